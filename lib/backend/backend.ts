@@ -1,0 +1,114 @@
+// The kernels: the only code that exists twice, in native/ and in ./typescript/. They are
+// synchronous and write into arrays that the caller owns. Each header in native/core/ opens with
+// its kernel's definition.
+
+import type { Matrix, Rows, SparseMatrix } from '../maths/matrix.js';
+
+export type BackendName = 'native' | 'typescript';
+
+/** Interleaved samples: grey, grey and alpha, RGB or RGBA. */
+export interface Samples {
+  data: Uint8Array | Uint16Array | Float32Array;
+  channels: number;
+}
+
+/** The sample values that mean white and fully opaque. */
+export interface SampleRange {
+  white: number;
+  opaque: number;
+}
+
+/** Patches on a regular grid, in one layer's pixels. */
+export interface PatchGrid {
+  left: number;
+  top: number;
+  stride: number;
+  columns: number;
+  rows: number;
+}
+
+export interface SiftOptions {
+  cellSize: number;
+  epsilon: number;
+  root: boolean;
+}
+
+export const SIFT_CELLS = 4;
+export const SIFT_ORIENTATIONS = 8;
+export const SIFT_LENGTH = SIFT_CELLS * SIFT_CELLS * SIFT_ORIENTATIONS;
+
+/** x -> x weights + bias, with weights of [inputs x outputs]. */
+export interface Affine {
+  weights: Matrix;
+  bias: Float32Array;
+}
+
+/** Word k scores a row x as constants[k] - 1/2 sum_d precisions[k, d] (x[d] - means[k, d])². */
+export interface Words {
+  means: Matrix;
+  /** All ones if absent. */
+  precisions?: Float32Array;
+  /** All zeros if absent. */
+  constants?: Float32Array;
+}
+
+/** Words, with the tables that one backend made of them for sparse rows or for dense ones. */
+export interface Codebook extends Words {
+  tables: Float32Array;
+  sparse: boolean;
+}
+
+export interface PosteriorOptions {
+  /** Divides the scores. */
+  temperature: number;
+  /** Words less likely than this share of the likeliest get no entry. */
+  cutoff: number;
+}
+
+/** Sums over rows of r, r (x - mean) and r (x - mean)², with r a row's code for the word. */
+export interface Moments<Sums = Float32Array> {
+  mass: Sums;
+  first: Sums;
+  second: Sums;
+}
+
+/** Neighbourhood n is runs offsets[n] up to offsets[n + 1]; a run is a first node and an end. */
+export interface Neighbourhoods {
+  offsets: Int32Array;
+  runs: Int32Array;
+  count: number;
+}
+
+/** The sum of a neighbourhood's codes, their mean, or the square root of their mean. */
+export type Pooling = 'sum' | 'mean' | 'root';
+
+/** The entries that a sparse output needs room for: all, and the spare lanes of a last vector. */
+export const sparseCapacity = (rows: number, cols: number) => rows * cols + 16;
+
+export interface Backend {
+  readonly name: BackendName;
+  /** The instruction set in use, or 'none'. */
+  readonly simd: string;
+
+  /** BT.601 luma from 0 to 1, over a white background. */
+  luma(samples: Samples, range: SampleRange, out: Matrix): void;
+  /** Area averaging down to the size of `out`. */
+  shrink(source: Matrix, out: Matrix): void;
+  sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array): void;
+
+  /** Lays a map out for this backend's `applyAffine`. */
+  packAffine(affine: Affine): Float32Array;
+  applyAffine(packed: Float32Array, rows: Rows, out: Matrix): void;
+
+  /** Makes a {@link Codebook}'s tables. */
+  tabulate(words: Words, sparse: boolean): Float32Array;
+  /** Each row's best word: the first of equals, or -1 if the row is not finite. */
+  nearest(codebook: Codebook, rows: Rows, out: Int32Array): void;
+  /** From each of a few centres to each row: [centres x rows]. */
+  squaredDistances(centres: Matrix, rows: Rows, out: Float32Array): void;
+  /** Returns the log-likelihood. A row that is not finite gets no entries. */
+  posteriors(codebook: Codebook, rows: Rows, options: PosteriorOptions, out: SparseMatrix): number;
+  addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): void;
+
+  pool(codes: SparseMatrix, around: Neighbourhoods, pooling: Pooling, out: SparseMatrix): void;
+}

@@ -1,0 +1,25 @@
+// The fallback: each kernel as its plain definition. It is the oracle for the SIMD code.
+
+import type { Backend } from '../backend.js';
+import { applyAffine, packAffine } from './affine.js';
+import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
+import { addMoments } from './moments.js';
+import { pool } from './pooling.js';
+import { luma, shrink } from './pyramid.js';
+import { sift } from './sift.js';
+
+export const typescriptBackend: Backend = {
+  name: 'typescript',
+  simd: 'none',
+  luma,
+  shrink,
+  sift,
+  packAffine,
+  applyAffine,
+  tabulate,
+  nearest,
+  squaredDistances,
+  posteriors,
+  addMoments,
+  pool,
+};

@@ -1,0 +1,24 @@
+import {
+  type Matrix,
+  type Rows,
+  type SparseMatrix,
+  sliceRows,
+  toDense,
+} from '../../maths/matrix.js';
+import type { Moments } from '../backend.js';
+
+export function addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): void {
+  const { mass, first, second } = out;
+  for (let row = 0; row < rows.rows; row++) {
+    const values = toDense(sliceRows(rows, row, row + 1)).data;
+    for (let entry = codes.offsets[row]; entry < codes.offsets[row + 1]; entry++) {
+      const share = codes.data[entry];
+      mass[codes.indices[entry]] += share;
+      for (let d = 0, at = codes.indices[entry] * rows.cols; d < rows.cols; d++, at++) {
+        const gap = values[d] - means.data[at];
+        first[at] += share * gap;
+        second[at] += share * gap * gap;
+      }
+    }
+  }
+}

@@ -1,0 +1,100 @@
+import type { Matrix } from '../../maths/matrix.js';
+import {
+  SIFT_CELLS as CELLS,
+  SIFT_LENGTH as LENGTH,
+  SIFT_ORIENTATIONS as ORIENTATIONS,
+  type PatchGrid,
+  type SiftOptions,
+} from '../backend.js';
+
+/** The weight of each row or column of cells: a Gaussian as wide as half the patch. */
+const WINDOW = [-1.5, -0.5, 0.5, 1.5].map((cells) => Math.exp(-(cells ** 2) / 8));
+
+/** Each pixel's gradient: its length, and its angle in eighths of a turn. */
+function gradients({ data, rows, cols }: Matrix) {
+  const magnitudes = new Float32Array(rows * cols);
+  const angles = new Float32Array(rows * cols);
+  for (let y = 0; y < rows; y++) {
+    const above = Math.max(y - 1, 0) * cols;
+    const below = Math.min(y + 1, rows - 1) * cols;
+    for (let x = 0; x < cols; x++) {
+      const dx = data[y * cols + Math.min(x + 1, cols - 1)] - data[y * cols + Math.max(x - 1, 0)];
+      const dy = data[below + x] - data[above + x];
+      const angle = (Math.atan2(dy, dx) * 4) / Math.PI;
+      magnitudes[y * cols + x] = Math.sqrt(dx * dx + dy * dy) / 2;
+      angles[y * cols + x] = angle < 0 ? angle + ORIENTATIONS : angle;
+    }
+  }
+  return { magnitudes, angles };
+}
+
+/** Returns a function from a cell's top left pixel to its histogram, which it computes once. */
+function cellsOf(layer: Matrix, size: number) {
+  const { magnitudes, angles } = gradients(layer);
+  const margin = Math.floor(size / 2);
+  const triangle = Float64Array.from(
+    { length: size + 2 * margin },
+    (_, tap) => (1 - Math.abs(tap - margin - (size - 1) / 2) / size) / size,
+  );
+  const known = new Map<number, number[]>();
+
+  return (left: number, top: number) => {
+    let histogram = known.get(top * layer.cols + left);
+    if (histogram) return histogram;
+    histogram = new Array<number>(ORIENTATIONS).fill(0);
+    const right = Math.min(left + size + margin, layer.cols);
+    const bottom = Math.min(top + size + margin, layer.rows);
+    for (let y = Math.max(top - margin, 0); y < bottom; y++) {
+      for (let x = Math.max(left - margin, 0); x < right; x++) {
+        const pixel = y * layer.cols + x;
+        const vote = magnitudes[pixel] * triangle[y - top + margin] * triangle[x - left + margin];
+        const bin = Math.floor(angles[pixel]);
+        const upper = vote * (angles[pixel] - bin);
+        histogram[bin & 7] += vote - upper;
+        histogram[(bin + 1) & 7] += upper;
+      }
+    }
+    known.set(top * layer.cols + left, histogram);
+    return histogram;
+  };
+}
+
+function squaredLength(values: Float32Array): number {
+  let total = 0;
+  for (let index = 0; index < LENGTH; index++) total += values[index] * values[index];
+  return total;
+}
+
+function normalise(descriptor: Float32Array, { epsilon, root }: SiftOptions): void {
+  const squared = squaredLength(descriptor);
+  if (squared < 1e-30) {
+    descriptor.fill(0);
+    return;
+  }
+  const ceiling = 0.2 * Math.sqrt(squared);
+  for (let index = 0; index < LENGTH; index++) {
+    const clipped = Math.min(descriptor[index], ceiling);
+    descriptor[index] = root ? Math.sqrt(clipped) : clipped;
+  }
+  const scale = Math.sqrt(squared / (squared + epsilon ** 2) / squaredLength(descriptor));
+  for (let index = 0; index < LENGTH; index++) descriptor[index] *= scale;
+}
+
+export function sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array) {
+  const size = options.cellSize;
+  const cellAt = cellsOf(layer, size);
+  for (let patch = 0; patch < grid.rows * grid.columns; patch++) {
+    const left = grid.left + (patch % grid.columns) * grid.stride;
+    const top = grid.top + Math.floor(patch / grid.columns) * grid.stride;
+    const descriptor = out.subarray(patch * LENGTH, (patch + 1) * LENGTH);
+    let index = 0;
+    for (let row = 0; row < CELLS; row++) {
+      for (let column = 0; column < CELLS; column++) {
+        const cell = cellAt(left + column * size, top + row * size);
+        const weight = WINDOW[row] * WINDOW[column];
+        for (let bin = 0; bin < ORIENTATIONS; bin++) descriptor[index++] = weight * cell[bin];
+      }
+    }
+    normalise(descriptor, options);
+  }
+}

@@ -1,0 +1,82 @@
+import { inspect } from 'node:util';
+
+/** The stable codes of {@link HyperfeaturesError}. docs/errors.md explains each. */
+export type ErrorCode =
+  | 'INVALID_OPTION'
+  | 'INVALID_DATA'
+  | 'INVALID_LIST'
+  | 'INPUT_NOT_FOUND'
+  | 'NO_IMAGES'
+  | 'IMAGE_UNREADABLE'
+  | 'IMAGE_CORRUPT'
+  | 'IMAGE_UNSUPPORTED'
+  | 'IMAGE_TOO_SMALL'
+  | 'IMAGE_TOO_LARGE'
+  | 'MODEL_UNREADABLE'
+  | 'MODEL_CORRUPT'
+  | 'MODEL_TOO_NEW'
+  | 'MODEL_TOO_LARGE'
+  | 'MODEL_CLOSED'
+  | 'OUTPUT_FAILED'
+  | 'BACKEND_UNAVAILABLE'
+  | 'OVERLOADED'
+  | 'ABORTED';
+
+/** An error as plain data, which survives a trip between threads or through a file. */
+export interface Failure {
+  code: ErrorCode;
+  message: string;
+}
+
+/**
+ * What the package throws when it refuses an input or cannot do its work.
+ *
+ * @example
+ * if (error instanceof HyperfeaturesError && error.code === 'IMAGE_CORRUPT') reply.code(400);
+ */
+export class HyperfeaturesError extends Error {
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = code === 'ABORTED' ? 'AbortError' : 'HyperfeaturesError';
+    this.code = code;
+  }
+}
+
+export const errorFrom = ({ code, message }: Failure) => new HyperfeaturesError(code, message);
+
+/** Our own errors as data. Anything else is a bug, and is thrown on. */
+export function failureFrom(error: unknown): Failure {
+  if (!(error instanceof HyperfeaturesError)) throw error;
+  return { code: error.code, message: error.message };
+}
+
+export const messageOf = (error: unknown) =>
+  error instanceof Error ? error.message : String(error);
+
+/** Gives another library's error a code, and says what was being done. Ours pass unchanged. */
+export function coded(code: ErrorCode, context: string, cause: unknown): HyperfeaturesError {
+  if (cause instanceof HyperfeaturesError) return cause;
+  return new HyperfeaturesError(code, `${context}: ${messageOf(cause)}`, { cause });
+}
+
+/** The one wording of a bad argument. */
+export function invalid(
+  name: string,
+  expected: string,
+  received: unknown,
+  code: ErrorCode = 'INVALID_OPTION',
+): HyperfeaturesError {
+  const shown = inspect(received, {
+    depth: 0,
+    maxArrayLength: 8,
+    maxStringLength: 80,
+    breakLength: Number.POSITIVE_INFINITY,
+  });
+  return new HyperfeaturesError(code, `Expected ${name} to be ${expected}, received ${shown}`);
+}
+
+export function abortError(signal: AbortSignal): HyperfeaturesError {
+  return new HyperfeaturesError('ABORTED', 'The call was aborted', { cause: signal.reason });
+}

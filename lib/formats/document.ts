@@ -1,0 +1,73 @@
+// A tree of plain data and float32 arrays, stored as one safetensors file. The tree is JSON in the
+// metadata; each array becomes the tensor that is named by its path, and leaves { "tensor": name }.
+
+import { types } from 'node:util';
+import { ZodError, type ZodType } from 'zod';
+import { coded, HyperfeaturesError } from '../errors.js';
+import type { Matrix } from '../maths/matrix.js';
+import { checksumOf, readSafetensors, type Tensor, writeSafetensors } from './safetensors.js';
+
+export interface DocumentFormat<T> {
+  name: string;
+  /** The version that this release writes, and the latest that it reads. */
+  version: number;
+  schema: ZodType<T>;
+}
+
+function extract(value: unknown, path: string[], tensors: Map<string, Tensor>): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  const { data, rows, cols } = value as Matrix;
+  if (types.isFloat32Array(value) || types.isFloat32Array(data)) {
+    const tensor = types.isFloat32Array(value)
+      ? { data: value, shape: [value.length] }
+      : { data, shape: [rows, cols] };
+    tensors.set(path.join('.'), tensor);
+    return { tensor: path.join('.') };
+  }
+  const entries = Object.entries(value).map(
+    ([key, part]) => [key, extract(part, [...path, key], tensors)] as const,
+  );
+  return Array.isArray(value) ? entries.map(([, part]) => part) : Object.fromEntries(entries);
+}
+
+/** The schema puts the keys in its own order, so equal trees always give equal bytes. */
+export function writeDocument<T>({ name, version, schema }: DocumentFormat<T>, tree: T): Buffer {
+  const tensors = new Map<string, Tensor>();
+  const content = JSON.stringify(extract(schema.parse(tree, { jitless: true }), [], tensors));
+  return writeSafetensors({ metadata: { format: name, version: `${version}`, content }, tensors });
+}
+
+function restore(content: string, tensors: Map<string, Tensor>): unknown {
+  return JSON.parse(content, (_, value) => {
+    const tensor = tensors.get(value?.tensor);
+    if (!tensor) return value;
+    const { data, shape } = tensor;
+    return shape.length === 2 ? { data, rows: shape[0], cols: shape[1] } : data;
+  });
+}
+
+/** `file` names the bytes in messages. */
+export function readDocument<T>(format: DocumentFormat<T>, bytes: Buffer, file: string) {
+  try {
+    const { metadata, readTensors } = readSafetensors(bytes);
+    if (metadata.format !== format.name) throw new Error('it was written by something else');
+    if (Number(metadata.version) > format.version) {
+      throw new HyperfeaturesError(
+        'MODEL_TOO_NEW',
+        `${file} has format version ${metadata.version}, and this release reads up to ` +
+          `${format.version}: upgrade hyperfeatures`,
+      );
+    }
+    const tensors = readTensors();
+    const hash = checksumOf(bytes);
+    if (metadata.sha256 !== hash) throw new Error('its checksum does not match, so it is damaged');
+    return {
+      tree: format.schema.parse(restore(metadata.content, tensors), { jitless: true }),
+      hash,
+    };
+  } catch (error) {
+    const [issue] = error instanceof ZodError ? error.issues : [];
+    const cause = issue ? new Error(`${issue.path.join('.')} is malformed`) : error;
+    throw coded('MODEL_CORRUPT', `${file} is not a valid ${format.name}`, cause);
+  }
+}

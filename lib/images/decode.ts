@@ -1,0 +1,90 @@
+// Opens an image of any kind. A file's content decides its format; its name does not.
+
+import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
+import { coded, HyperfeaturesError, messageOf } from '../errors.js';
+import { extensionOf, formatOf, hasUnreadableExtension } from './formats.js';
+import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
+import type { ImageSource, Raster, Size } from './pixels.js';
+
+/** An image whose header has been read. Its size is the upright one, after EXIF orientation. */
+export interface OpenImage extends Size {
+  /** Decodes it. A decoder that can do so cheaply reduces it to `size` on the way. */
+  read(size?: Size): Promise<Raster>;
+}
+
+/** Reads on this thread, which is a worker's, and leaves libuv's few threads to the host. */
+export function readImageFile(file: string, limits: ImageLimits): Buffer {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK); // A pipe would block.
+    const status = fstatSync(descriptor);
+    if (!status.isFile()) throw new Error('it is not a regular file');
+    checkBytes(status.size, limits);
+    return readFileSync(descriptor);
+  } catch (error) {
+    if (error instanceof HyperfeaturesError) throw error;
+    // The system's message ends with the call and the path, which the caller knows.
+    const cause = messageOf(error).replace(/, \w+( '.*')?$/s, '');
+    throw new HyperfeaturesError('IMAGE_UNREADABLE', `The file cannot be read: ${cause}`);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** Loads a module when it is first needed, and only once: import() looks it up every time. */
+function lazily<Module>(load: () => Promise<Module>): () => Promise<Module> {
+  let loaded: Promise<Module> | undefined;
+  return () => {
+    loaded ??= load();
+    return loaded;
+  };
+}
+
+const bmp = lazily(() => import('./bmp.js'));
+const netpbm = lazily(() => import('./netpbm.js'));
+const sharp = lazily(() => import('./sharp.js'));
+
+function unsupported(name: string): HyperfeaturesError {
+  const cause = hasUnreadableExtension(name)
+    ? `The .${extensionOf(name)} format cannot be read`
+    : 'The content is not an image that can be read';
+  const formats = 'JPEG, PNG, WebP, AVIF, GIF, TIFF, BMP or Netpbm';
+  return new HyperfeaturesError('IMAGE_UNSUPPORTED', `${cause}: expected ${formats}`);
+}
+
+function corrupt(error: unknown): never {
+  throw coded('IMAGE_CORRUPT', 'The image is damaged', error);
+}
+
+async function openFile(bytes: Buffer, name: string): Promise<OpenImage> {
+  if (bytes.length === 0) throw new HyperfeaturesError('IMAGE_CORRUPT', 'The file is empty');
+  const format = formatOf(bytes);
+  // Most cameras' raw files are TIFFs, whose first image is only a thumbnail.
+  if (!format || (format === 'tiff' && hasUnreadableExtension(name))) throw unsupported(name);
+  const open =
+    format === 'bmp'
+      ? (await bmp()).openBmp
+      : format === 'netpbm'
+        ? (await netpbm()).openNetpbm
+        : (await sharp()).openWithSharp;
+  try {
+    const image = await open(bytes);
+    return { ...image, read: (size) => image.read(size).catch(corrupt) };
+  } catch (error) {
+    return corrupt(error);
+  }
+}
+
+export async function openImage(source: ImageSource, limits: ImageLimits): Promise<OpenImage> {
+  let image: OpenImage;
+  if (typeof source === 'string') {
+    image = await openFile(readImageFile(source, limits), source);
+  } else if (ArrayBuffer.isView(source)) {
+    checkBytes(source.length, limits);
+    image = await openFile(Buffer.from(source.buffer, source.byteOffset, source.length), '');
+  } else {
+    image = { width: source.width, height: source.height, read: async () => source };
+  }
+  checkPixels(image, limits);
+  return image;
+}

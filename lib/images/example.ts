@@ -1,0 +1,31 @@
+import type { ImageInput } from './pixels.js';
+
+/** A labelled rectangle, in pixels of the upright original: from 0, and without its max. */
+export interface Box {
+  label: string;
+  xmin: number;
+  ymin: number;
+  xmax: number;
+  ymax: number;
+}
+
+/** An image, with what is known of it. */
+export interface Example {
+  image: ImageInput;
+  label?: string;
+  /** The caller's own name for it, which outputs repeat. */
+  id?: string;
+  boxes?: Box[];
+  /** An image whose colours label the pixels. */
+  mask?: ImageInput;
+}
+
+export const isExample = (item: unknown): item is Example =>
+  typeof item === 'object' && item !== null && 'image' in item;
+
+export const exampleOf = (item: ImageInput | Example): Example =>
+  isExample(item) ? item : { image: item };
+
+/** How messages name an image. */
+export const nameOf = ({ image, id }: Example, index: number) =>
+  typeof image === 'string' || image instanceof URL ? String(image) : (id ?? `image ${index}`);

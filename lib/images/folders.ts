@@ -1,0 +1,79 @@
+// Finds the images under a folder or behind a glob, in an order that is the same on any machine.
+
+import type { Dirent } from 'node:fs';
+import { open, readdir, realpath, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { coded } from '../errors.js';
+import type { Example } from './example.js';
+import {
+  formatOf,
+  hasImageExtension,
+  hasSidecarExtension,
+  isClutter,
+  SIGNATURE_BYTES,
+} from './formats.js';
+
+const byName = (a: Dirent, b: Dirent) => (a.name < b.name ? -1 : 1);
+
+/** Stores that name files by a hash give them no extension, so an unknown file is looked into. */
+async function startsLikeAnImage(file: string): Promise<boolean> {
+  if (hasSidecarExtension(file)) return false;
+  const handle = await open(file).catch(() => undefined);
+  if (!handle) return false;
+  try {
+    const { buffer } = await handle.read(Buffer.alloc(SIGNATURE_BYTES));
+    return formatOf(buffer) !== undefined;
+  } finally {
+    await handle.close();
+  }
+}
+
+const isWithin = (folder: string, file: string) =>
+  path.join(file, path.sep).startsWith(path.join(folder, path.sep));
+
+/** Images directly in `root` get `ownLabel`; deeper ones get the name of the first folder down. */
+export async function* walkFolder(root: string, ownLabel?: string): AsyncGenerator<Example> {
+  const top = await realpath(root);
+  const visited = new Set<string>();
+
+  async function* walk(folder: string, label?: string): AsyncGenerator<Example> {
+    const entries = await readdir(folder, { withFileTypes: true }).catch((error) => {
+      throw coded('INPUT_NOT_FOUND', `The folder ${folder} cannot be listed`, error);
+    });
+    for (const entry of entries.sort(byName)) {
+      if (isClutter(entry.name)) continue;
+      const file = path.join(folder, entry.name);
+      const isLink = entry.isSymbolicLink();
+      const kind = isLink ? await stat(file).catch(() => entry) : entry;
+      if (kind.isDirectory()) {
+        const real = await realpath(file);
+        // A link into the tree, or above it, leads to images that have a place of their own.
+        const isDetour = isLink && (isWithin(top, real) || isWithin(real, top));
+        if (isDetour || visited.has(real)) continue;
+        visited.add(real);
+        yield* walk(file, folder === root ? entry.name.normalize() : label);
+      } else if (hasImageExtension(file) || (kind.isFile() && (await startsLikeAnImage(file)))) {
+        yield { image: file, label };
+      }
+    }
+  }
+
+  yield* walk(root, ownLabel);
+}
+
+/** A match is labelled as it would be in the folder at which the pattern's wildcards begin. */
+export async function* matchGlob(pattern: string): AsyncGenerator<Example> {
+  const { glob, isDynamicPattern } = await import('tinyglobby');
+  const parts = pattern.split(process.platform === 'win32' ? /[\\/]/ : '/');
+  const fixed = parts.findIndex((part) => part !== '' && isDynamicPattern(part));
+  if (fixed < 0) return;
+  const base = fixed === 0 ? '.' : `${parts.slice(0, fixed).join('/')}/`;
+  const options = { cwd: base, caseSensitiveMatch: false };
+  for (const match of (await glob(parts.slice(fixed).join('/'), options)).sort()) {
+    const names = match.split('/');
+    const image = path.join(base, match);
+    if (names.some(isClutter)) continue;
+    if (!hasImageExtension(image) && !(await startsLikeAnImage(image))) continue;
+    yield { image, label: names.length > 1 ? names[0].normalize() : undefined };
+  }
+}

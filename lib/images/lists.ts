@@ -1,0 +1,82 @@
+// Lists of images: a CSV table, or plain paths with one on each line.
+
+import path from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import type { Box, Example } from './example.js';
+import { readTable, type TableRow } from './table.js';
+
+const COLUMNS = {
+  path: ['path', 'filepath', 'imagepath', 'filename', 'file', 'image'],
+  id: ['id'],
+  label: ['label', 'class', 'category'],
+  mask: ['mask', 'maskpath'],
+  xmin: ['xmin'],
+  ymin: ['ymin'],
+  xmax: ['xmax'],
+  ymax: ['ymax'],
+};
+
+const CORNERS = ['xmin', 'ymin', 'xmax', 'ymax'] as const;
+
+type ListRow = TableRow<keyof typeof COLUMNS>;
+
+/** A path as a list in `folder` wrote it, perhaps on Windows. */
+export function resolveFrom(folder: string, written: string): string {
+  const file = written.replaceAll('\\', '/');
+  return path.isAbsolute(file) ? file : path.join(folder, file);
+}
+
+/** Undefined where the corners are all empty: the image is listed, and holds no object. */
+function boxOf(row: ListRow): Box | undefined {
+  if (CORNERS.every((corner) => row.text(corner) === undefined)) return undefined;
+  const absent = CORNERS.find((corner) => !row.has(corner));
+  if (absent)
+    throw row.error(`a box needs ${CORNERS.join(', ')}, and there is no ${absent} column`);
+  const [xmin, ymin, xmax, ymax] = CORNERS.map((corner) => row.number(corner));
+  if (xmax <= xmin || ymax <= ymin) {
+    throw row.error(`the box ${xmin},${ymin},${xmax},${ymax} is empty: each max must pass its min`);
+  }
+  const label = row.has('label') ? row.text('label') : 'object';
+  if (label === undefined) throw row.error('the box has no label');
+  return { label: label.normalize(), xmin, ymin, xmax, ymax };
+}
+
+/** The label that all of an image's boxes share, if they do. */
+export const commonLabel = (boxes: Box[]) =>
+  boxes.every(({ label }) => label === boxes[0].label) ? boxes[0]?.label : undefined;
+
+/** Streams a CSV list. A list of boxes gives each image once, so it is read whole first. */
+export async function* readList(file: string): AsyncGenerator<Example> {
+  const folder = path.dirname(file);
+  const boxed = new Map<string, Example & { boxes: Box[] }>();
+  for await (const row of readTable(file, COLUMNS, 'path')) {
+    const written = row.text('path');
+    if (written === undefined) throw row.error('the path is empty');
+    const image = resolveFrom(folder, written);
+    const example: Example = { image, label: row.text('label')?.normalize() };
+    if (row.has('id')) example.id = row.text('id') ?? '';
+    const mask = row.text('mask');
+    if (mask) example.mask = resolveFrom(folder, mask);
+
+    if (CORNERS.some((corner) => row.has(corner))) {
+      const known = boxed.get(image) ?? { ...example, boxes: [] };
+      boxed.set(image, known);
+      const box = boxOf(row);
+      if (box) known.boxes.push(box);
+    } else {
+      yield example;
+    }
+  }
+  for (const example of boxed.values()) yield { ...example, label: commonLabel(example.boxes) };
+}
+
+/** Paths, one on each line. `resolve` turns a line into a path. */
+export async function* readLines(
+  input: Readable,
+  resolve: (line: string) => string,
+): AsyncGenerator<Example> {
+  for await (const line of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
+    if (line.trim() !== '') yield { image: resolve(line.replace(/^\ufeff/, '')) };
+  }
+}

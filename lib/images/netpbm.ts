@@ -1,0 +1,76 @@
+// PBM, PGM and PPM, plain (P1 to P3) and raw (P4 to P6). A file's first image is read.
+
+import { HyperfeaturesError } from '../errors.js';
+import type { OpenImage } from './decode.js';
+import type { Raster } from './pixels.js';
+
+const corrupt = (cause: string) =>
+  new HyperfeaturesError('IMAGE_CORRUPT', `The Netpbm file ${cause}`);
+
+const [HASH, ZERO, NINE, NEWLINE, RETURN, SPACE] = Buffer.from('#09\n\r ');
+
+/** Reads decimal numbers between white space and comments. */
+class Numbers {
+  at = 2;
+
+  constructor(private readonly bytes: Buffer) {}
+
+  next(mostDigits = 10): number {
+    const { bytes } = this;
+    for (let comment = false; this.at < bytes.length; this.at++) {
+      const byte = bytes[this.at];
+      comment = byte === HASH || (comment && byte !== NEWLINE && byte !== RETURN);
+      if (!comment && byte > SPACE) break;
+    }
+    if (this.at >= bytes.length) throw corrupt('is truncated');
+    const start = this.at;
+    let value = 0;
+    while (bytes[this.at] >= ZERO && bytes[this.at] <= NINE && this.at < start + mostDigits) {
+      value = 10 * value + bytes[this.at++] - ZERO;
+    }
+    if (this.at === start) throw corrupt(`has no number at byte ${start}`);
+    return value;
+  }
+}
+
+export function openNetpbm(bytes: Buffer): OpenImage {
+  const kind = bytes[1] - ZERO;
+  const isRaw = kind > 3;
+  const isBitmap = kind % 3 === 1;
+  const channels = kind % 3 === 0 ? 3 : 1;
+  const numbers = new Numbers(bytes);
+  const width = numbers.next();
+  const height = numbers.next();
+  const largest = isBitmap ? 1 : numbers.next();
+  if (width === 0 || height === 0) throw corrupt(`is ${width}x${height}`);
+  if (largest === 0 || largest > 65535) throw corrupt(`has a largest value of ${largest}`);
+
+  const start = numbers.at + 1;
+  const count = width * height * channels;
+  const sampleBytes = largest > 255 ? 2 : 1;
+  const bitmapRowBytes = Math.ceil(width / 8);
+
+  function sampleAt(index: number): number {
+    if (!isRaw) return numbers.next(isBitmap ? 1 : 10);
+    if (!isBitmap) return bytes.readUIntBE(start + index * sampleBytes, sampleBytes);
+    const x = index % width;
+    return (bytes[start + ((index - x) / width) * bitmapRowBytes + (x >> 3)] >> (7 - (x & 7))) & 1;
+  }
+
+  async function read(): Promise<Raster> {
+    const rawBytes = isBitmap ? bitmapRowBytes * height : count * sampleBytes;
+    if (bytes.length - start < (isRaw ? rawBytes : count)) throw corrupt('is truncated');
+    if (isRaw && largest === 255) {
+      return { data: bytes.subarray(start, start + count), width, height, channels };
+    }
+    const data = largest > 255 ? new Uint16Array(count) : new Uint8Array(count);
+    const scale = (largest > 255 ? 65535 : 255) / largest;
+    for (let index = 0; index < count; index++) {
+      const sample = Math.min(sampleAt(index), largest);
+      data[index] = Math.round((isBitmap ? 1 - sample : sample) * scale); // In a bitmap 1 is black.
+    }
+    return { data, width, height, channels };
+  }
+
+  return { width, height, read };
+}

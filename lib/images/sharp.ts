@@ -1,0 +1,56 @@
+// JPEG, PNG, GIF, WebP, AVIF and TIFF, through sharp. Its settings belong to the host, and stay.
+
+import sharp, { type Metadata, type SharpOptions } from 'sharp';
+import { HyperfeaturesError, messageOf } from '../errors.js';
+import type { OpenImage } from './decode.js';
+import type { Raster, Size } from './pixels.js';
+
+/** libjpeg's warnings about files that it decodes whole. Some phones write nothing else. */
+const HARMLESS = /Invalid SOS parameters|extraneous bytes before marker|unknown JFIF revision/;
+
+const OPTIONS: SharpOptions = { autoOrient: true, limitInputPixels: false };
+
+/** The colour space and sample type that keep all of a file's precision. */
+function outputOf({ depth, channels, hasAlpha }: Metadata) {
+  // sharp drops the alpha of an 8-bit grey output.
+  const isGrey = channels === 1 && !hasAlpha;
+  if (depth === 'uchar') {
+    return { space: isGrey ? 'b-w' : 'srgb', depth, Samples: Uint8Array } as const;
+  }
+  if (depth === 'ushort') {
+    return { space: isGrey ? 'grey16' : 'rgb16', depth, Samples: Uint16Array } as const;
+  }
+  return { space: undefined, depth: 'float', Samples: Float32Array } as const;
+}
+
+export async function openWithSharp(bytes: Buffer): Promise<OpenImage> {
+  const metadata = await sharp(bytes, { ...OPTIONS, failOn: 'none' }).metadata();
+  if (metadata.compression === 'hevc') {
+    throw new HyperfeaturesError('IMAGE_UNSUPPORTED', 'HEIC cannot be read: convert it to JPEG');
+  }
+  const { space, depth, Samples } = outputOf(metadata);
+
+  async function decode(failOn: 'warning' | 'error', size?: Size): Promise<Raster> {
+    const image = sharp(bytes, { ...OPTIONS, failOn });
+    if (!space) image.pipelineColourspace(metadata.space);
+    // A linear filter cannot overshoot, which would make 12-bit data look like 14.
+    if (size) image.resize({ ...size, fit: 'fill', kernel: 'linear' });
+    const { data, info } = await image
+      .toColourspace(space ?? metadata.space)
+      .raw({ depth })
+      .toBuffer({ resolveWithObject: true });
+    const { width, height, channels } = info;
+    const length = width * height * channels;
+    const samples = new Samples(data.buffer as ArrayBuffer, data.byteOffset, length);
+    return { data: samples, width, height, channels };
+  }
+
+  // Only a JPEG's warnings mean lost pixels; other formats warn of tags and chunks.
+  const strictness = metadata.format === 'jpeg' ? 'warning' : 'error';
+  const read = (size?: Size) =>
+    decode(strictness, size).catch((error) => {
+      if (HARMLESS.test(messageOf(error))) return decode('error', size);
+      throw error;
+    });
+  return { ...metadata.autoOrient, read };
+}

@@ -1,0 +1,25 @@
+import { fileURLToPath } from 'node:url';
+import { types } from 'node:util';
+import { coded } from '../errors.js';
+import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
+import { type ImageInput, type ImageSource, movableCopy, rasterOf } from './pixels.js';
+
+export function pathOf(file: string | URL): string {
+  try {
+    return typeof file === 'string' ? file : fileURLToPath(file);
+  } catch (error) {
+    throw coded('INVALID_DATA', `${file} is not a local file`, error);
+  }
+}
+
+/** Checks an image and copies its memory, so that the caller is free to reuse that at once. */
+export function sourceOf(image: ImageInput, limits: ImageLimits): ImageSource {
+  if (typeof image === 'string' || image instanceof URL) return pathOf(image);
+  if (types.isUint8Array(image)) {
+    checkBytes(image.length, limits);
+    return movableCopy(image);
+  }
+  const raster = rasterOf(image);
+  checkPixels(raster, limits);
+  return { ...raster, data: movableCopy(raster.data) };
+}

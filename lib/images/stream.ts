@@ -1,0 +1,88 @@
+// Runs a task on each image of a stream. A bad image is a result like any other, so that it
+// neither stops the run nor shifts the images after it.
+
+import { type Failure, failureFrom } from '../errors.js';
+import { mapInBatches } from '../runtime/batches.js';
+import type { Context } from '../runtime/context.js';
+import type { AnyIterable, Job } from '../runtime/job.js';
+import { defineTask, type Task } from '../runtime/task.js';
+import { type Example, exampleOf } from './example.js';
+import type { ImageLimits } from './limits.js';
+import type { ImageInput, ImageSource } from './pixels.js';
+import { sourceOf } from './source.js';
+
+export type Outcome<T> = { value: T; failure?: undefined } | { failure: Failure };
+
+/** An example as a worker gets it. */
+export interface Subject extends Omit<Example, 'image' | 'mask'> {
+  image: ImageSource;
+  mask?: ImageSource;
+  /** Its place in the stream. */
+  index: number;
+}
+
+export type ImageTask<Settings, Result> = Task<
+  { subjects: Outcome<Subject>[]; settings: Settings },
+  Outcome<Result>[]
+>;
+
+export function defineImageTask<Settings, Result>(
+  module: string,
+  name: string,
+  run: (context: Context, subject: Subject, settings: Settings) => Promise<Result>,
+): ImageTask<Settings, Result> {
+  return defineTask(module, name, async (context, { subjects, settings }) => {
+    const outcomes: Outcome<Result>[] = [];
+    for (const subject of subjects) {
+      try {
+        outcomes.push(
+          subject.failure ? subject : { value: await run(context, subject.value, settings) },
+        );
+      } catch (error) {
+        outcomes.push({ failure: failureFrom(error) });
+      }
+    }
+    return outcomes;
+  });
+}
+
+export function subjectOf(
+  item: ImageInput | Example,
+  index: number,
+  limits: ImageLimits,
+): Outcome<Subject> {
+  try {
+    const { image, mask, boxes } = exampleOf(item);
+    const sources = {
+      image: sourceOf(image, limits),
+      mask: mask ? sourceOf(mask, limits) : undefined,
+    };
+    return { value: { ...sources, boxes, index } };
+  } catch (error) {
+    return { failure: failureFrom(error) };
+  }
+}
+
+/** Yields each item with its outcome, in order. */
+export async function* mapImages<
+  Item extends ImageInput | Example,
+  Settings extends { limits: ImageLimits },
+  Result,
+>(
+  job: Job,
+  task: ImageTask<Settings, Result>,
+  items: AnyIterable<Item>,
+  settings: Settings,
+): AsyncGenerator<{ index: number; item: Item; outcome: Outcome<Result> }> {
+  // Each image is copied as it arrives, because its source may reuse one buffer for all.
+  async function* snapshots() {
+    let index = 0;
+    for await (const item of items) {
+      yield { item, subject: subjectOf(item, index, settings.limits), index: index++ };
+    }
+  }
+  const results = mapInBatches(job, snapshots(), (batch) =>
+    job.run(task, { subjects: batch.map(({ subject }) => subject), settings }),
+  );
+  for await (const [{ index, item }, outcome] of results) yield { index, item, outcome };
+}

@@ -1,0 +1,123 @@
+// Reads a CSV table as spreadsheets really save it: with any separator and line ending, a
+// byte-order mark, a title above the header, empty rows, and column names in any case.
+
+import { createReadStream } from 'node:fs';
+import { pipeline } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { type Info, type Options, parse } from 'csv-parse';
+import { parse as parseAll } from 'csv-parse/sync';
+import { coded, HyperfeaturesError } from '../errors.js';
+
+const SEPARATORS = [',', ';', '\t', '|'];
+const HEAD_BYTES = 2 ** 16;
+
+const DIALECT: Options = {
+  bom: true,
+  record_delimiter: ['\r\n', '\n', '\r'],
+  relax_column_count: true,
+  relax_quotes: true,
+  max_record_size: 2 ** 20,
+};
+
+/** For each column, the names that it may have, in lower case and without spaces or dashes. */
+export type Columns<Name extends string> = Record<Name, readonly string[]>;
+
+const plain = (heading: string) => heading.toLowerCase().replace(/[\s_"-]/g, '');
+
+export class TableRow<Name extends string> {
+  constructor(
+    private readonly file: string,
+    private readonly line: number,
+    private readonly positions: Map<Name, number>,
+    private readonly cells: string[],
+  ) {}
+
+  /** Whether the table has this column. */
+  has(name: Name): boolean {
+    return this.positions.has(name);
+  }
+
+  /** Undefined where the cell is empty. The quote that keeps a formula text is taken off. */
+  text(name: Name): string | undefined {
+    const cell = this.cells[this.positions.get(name) ?? -1]?.trim();
+    if (cell?.includes('\ufffd')) throw this.error('it is not UTF-8: save the list as "CSV UTF-8"');
+    return cell?.replace(/^'(?=[=+@-])/, '') || undefined;
+  }
+
+  number(name: Name): number {
+    const text = this.text(name) ?? '';
+    if (/^-?[1-9]\d{0,2},\d{3}$/.test(text)) {
+      throw this.error(`the comma in ${name} "${text}" may mark thousands or decimals: remove it`);
+    }
+    const value = Number(text.replace(',', '.').replace('\u2212', '-') || Number.NaN);
+    if (!Number.isFinite(value)) throw this.error(`${name} is "${text}", which is not a number`);
+    return value;
+  }
+
+  error(cause: string): HyperfeaturesError {
+    return new HyperfeaturesError('INVALID_LIST', `${this.file}, line ${this.line}: ${cause}`);
+  }
+}
+
+/** The separator that gives the earliest row with the key column, and that row's index. */
+async function findHeader(file: string, keys: readonly string[]) {
+  const head = await buffer(createReadStream(file, { end: HEAD_BYTES }));
+  const [found] = SEPARATORS.flatMap((delimiter) => {
+    const rows: string[][] = parseAll(head, {
+      ...DIALECT,
+      delimiter,
+      skip_records_with_error: true,
+    });
+    const headers = rows.map((cells, index) => ({ delimiter, index, cells: cells.map(plain) }));
+    const candidates = headers.filter(({ cells }) => cells.some((cell) => keys.includes(cell)));
+    // A title can be the one word "Image"; the header below it then has more names.
+    const named = candidates.find(({ cells }) => cells.filter(Boolean).length > 1);
+    return named ?? candidates.slice(0, 1);
+  }).sort((a, b) => b.cells.length - a.cells.length);
+  if (found) return found;
+  throw new HyperfeaturesError(
+    'INVALID_LIST',
+    `${file} has no header with a column named "${keys[0]}": add one as its first line`,
+  );
+}
+
+/** Streams the rows below the header, which is the row that names the `key` column. */
+export async function* readTable<Name extends string>(
+  file: string,
+  columns: Columns<Name>,
+  key: NoInfer<Name>,
+): AsyncGenerator<TableRow<Name>> {
+  try {
+    const header = await findHeader(file, columns[key]);
+    const positions = new Map<Name, number>();
+    for (const name of Object.keys(columns) as Name[]) {
+      const heading = columns[name].find((alias) => header.cells.includes(alias));
+      if (heading === undefined) continue;
+      positions.set(name, header.cells.indexOf(heading));
+      if (header.cells.lastIndexOf(heading) === positions.get(name)) continue;
+      throw new HyperfeaturesError('INVALID_LIST', `${file} has two columns named "${heading}"`);
+    }
+
+    const { delimiter, index } = header;
+    const parser = parse({ ...DIALECT, delimiter, from: index + 2, info: true });
+    const records: AsyncIterable<{ record: string[]; info: Info }> = pipeline(
+      createReadStream(file),
+      parser,
+      () => {}, // The loop below gets any error.
+    );
+    for await (const { record, info } of records) {
+      const last = record.findLastIndex((cell) => cell.trim() !== '');
+      const isHeaderAgain =
+        plain(record[0]) === header.cells[0] &&
+        record.every((cell, column) => plain(cell) === header.cells[column]);
+      if (last < 0 || isHeaderAgain) continue;
+      const row = new TableRow(file, info.lines, positions, record);
+      if (last >= header.cells.length) {
+        throw row.error(`it has more cells than the header: quote any that holds "${delimiter}"`);
+      }
+      yield row;
+    }
+  } catch (error) {
+    throw coded('INVALID_LIST', `${file} cannot be read`, error);
+  }
+}

@@ -1,0 +1,12 @@
+export type { BackendName } from './backend/backend.js';
+export { type ErrorCode, HyperfeaturesError } from './errors.js';
+export type { Box, Example } from './images/example.js';
+export { type Inputs, listImages } from './images/inputs.js';
+export type { ImageInput, Pixels } from './images/pixels.js';
+export type { LoadOptions, Model, ModelOptions, Streamed } from './model.js';
+export { loadModel } from './model.js';
+export type { CallOptions } from './options.js';
+export type { Preset, Settings } from './settings.js';
+export type { LevelSummary, ModelSummary } from './summary.js';
+export { type TrainOptions, train } from './train.js';
+export type { Progress, Skipped } from './training.js';

@@ -1,0 +1,90 @@
+// What the fits of `hyperfeatures/kernels` share.
+
+import { invalid } from '../errors.js';
+import { blocksOf, type Matrix, mean, rowOf, sum } from '../maths/matrix.js';
+import { integer, number, runShape, seed } from '../options.js';
+import { Job, type RunOptions } from '../runtime/job.js';
+import { defineTask } from '../runtime/task.js';
+import { blockRows } from '../stages/learner.js';
+import {
+  type Block,
+  checkFinite,
+  checkMatrix,
+  checkSize,
+  LARGEST_VALUE,
+  sharedRows,
+} from './rows.js';
+
+export interface FitOptions extends RunOptions {
+  /** The number of clusters, components or topics. */
+  k: number;
+  /** The most rounds. Default: 100. */
+  iterations?: number;
+  /** The objective's relative change at which to stop; 0 runs every round. Default: 1e-4. */
+  tolerance?: number;
+  /** Default: 0. */
+  seed?: number;
+}
+
+export interface FitReport {
+  /** The objective at the start of each round. */
+  history: number[];
+  /** Whether the tolerance was met before the rounds ran out. */
+  converged: boolean;
+}
+
+export const fitShape = {
+  ...runShape,
+  k: integer(1, 2 ** 20),
+  iterations: integer(0, 1e6).default(100),
+  tolerance: number(0, 1).default(1e-4),
+  seed: seed.default(0),
+};
+
+/** Checks the values of a block, and estimates their variance from the distances to one row. */
+const screenBlock = defineTask(
+  import.meta.url,
+  'screen',
+  (context, { rows, first }: Block<undefined>) => {
+    const distances = context.floats('distances', rows.rows);
+    const centre = { data: rowOf(rows, 0), rows: 1, cols: rows.cols };
+    context.backend.squaredDistances(centre, rows, distances);
+    checkFinite('the rows', centre, first);
+    // A value out of range shows in its row's distance, so the slow scan is seldom needed.
+    const total = sum(distances);
+    if (!(total < LARGEST_VALUE ** 2)) checkFinite('the rows', rows, first);
+    return total / (2 * rows.rows * rows.cols);
+  },
+);
+
+/**
+ * Checks a fit's rows and shares them. `job` is for the fit, which may be small enough to run
+ * inline; `lasting` is for later calls. `spread` is roughly a column's variance.
+ */
+export async function startFit(
+  given: Matrix,
+  options: RunOptions & { k: number; iterations: number },
+) {
+  const matrix = checkMatrix('the rows', given);
+  if (matrix.rows === 0) throw invalid('the rows', 'at least one', 0, 'INVALID_DATA');
+  checkSize('k x cols', 2 * options.k + 1, matrix.cols);
+  const lasting = Job.start(options);
+  const job = lasting.sized(4 * matrix.data.length * (options.k + 16) * (options.iterations + 10));
+  const rows = await sharedRows(job, matrix);
+  const size = blockRows(64 * rows.cols);
+  const blocks = blocksOf(rows, size).map((block, index) => {
+    return { parameters: undefined, rows: block, first: index * size };
+  });
+  return { job, lasting, rows, spread: mean(await job.all(screenBlock, blocks)) };
+}
+
+/** A caller's starting matrix, checked and copied. */
+export function startingMatrix(name: string, given: Matrix, rows: number, cols: number): Matrix {
+  const matrix = checkMatrix(name, given, { rows, cols });
+  checkFinite(name, matrix);
+  return { ...matrix, data: matrix.data.slice() };
+}
+
+export function checkEnoughRows(rows: Matrix, k: number): void {
+  if (k > rows.rows) throw invalid('k', `at most the number of rows, ${rows.rows}`, k);
+}

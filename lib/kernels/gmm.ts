@@ -1,0 +1,134 @@
+import { z } from 'zod';
+import { invalid } from '../errors.js';
+import { type Matrix, sum, toDense } from '../maths/matrix.js';
+import { type CallOptions, jobForCall, number, parseOptions } from '../options.js';
+import type { Job } from '../runtime/job.js';
+import { defineTask, move } from '../runtime/task.js';
+import { ROUNDS_BEFORE_EM } from '../stages/coder.js';
+import { gaussiansOf, softCodes } from '../stages/codes.js';
+import { fit } from '../stages/learner.js';
+import {
+  EXACT_POSTERIORS,
+  expectationMaximisation,
+  kMeans,
+  type Mixture,
+  mixtureAt,
+  unusedWords,
+  withVarianceFloor,
+} from '../stages/mixture.js';
+import { seedCentres } from '../stages/seeding.js';
+import {
+  checkEnoughRows,
+  type FitOptions,
+  type FitReport,
+  fitShape,
+  startFit,
+  startingMatrix,
+} from './fitting.js';
+import { type Block, badRow, checkMatrix, mapRows } from './rows.js';
+
+export interface GmmParameters {
+  /** [k x cols] */
+  means: Matrix;
+  /** [k x cols] */
+  variances: Matrix;
+  /** [k], summing to 1. */
+  weights: Float32Array;
+}
+
+export interface GmmOptions extends FitOptions {
+  /** Where EM starts: a whole mixture, or only its means. Default: a short k-means. */
+  init?: GmmParameters | Matrix;
+  /** The least variance. Default: 1e-6, times the rows' variance if that is below 1. */
+  varianceFloor?: number;
+}
+
+export interface Gmm extends GmmParameters, FitReport {
+  /** How many components have no row, as happens with fewer distinct rows than k. */
+  unused: number;
+  /** Each row's probability of each component: [rows x k]. */
+  posteriors(rows: Matrix, options?: CallOptions): Promise<Matrix>;
+}
+
+const posteriorsOfBlock = defineTask(
+  import.meta.url,
+  'posteriors',
+  (context, { parameters: mixture, rows, first }: Block<Mixture>) => {
+    const codebook = context.derived(mixture, () => gaussiansOf(context, mixture, rows));
+    const { codes } = softCodes(context, codebook, rows, EXACT_POSTERIORS);
+    for (let row = 0; row < rows.rows; row++) {
+      if (codes.offsets[row] === codes.offsets[row + 1]) throw badRow('the rows', first + row);
+    }
+    return move(toDense(codes).data);
+  },
+);
+
+function givenMixture(init: GmmParameters, k: number, cols: number): Mixture {
+  const means = startingMatrix('init.means', init.means, k, cols);
+  const variances = startingMatrix('init.variances', init.variances, k, cols);
+  const weights = Float32Array.from(init.weights ?? []);
+  const total = sum(weights);
+  if (weights.length !== k || !weights.every((weight) => weight > 0) || !Number.isFinite(total)) {
+    throw invalid('init.weights', `${k} positive numbers`, init.weights, 'INVALID_DATA');
+  }
+  if (variances.data.some((variance) => variance < 0)) {
+    throw invalid('init.variances', 'positive', variances.data, 'INVALID_DATA');
+  }
+  return { means, variances, weights: weights.map((weight) => weight / total), varianceFloor: 0 };
+}
+
+async function startingMixture(job: Job, rows: Matrix, { k, init, seed = 0 }: GmmOptions) {
+  if (init && typeof init === 'object' && 'means' in init) return givenMixture(init, k, rows.cols);
+  if (!init) checkEnoughRows(rows, k);
+  const means = init
+    ? startingMatrix('init', init, k, rows.cols)
+    : await seedCentres(job, rows, k, seed);
+  const rounds = { iterations: init ? 1 : ROUNDS_BEFORE_EM, tolerance: 1e-4 };
+  const { parameters } = await fit(job, kMeans, mixtureAt(means), rows, rounds);
+  return init ? { ...parameters, means } : parameters;
+}
+
+const shape = {
+  ...fitShape,
+  init: z.custom<GmmOptions['init']>().optional(),
+  varianceFloor: number(1e-30, 1e30).optional(),
+};
+
+/**
+ * A Gaussian mixture with diagonal covariances, by EM. `history` is the mean log-likelihood.
+ *
+ * @example
+ * const gmm = await fitGmm(descriptors, { k: 200, iterations: 20 });
+ * const posteriors = await gmm.posteriors(descriptors);
+ */
+export async function fitGmm(matrix: Matrix, options: GmmOptions): Promise<Gmm> {
+  const parsed = parseOptions(shape, options);
+  const { job, lasting, rows, spread } = await startFit(matrix, parsed);
+  const floor = parsed.varianceFloor ?? Math.max(1e-6 * Math.min(spread || 1, 1), 1e-30);
+  const start = withVarianceFloor(await startingMixture(job, rows, parsed), floor);
+  const fitted = await fit(job, expectationMaximisation, start, rows, parsed);
+
+  const mixture = fitted.parameters;
+  const { means, variances, weights } = mixture;
+  const { rows: k, cols } = means;
+  return {
+    means: { ...means, data: means.data.slice() },
+    variances: { ...variances, data: variances.data.slice() },
+    weights: weights.slice(),
+    unused: unusedWords(mixture).length,
+    history: fitted.history.map((logLikelihood) => logLikelihood / rows.rows),
+    converged: fitted.converged,
+    async posteriors(given, call) {
+      const input = checkMatrix('the rows', given, { cols });
+      const layout = { cost: 2 * k * cols, width: k, Out: Float32Array };
+      const data = await mapRows(
+        jobForCall(lasting, call),
+        posteriorsOfBlock,
+        mixture,
+        input,
+        layout,
+      );
+      return { data, rows: input.rows, cols: k };
+    },
+  };
+}

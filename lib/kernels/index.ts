@@ -1,0 +1,6 @@
+export { HyperfeaturesError } from '../errors.js';
+export type { Pixels } from '../images/pixels.js';
+export type { Matrix } from '../maths/matrix.js';
+export { type Descriptors, denseSift, type SiftOptions } from './descriptors.js';
+export { fitGmm, type Gmm, type GmmOptions, type GmmParameters } from './gmm.js';
+export { fitKMeans, type KMeans, type KMeansOptions } from './kmeans.js';

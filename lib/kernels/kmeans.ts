@@ -1,0 +1,88 @@
+import { z } from 'zod';
+import type { Matrix } from '../maths/matrix.js';
+import { type CallOptions, jobForCall, parseOptions } from '../options.js';
+import { defineTask, move } from '../runtime/task.js';
+import { centresOf } from '../stages/codes.js';
+import { Accumulator, fit } from '../stages/learner.js';
+import { kMeans, mixtureAt, unusedWords } from '../stages/mixture.js';
+import { seedCentres } from '../stages/seeding.js';
+import {
+  checkEnoughRows,
+  type FitOptions,
+  type FitReport,
+  fitShape,
+  startFit,
+  startingMatrix,
+} from './fitting.js';
+import { type Block, badRow, checkMatrix, mapRows } from './rows.js';
+
+export interface KMeansOptions extends FitOptions {
+  /** The starting centres, [k x cols]. Default: chosen by k-means++. */
+  init?: Matrix;
+}
+
+export interface KMeans extends FitReport {
+  /** [k x cols] */
+  centres: Matrix;
+  /** The sum of squared distances from the rows to their nearest centres. */
+  inertia: number;
+  /** How many centres have no row, as happens with fewer distinct rows than k. */
+  unused: number;
+  /** The index of each row's nearest centre; the lowest, if several are equally near. */
+  assign(rows: Matrix, options?: CallOptions): Promise<Int32Array>;
+}
+
+const assignBlock = defineTask(
+  import.meta.url,
+  'assign',
+  (context, { parameters: centres, rows, first }: Block<Matrix>) => {
+    const labels = new Int32Array(rows.rows);
+    const codebook = context.derived(centres, () => centresOf(context, centres, rows));
+    context.backend.nearest(codebook, rows, labels);
+    if (labels.includes(-1)) throw badRow('the rows', first + labels.indexOf(-1));
+    return move(labels);
+  },
+);
+
+const shape = { ...fitShape, init: z.custom<Matrix>().optional() };
+
+/**
+ * Lloyd's k-means. `history` is the inertia.
+ *
+ * @example
+ * const kmeans = await fitKMeans(descriptors, { k: 200, iterations: 20 });
+ * const words = await kmeans.assign(descriptors);
+ */
+export async function fitKMeans(matrix: Matrix, options: KMeansOptions): Promise<KMeans> {
+  const parsed = parseOptions(shape, options);
+  const { k, init, seed } = parsed;
+  const { job, lasting, rows } = await startFit(matrix, parsed);
+  if (!init) checkEnoughRows(rows, k);
+  const start = init
+    ? startingMatrix('init', init, k, rows.cols)
+    : await seedCentres(job, rows, k, seed);
+  const { parameters, history, converged } = await fit(job, kMeans, mixtureAt(start), rows, parsed);
+  const inertia = await new Accumulator(job, kMeans, parameters).over(rows, parameters);
+
+  const { means } = parameters;
+  const { cols } = means;
+  return {
+    centres: { ...means, data: means.data.slice() },
+    inertia,
+    unused: unusedWords(parameters).length,
+    history,
+    converged,
+    assign: async (given, call) =>
+      mapRows(
+        jobForCall(lasting, call),
+        assignBlock,
+        means,
+        checkMatrix('the rows', given, { cols }),
+        {
+          cost: k * cols,
+          width: 1,
+          Out: Int32Array,
+        },
+      ),
+  };
+}

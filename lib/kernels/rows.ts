@@ -1,0 +1,106 @@
+// Checks callers' matrices, and brings their rows to the threads.
+
+import { types } from 'node:util';
+import { HyperfeaturesError, invalid } from '../errors.js';
+import { blocksOf, type Matrix, rowOf } from '../maths/matrix.js';
+import { MAX_ELEMENTS } from '../runtime/context.js';
+import type { Job } from '../runtime/job.js';
+import { stackRows } from '../runtime/shared.js';
+import { move, type Task } from '../runtime/task.js';
+import { blockRows } from '../stages/learner.js';
+
+export interface Shape {
+  rows?: number;
+  cols?: number;
+}
+
+/** Returns only a matrix's own three fields, once they agree with each other and with `shape`. */
+export function checkMatrix(name: string, matrix: Matrix, shape: Shape = {}): Matrix {
+  const { data, rows, cols } = matrix ?? {};
+  const refuse = (what: string, expected: string, received: unknown) =>
+    invalid(`${name}${what}`, expected, received, 'INVALID_DATA');
+  if (!types.isFloat32Array(data)) {
+    throw refuse('', '{ data: Float32Array, rows, cols }', matrix);
+  }
+  if (!Number.isInteger(rows) || rows < 0) throw refuse('.rows', 'a count', rows);
+  if (!Number.isInteger(cols) || cols < 1) throw refuse('.cols', 'a positive integer', cols);
+  if (rows !== (shape.rows ?? rows)) throw refuse('.rows', `${shape.rows}`, rows);
+  if (cols !== (shape.cols ?? cols)) throw refuse('.cols', `${shape.cols}`, cols);
+  checkSize(name, rows, cols);
+  if (data.length !== rows * cols) throw refuse('.data.length', `${rows} x ${cols}`, data.length);
+  return { data, rows, cols };
+}
+
+export function checkSize(name: string, rows: number, cols: number): void {
+  if (rows * cols <= MAX_ELEMENTS) return;
+  const expected = `at most ${MAX_ELEMENTS} numbers`;
+  throw invalid(name, expected, `${rows} x ${cols}`, 'INVALID_DATA');
+}
+
+/** Squared distances between larger values would overflow float32. */
+export const LARGEST_VALUE = 1e15;
+
+export function badRow(name: string, row: number): HyperfeaturesError {
+  const message = `Row ${row} of ${name} holds NaN, an infinity or a value beyond ±1e15`;
+  return new HyperfeaturesError('INVALID_DATA', message);
+}
+
+/** Throws for the first row that holds a value which the kernels cannot use. */
+export function checkFinite(name: string, matrix: Matrix, firstRow = 0): void {
+  for (let row = 0; row < matrix.rows; row++) {
+    const isUsable = rowOf(matrix, row).every((value) => Math.abs(value) <= LARGEST_VALUE);
+    if (!isUsable) throw badRow(name, firstRow + row);
+  }
+}
+
+function checkAttached({ data, rows, cols }: Matrix): void {
+  if (data.length === rows * cols) return;
+  throw new HyperfeaturesError('INVALID_DATA', 'The rows were transferred away during the call');
+}
+
+/** The rows where every thread of a job can read them. Shared memory is used as it is. */
+export async function sharedRows(job: Job, matrix: Matrix): Promise<Matrix> {
+  if (job.isInline || types.isSharedArrayBuffer(matrix.data.buffer)) return matrix;
+  const copy = await stackRows(blocksOf(matrix, Math.ceil(2 ** 18 / matrix.cols))).catch(
+    () => matrix,
+  );
+  checkAttached(matrix);
+  return copy;
+}
+
+export interface Block<Parameters> {
+  parameters: Parameters;
+  rows: Matrix;
+  /** The index of the block's first row in the whole matrix. */
+  first: number;
+}
+
+/** Runs a task over blocks of rows. Each row costs `cost` and gives `width` numbers of `out`. */
+export async function mapRows<Parameters, Out extends Float32Array | Int32Array>(
+  wholeJob: Job,
+  task: Task<Block<Parameters>, Out>,
+  parameters: Parameters,
+  matrix: Matrix,
+  { cost, width, Out }: { cost: number; width: number; Out: new (length: number) => Out },
+): Promise<Out> {
+  checkSize('the result', matrix.rows, width);
+  const job = wholeJob.sized(matrix.rows * cost);
+  if (job.isInline) return job.run(task, { parameters, rows: matrix, first: 0 });
+
+  const size = blockRows(cost);
+  const isShared = types.isSharedArrayBuffer(matrix.data.buffer);
+  function* blocks() {
+    for (const [index, block] of blocksOf(matrix, size).entries()) {
+      checkAttached(matrix);
+      const rows = isShared ? block : { ...block, data: move(block.data.slice()) };
+      yield { parameters, rows, first: index * size };
+    }
+  }
+  const out = new Out(matrix.rows * width);
+  let end = 0;
+  for await (const part of job.map(task, blocks())) {
+    out.set(part, end);
+    end += part.length;
+  }
+  return out;
+}

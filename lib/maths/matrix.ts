@@ -1,0 +1,123 @@
+/** A dense matrix, row after row. An image plane is one of `height` rows and `width` columns. */
+export interface Matrix {
+  data: Float32Array;
+  rows: number;
+  cols: number;
+}
+
+/** Compressed sparse rows: row i has the entries from offsets[i] up to offsets[i + 1]. */
+export interface SparseMatrix extends Matrix {
+  offsets: Int32Array;
+  /** The column of each entry. */
+  indices: Int32Array;
+}
+
+export type Rows = Matrix | SparseMatrix;
+
+export const isSparse = (rows: Rows): rows is SparseMatrix => 'offsets' in rows;
+
+export const zeros = (rows: number, cols: number): Matrix => ({
+  data: new Float32Array(rows * cols),
+  rows,
+  cols,
+});
+
+export const rowOf = ({ data, cols }: Matrix, row: number) =>
+  data.subarray(row * cols, (row + 1) * cols);
+
+/** A view of the rows from `begin` up to `end`. */
+export function sliceRows<T extends Rows>(source: T, begin: number, end: number): T {
+  const rows = Math.min(end, source.rows) - begin;
+  if (isSparse(source)) {
+    return { ...source, rows, offsets: source.offsets.subarray(begin, begin + rows + 1) };
+  }
+  const { data, cols } = source;
+  return { ...source, rows, data: data.subarray(begin * cols, (begin + rows) * cols) };
+}
+
+/** Views of consecutive blocks of `size` rows. */
+export function blocksOf<T extends Rows>(source: T, size: number): T[] {
+  return Array.from({ length: Math.ceil(source.rows / size) }, (_, block) =>
+    sliceRows(source, block * size, (block + 1) * size),
+  );
+}
+
+/** A copy of the chosen rows. */
+export function takeRows(source: Rows, chosen: ArrayLike<number>): Rows {
+  if (!isSparse(source)) {
+    const taken = zeros(chosen.length, source.cols);
+    for (let row = 0; row < taken.rows; row++) {
+      taken.data.set(rowOf(source, chosen[row]), row * source.cols);
+    }
+    return taken;
+  }
+  const offsets = new Int32Array(chosen.length + 1);
+  for (let row = 0; row < chosen.length; row++) {
+    offsets[row + 1] = offsets[row] + source.offsets[chosen[row] + 1] - source.offsets[chosen[row]];
+  }
+  const data = new Float32Array(offsets[chosen.length]);
+  const indices = new Int32Array(data.length);
+  for (let row = 0; row < chosen.length; row++) {
+    let from = source.offsets[chosen[row]];
+    for (let to = offsets[row]; to < offsets[row + 1]; to++, from++) {
+      data[to] = source.data[from];
+      indices[to] = source.indices[from];
+    }
+  }
+  return { data, indices, offsets, rows: chosen.length, cols: source.cols };
+}
+
+/** Dense rows as they are, or sparse ones spread out. */
+export function toDense(source: Rows): Matrix {
+  if (!isSparse(source)) return source;
+  const dense = zeros(source.rows, source.cols);
+  const { offsets, indices, data, cols } = source;
+  for (let row = 0; row < source.rows; row++) {
+    for (let entry = offsets[row]; entry < offsets[row + 1]; entry++) {
+      dense.data[row * cols + indices[entry]] = data[entry];
+    }
+  }
+  return dense;
+}
+
+export function transpose({ data, rows, cols }: Matrix): Matrix {
+  const turned = zeros(cols, rows);
+  for (let row = 0; row < rows; row++) {
+    for (let col = 0; col < cols; col++) turned.data[col * rows + row] = data[row * cols + col];
+  }
+  return turned;
+}
+
+/** Adds each column's sum to `sums`. */
+export function addColumnSums(source: Rows, sums: Float32Array | Float64Array): void {
+  const { data, rows, cols } = source;
+  if (isSparse(source)) {
+    const { offsets, indices } = source;
+    const end = offsets[rows];
+    for (let entry = offsets[0]; entry < end; entry++) sums[indices[entry]] += data[entry];
+    return;
+  }
+  for (let row = 0; row < rows; row++) {
+    for (let col = 0; col < cols; col++) sums[col] += data[row * cols + col];
+  }
+}
+
+export function sum(values: ArrayLike<number>): number {
+  let total = 0;
+  for (let index = 0; index < values.length; index++) total += values[index];
+  return total;
+}
+
+export const mean = (values: ArrayLike<number>) => sum(values) / values.length;
+
+/** The index of the first largest value. */
+export function argMax(values: ArrayLike<number>): number {
+  let best = 0;
+  for (let index = 1; index < values.length; index++) {
+    if (values[index] > values[best]) best = index;
+  }
+  return best;
+}
+
+/** 0, 1, ..., count - 1. */
+export const range = (count: number) => Array.from({ length: count }, (_, index) => index);

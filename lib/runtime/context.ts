@@ -1,0 +1,68 @@
+import { type Backend, sparseCapacity } from '../backend/backend.js';
+import { HyperfeaturesError } from '../errors.js';
+import type { Matrix, SparseMatrix } from '../maths/matrix.js';
+
+/** Sparse offsets are 32-bit, and so is every index in the kernels. */
+export const MAX_ELEMENTS = 2 ** 31 - 1;
+
+/**
+ * What one thread computes with: a backend, and memory that it reuses from image to image.
+ * Scratch memory is known by name, is not cleared, and is valid until that name is next asked for.
+ */
+export class Context {
+  readonly #buffers = new Map<string, ArrayBuffer>();
+  readonly #derived = new WeakMap<object, unknown>();
+
+  constructor(readonly backend: Backend) {}
+
+  floats(name: string, length: number): Float32Array {
+    return new Float32Array(this.#buffer(name, length), 0, length);
+  }
+
+  integers(name: string, length: number): Int32Array {
+    return new Int32Array(this.#buffer(name, length), 0, length);
+  }
+
+  matrix(name: string, rows: number, cols: number): Matrix {
+    return { data: this.floats(name, rows * cols), rows, cols };
+  }
+
+  /** Room for every entry. The pages that a kernel never reaches take no physical memory. */
+  sparse(name: string, rows: number, cols: number): SparseMatrix {
+    const capacity = sparseCapacity(rows, cols);
+    const indices = this.integers(`${name} indices`, capacity);
+    const offsets = this.integers(`${name} offsets`, rows + 1);
+    return { data: this.floats(name, capacity), indices, offsets, rows, cols };
+  }
+
+  /** What `derive` makes of a stage's parameters, computed once for as long as they live. */
+  derived<T>(parameters: object, derive: () => T): T {
+    if (!this.#derived.has(parameters)) this.#derived.set(parameters, derive());
+    return this.#derived.get(parameters) as T;
+  }
+
+  #buffer(name: string, length: number): ArrayBuffer {
+    if (length > MAX_ELEMENTS) {
+      throw new HyperfeaturesError(
+        'INVALID_OPTION',
+        `These settings need ${length} numbers for the ${name}, and the limit is ${MAX_ELEMENTS}`,
+      );
+    }
+    let buffer = this.#buffers.get(name);
+    if (!buffer || buffer.byteLength < 4 * length) {
+      // Some room to spare, so that slowly growing sizes do not reallocate every time.
+      buffer = new ArrayBuffer(4 * Math.min(Math.ceil(length * 1.25), MAX_ELEMENTS));
+      this.#buffers.set(name, buffer);
+    }
+    return buffer;
+  }
+}
+
+const contexts = new Map<Backend, Context>();
+
+/** This thread's context for a backend. */
+export function contextFor(backend: Backend): Context {
+  const context = contexts.get(backend) ?? new Context(backend);
+  contexts.set(backend, context);
+  return context;
+}

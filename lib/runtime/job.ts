@@ -1,0 +1,119 @@
+import { setMaxListeners } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
+import { pMapIterable } from 'p-map';
+import type { Backend, BackendName } from '../backend/backend.js';
+import { loadBackend } from '../backend/load.js';
+import { abortError } from '../errors.js';
+import { contextFor } from './context.js';
+import { defaultThreads, runInPool } from './pool.js';
+import { Semaphore } from './semaphore.js';
+import type { Task } from './task.js';
+
+/** The options of every call that computes. */
+export interface RunOptions {
+  /** The most threads to use at once. Default: the cores that the process may use. */
+  threads?: number;
+  /** Default: 'native' if the addon loads, or else 'typescript' with a warning. */
+  backend?: BackendName;
+  /** Stops the call, which rejects with the code ABORTED. */
+  signal?: AbortSignal;
+}
+
+export type AnyIterable<T> = Iterable<T> | AsyncIterable<T>;
+
+/** About three milliseconds of multiply-adds: less than that is not worth another thread. */
+const SMALL_WORK = { native: 2e8, typescript: 3e6 };
+
+/** Runs tasks on a share of the pool. The calling thread only schedules. */
+export class Job {
+  private constructor(
+    readonly backend: Backend,
+    readonly threads: number,
+    private readonly share: Semaphore,
+    readonly signal?: AbortSignal,
+    readonly isInline = false,
+  ) {
+    // Every waiting task listens, and each stops listening when it starts.
+    if (signal) setMaxListeners(0, signal);
+  }
+
+  static start({ threads = defaultThreads(), backend, signal }: RunOptions): Job {
+    return new Job(loadBackend(backend), threads, new Semaphore(threads), signal);
+  }
+
+  /** The same share of the pool, for a call with its own signal. */
+  until(signal?: AbortSignal): Job {
+    return new Job(this.backend, this.threads, this.share, signal, this.isInline);
+  }
+
+  /** The same job on the calling thread. */
+  inline(): Job {
+    return new Job(this.backend, 1, this.share, this.signal, true);
+  }
+
+  /** Inline if the whole job is so small that handing it over would cost more than doing it. */
+  sized(multiplyAdds: number): Job {
+    return multiplyAdds <= SMALL_WORK[this.backend.name] ? this.inline() : this;
+  }
+
+  throwIfAborted(): void {
+    if (this.signal?.aborted) throw abortError(this.signal);
+  }
+
+  /** On abort this rejects at once. A task that has started runs to its end, which is near. */
+  run<Input, Output>(task: Task<Input, Output>, input: Input): Promise<Output> {
+    const work = this.isInline
+      ? this.#runHere(task, input)
+      : this.share.hold(() => runInPool(task, input, this), this.signal);
+    return this.abortable(work);
+  }
+
+  /** Runs a task on each input, and yields the outputs in order. It reads only a little ahead. */
+  map<Input, Output>(task: Task<Input, Output>, inputs: AnyIterable<Input>): AsyncIterable<Output> {
+    return this.ordered(inputs, (input) => this.run(task, input));
+  }
+
+  /** As {@link map}, for any function that runs tasks. */
+  async *ordered<Input, Output>(
+    inputs: AnyIterable<Input>,
+    work: (input: Input) => Promise<Output>,
+  ): AsyncGenerator<Output> {
+    const limits = { concurrency: this.threads, backpressure: 4 * this.threads };
+    const outputs = pMapIterable(inputs, work, limits)[Symbol.asyncIterator]();
+    try {
+      for (;;) {
+        // The source may be waiting for ever, and an abort must not wait with it.
+        const next = await this.abortable(outputs.next());
+        if (next.done) return;
+        yield next.value as Output;
+      }
+    } finally {
+      outputs.return?.().catch(() => {});
+    }
+  }
+
+  async all<Input, Output>(task: Task<Input, Output>, inputs: AnyIterable<Input>) {
+    const outputs: Output[] = [];
+    for await (const output of this.map(task, inputs)) outputs.push(output);
+    return outputs;
+  }
+
+  /** Settles as `work` does, or rejects as soon as the job is aborted. */
+  abortable<T>(work: Promise<T>): Promise<T> {
+    const { signal } = this;
+    if (!signal) return work;
+    return new Promise((resolve, reject) => {
+      const abort = () => reject(abortError(signal));
+      if (signal.aborted) abort();
+      signal.addEventListener('abort', abort, { once: true });
+      work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+    });
+  }
+
+  async #runHere<Input, Output>(task: Task<Input, Output>, input: Input): Promise<Output> {
+    this.throwIfAborted();
+    const output = await task.run(contextFor(this.backend), input);
+    await setImmediate(); // A loop of small calls must not starve the host's timers.
+    return output;
+  }
+}

@@ -1,0 +1,101 @@
+// Data that every thread reads without a copy for each task.
+
+import { randomUUID } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import { deserialize, serialize } from 'node:v8';
+import { BroadcastChannel, isMainThread } from 'node:worker_threads';
+import QuickLRU from 'quick-lru';
+import { isSparse, type Matrix, type Rows, sum } from '../maths/matrix.js';
+
+export const sharedFloats = (length: number) => new Float32Array(new SharedArrayBuffer(4 * length));
+export const sharedDoubles = (length: number) =>
+  new Float64Array(new SharedArrayBuffer(8 * length));
+export const sharedIntegers = (length: number) => new Int32Array(new SharedArrayBuffer(4 * length));
+
+export const sharedMatrix = (rows: number, cols: number): Matrix => ({
+  data: sharedFloats(rows * cols),
+  rows,
+  cols,
+});
+
+/** How many numbers the calling thread copies before it lets the event loop turn. */
+const COPY_LENGTH = 2 ** 19;
+
+/**
+ * Stacks whole matrices of one kind and width in shared memory. Dense parts may be views; sparse
+ * parts hold exactly their own entries.
+ */
+export async function stackRows<T extends Rows>(parts: T[]): Promise<T> {
+  const rows = sum(parts.map((part) => part.rows));
+  const data = sharedFloats(sum(parts.map((part) => part.data.length)));
+  const sparse = isSparse(parts[0]) && {
+    indices: sharedIntegers(data.length),
+    offsets: sharedIntegers(rows + 1),
+  };
+  let row = 0;
+  let entry = 0;
+  let pause = COPY_LENGTH;
+  for (const part of parts) {
+    data.set(part.data, entry);
+    if (sparse && isSparse(part)) {
+      sparse.indices.set(part.indices, entry);
+      for (let own = 1; own <= part.rows; own++) {
+        sparse.offsets[row + own] = entry + part.offsets[own];
+      }
+    }
+    row += part.rows;
+    entry += part.data.length;
+    if (entry < pause) continue;
+    pause = entry + COPY_LENGTH;
+    await setImmediate();
+  }
+  return { data, rows, cols: parts[0].cols, ...sparse } as T;
+}
+
+/** A value, such as a model, that each thread unpacks once and then keeps. */
+export interface Shared<T> {
+  id: string;
+  bytes: Uint8Array;
+  /** Never set: it only carries the type. */
+  value?: T;
+}
+
+// The cache holds between this many values and twice as many.
+const unpacked = new QuickLRU<string, unknown>({ maxSize: 8 });
+const CHANNEL = 'hyperfeatures:release';
+let releases: BroadcastChannel | undefined;
+
+export function share<T>(value: T): Shared<T> {
+  const serialised = serialize(value);
+  const bytes = new Uint8Array(new SharedArrayBuffer(serialised.length));
+  bytes.set(serialised);
+  return { id: randomUUID(), bytes };
+}
+
+export function unpack<T>({ id, bytes }: Shared<T>): T {
+  if (!isMainThread && !releases) {
+    releases = new BroadcastChannel(CHANNEL);
+    releases.onmessage = (event) => unpacked.delete((event as MessageEvent).data);
+    releases.unref();
+  }
+  if (!unpacked.has(id)) unpacked.set(id, deserialize(bytes));
+  return unpacked.get(id) as T;
+}
+
+/** Makes every thread forget its copy. */
+export function release({ id }: Shared<unknown>): void {
+  unpacked.delete(id);
+  const channel = new BroadcastChannel(CHANNEL);
+  channel.postMessage(id);
+  channel.close();
+}
+
+/** Shares a value for the length of `work`. */
+export async function sharing<T, Result>(value: T, work: (shared: Shared<T>) => Promise<Result>) {
+  const shared = share(value);
+  try {
+    return await work(shared);
+  } finally {
+    release(shared);
+  }
+}

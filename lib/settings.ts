@@ -1,0 +1,118 @@
+// Every setting of training, once: its type, its limits and its line of help. The library's
+// options, the command's flags and the record in a model file all come from this table.
+
+import { z } from 'zod';
+import { invalid } from './errors.js';
+import { flag, integer, number, oneOf, seed } from './options.js';
+import { CODERS } from './stages/coder.js';
+
+const MOST_LEVELS = 16;
+
+/** One value, or one for each level. */
+function perLevel<Item extends z.ZodType>(item: Item) {
+  const list = z.array(item, `1 to ${MOST_LEVELS} values`).min(1).max(MOST_LEVELS);
+  type Given = z.input<Item> | readonly z.input<Item>[];
+  return z.preprocess((value: Given) => (Array.isArray(value) ? value : [value]), list);
+}
+
+const pattern = (expression: RegExp, expected: string) =>
+  z.string(expected).toLowerCase().regex(expression);
+
+export const settingsShape = {
+  coder: oneOf(CODERS).describe('how a level codes its features: vq, soft-vq or gmm'),
+  words: perLevel(integer(1, 65_536)).describe(
+    "each level's codebook size; one number gives a plain bag of words",
+  ),
+  size: pattern(/^[1-9]\d{0,4}x[1-9]\d{0,4}$/, 'like 320x240').describe(
+    'images are scaled down until their long and short sides fit this',
+  ),
+  seed: seed.describe('the same seed and images give the same model'),
+
+  layers: integer(1, 64).describe('layers in the image pyramid'),
+  layersPerOctave: integer(1, 16).describe('pyramid layers for each halving of the image'),
+  stride: integer(1, 1024).describe('pixels between patches'),
+  cellSize: integer(1, 64).describe('the side of a SIFT cell in pixels; a patch is 4 cells wide'),
+  epsilon: number(0, 10).describe('the contrast below which a descriptor fades to zero'),
+  rootSift: flag().describe('take square roots of SIFT descriptors'),
+  neighbourhood: perLevel(pattern(/^([1-9]\d?x){2}[1-9]$/, 'like 3x3x3')).describe(
+    'the pooling extent in x, y and scale, for each level',
+  ),
+  pca: perLevel(integer(0, 4096)).describe(
+    'principal components to keep before coding, for each level; 0 codes features as they are',
+  ),
+  whitening: perLevel(number(0, 1)).describe('how far PCA equalises variances, for each level'),
+  temperature: perLevel(number(0.001, 1e6)).describe(
+    'divides the log-likelihoods of soft coders, for each level',
+  ),
+  cutoff: number(1e-12, 1).describe("the least vote of a soft coder, as a share of a node's best"),
+  varianceFloor: perLevel(number(1e-6, 100)).describe(
+    "a Gaussian's least variance, as a share of the mean, for each level",
+  ),
+  squareRoots: flag().describe('take square roots of pooled and output histograms'),
+  stopWord: flag().describe("delete level 0's word for uniform noise (vq and soft-vq)"),
+
+  sampleImages: integer(1, 1e6).describe('the most images that codebooks are learned from'),
+  sampleRows: integer(1, 1e7).describe('the most features that a codebook is learned from'),
+  iterations: integer(1, 10_000).describe('the most rounds of k-means or EM'),
+  tolerance: number(0, 1).describe('the relative change at which k-means and EM stop'),
+};
+
+type SettingsSchema = z.ZodObject<typeof settingsShape>;
+
+export type Settings = z.output<SettingsSchema>;
+
+/** The settings that override a preset's. docs/settings.md describes each. */
+export type SettingsOptions = Partial<z.input<SettingsSchema>>;
+
+const DEFAULT: Settings = {
+  coder: 'gmm',
+  words: [200, 100, 100, 100],
+  size: '320x240',
+  seed: 0,
+  layers: 10,
+  layersPerOctave: 3,
+  stride: 8,
+  cellSize: 4,
+  epsilon: 0.005,
+  rootSift: false,
+  neighbourhood: ['3x3x3'],
+  pca: [0],
+  whitening: [0],
+  temperature: [8],
+  cutoff: 0.01,
+  varianceFloor: [0.2],
+  squareRoots: true,
+  stopWord: true,
+  sampleImages: 500,
+  sampleRows: 100_000,
+  iterations: 20,
+  tolerance: 1e-4,
+};
+
+export const PRESETS = {
+  default: DEFAULT,
+  fast: { ...DEFAULT, coder: 'vq' },
+  paper: { ...DEFAULT, temperature: [1], cutoff: 0.001, squareRoots: false },
+} satisfies Record<string, Settings>;
+
+export type Preset = keyof typeof PRESETS;
+
+export const preset = oneOf(Object.keys(PRESETS) as Preset[]);
+
+export function resolveSettings(name: Preset, overrides: Partial<Settings>): Settings {
+  const given = Object.entries(overrides).filter(
+    ([setting, value]) => setting in settingsShape && value !== undefined,
+  );
+  const settings: Settings = { ...PRESETS[name], ...Object.fromEntries(given) };
+
+  const patch = 4 * settings.cellSize;
+  if (settings.size.split('x').some((side) => Number(side) < patch)) {
+    throw invalid('size', `at least a patch, ${patch}x${patch}`, settings.size);
+  }
+  const levels = settings.words.length;
+  for (const [setting, value] of given) {
+    if (!Array.isArray(value) || value.length <= levels) continue;
+    throw invalid(setting, `at most one value for each of the ${levels} levels of words`, value);
+  }
+  return settings;
+}

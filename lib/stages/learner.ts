@@ -1,0 +1,137 @@
+// The one training loop. A learned stage says how a block of rows adds to its sufficient
+// statistics, and how their total updates its parameters. Blocks have a size that depends only on
+// the problem and are summed in order, so the result is the same on any number of threads.
+
+import { blocksOf, type Rows } from '../maths/matrix.js';
+import type { Context } from '../runtime/context.js';
+import type { Job } from '../runtime/job.js';
+import { sharedDoubles, sharedFloats } from '../runtime/shared.js';
+import { defineTask } from '../runtime/task.js';
+
+export interface LearnerDefinition<Parameters> {
+  /** How many statistics there are. */
+  size(parameters: Parameters): number;
+  /** Roughly the multiply-adds that one row costs. */
+  cost(parameters: Parameters): number;
+  /** Adds a block's statistics to `sums`, and returns its part of the objective. */
+  accumulate(context: Context, parameters: Parameters, rows: Rows, sums: Float32Array): number;
+  /** New parameters from the statistics of `rows` rows. */
+  update(
+    context: Context,
+    parameters: Parameters,
+    sums: Float64Array,
+    rows: number,
+  ): Parameters | Promise<Parameters>;
+}
+
+export function defineLearner<Parameters>(
+  module: string,
+  name: string,
+  { size, cost, accumulate, update }: LearnerDefinition<Parameters>,
+) {
+  return {
+    size,
+    cost,
+    accumulate: defineTask(
+      module,
+      `${name} accumulate`,
+      (context, input: { parameters: Parameters; rows: Rows; sums: Float32Array }) =>
+        accumulate(context, input.parameters, input.rows, input.sums.fill(0)),
+    ),
+    update: defineTask(
+      module,
+      `${name} update`,
+      (context, input: { parameters: Parameters; totals: Float64Array; rows: number }) =>
+        update(context, input.parameters, input.totals, input.rows),
+    ),
+  };
+}
+
+export type Learner<Parameters> = ReturnType<typeof defineLearner<Parameters>>;
+
+const addBlocks = defineTask(
+  import.meta.url,
+  'add blocks',
+  (_, { slots, totals }: { slots: Float32Array[]; totals: Float64Array }) => {
+    for (const sums of slots) {
+      for (let index = 0; index < totals.length; index++) totals[index] += sums[index];
+    }
+  },
+);
+
+/** Rows in a block: few enough for float32 sums, and for a task of some milliseconds. */
+export const blockRows = (cost: number) => Math.max(48, Math.min(4096, Math.floor(4e8 / cost)));
+
+/** The most statistics that wait to be summed. */
+const WAITING_STATISTICS = 2 ** 23;
+
+/** Sums a learner's statistics over rows in shared memory, again and again in the same space. */
+export class Accumulator<Parameters> {
+  readonly #slots: Float32Array[] = [];
+  readonly totals: Float64Array;
+
+  constructor(
+    private readonly job: Job,
+    private readonly learner: Learner<Parameters>,
+    start: Parameters,
+  ) {
+    this.totals = sharedDoubles(learner.size(start));
+  }
+
+  /** Sets {@link totals}, and returns the objective. */
+  async over(rows: Rows, parameters: Parameters): Promise<number> {
+    const { job, learner, totals } = this;
+    const blocks = blocksOf(rows, blockRows(learner.cost(parameters)));
+    const wave = Math.max(job.threads, Math.floor(WAITING_STATISTICS / totals.length));
+    let objective = 0;
+    totals.fill(0);
+    while (blocks.length > 0) {
+      const inputs = blocks.splice(0, wave).map((block, slot) => {
+        this.#slots[slot] ??= sharedFloats(totals.length);
+        return { parameters, rows: block, sums: this.#slots[slot] };
+      });
+      for await (const part of job.map(learner.accumulate, inputs)) objective += part;
+      await job.run(addBlocks, { slots: inputs.map(({ sums }) => sums), totals });
+    }
+    return objective;
+  }
+}
+
+export interface FitOptions {
+  /** The most updates to make. */
+  iterations: number;
+  /** Stops when the objective changes by less than this share of itself. 0 never stops early. */
+  tolerance: number;
+  onIteration?: (done: number) => void;
+}
+
+export interface Fit<Parameters> {
+  parameters: Parameters;
+  /** The objective before each update. */
+  history: number[];
+  converged: boolean;
+}
+
+/** Alternates accumulating and updating. `rows` is in shared memory. */
+export async function fit<Parameters>(
+  job: Job,
+  learner: Learner<Parameters>,
+  start: Parameters,
+  rows: Rows,
+  { iterations, tolerance, onIteration }: FitOptions,
+): Promise<Fit<Parameters>> {
+  const accumulator = new Accumulator(job, learner, start);
+  const { totals } = accumulator;
+  const history: number[] = [];
+  let parameters = start;
+  let converged = false;
+  while (history.length < iterations && !converged) {
+    const objective = await accumulator.over(rows, parameters);
+    parameters = await job.run(learner.update, { parameters, totals, rows: rows.rows });
+    const change = Math.abs(objective - (history.at(-1) ?? Number.NaN));
+    converged = tolerance > 0 && change <= tolerance * Math.abs(objective);
+    history.push(objective);
+    onIteration?.(history.length);
+  }
+  return { parameters, history, converged };
+}

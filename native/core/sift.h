@@ -1,0 +1,47 @@
+// Dense, upright SIFT on one layer of a pyramid.
+//
+// A patch is 4 x 4 cells, and a cell is a histogram of gradient magnitude over 8 orientations.
+// Gradients are central differences, with the border pixels repeated. Each pixel votes linearly
+// into its two nearest orientations, and into the cells around it by a triangle that falls to zero
+// one cell from the cell's centre; pixels outside the layer do not vote. A Gaussian as wide as
+// half the patch weighs whole cells, so a cell does not depend on the patch that it is in: it is
+// computed once and shared.
+//
+// The 128 numbers, ordered [cell row][cell column][orientation], are scaled to unit length,
+// clipped at 0.2, scaled to unit length again, and then by n / sqrt(n² + epsilon²), n being their
+// raw length. That last factor takes blank patches to zero instead of stretching their noise.
+
+#ifndef HYPERFEATURES_CORE_SIFT_H_
+#define HYPERFEATURES_CORE_SIFT_H_
+
+#include "core/matrix.h"
+#include "simd/target.h"
+
+namespace hyperfeatures {
+
+constexpr size_t kSiftCells = 4;  // along each side of a patch
+constexpr size_t kSiftOrientations = 8;
+constexpr size_t kSiftLength = kSiftCells * kSiftCells * kSiftOrientations;
+
+// Patches on a regular grid, all inside the layer. Distances are in the layer's pixels.
+struct PatchGrid {
+  size_t left;
+  size_t top;
+  size_t stride;
+  size_t columns;
+  size_t rows;
+};
+
+struct SiftOptions {
+  size_t cell_size;  // the side of a cell, in pixels
+  float epsilon;     // the raw length below which a descriptor fades
+  bool root;         // in place of the second unit length, the square root of unit sum
+};
+
+// Writes grid.rows * grid.columns descriptors, row by row.
+void DenseSift(Target target, Matrix<const float> layer, const PatchGrid& grid,
+               const SiftOptions& options, float* out);
+
+}  // namespace hyperfeatures
+
+#endif  // HYPERFEATURES_CORE_SIFT_H_

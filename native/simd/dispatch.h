@@ -1,0 +1,34 @@
+// Configures Highway; include it before any Highway header. We use Highway's headers without its
+// compiled library, so its own dynamic dispatch is not available and ON_TARGET stands in for it.
+
+#ifndef HYPERFEATURES_SIMD_DISPATCH_H_
+#define HYPERFEATURES_SIMD_DISPATCH_H_
+
+#include "simd/target.h"
+
+#define HWY_HEADER_ONLY
+#define HWY_DISABLE_PCLMUL_AES
+
+#if defined(__x86_64__) || defined(_M_X64)
+
+#define HWY_BASELINE_TARGETS HWY_SSE2
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE2))
+
+// The copy of `function` that was compiled for `target`.
+#define ON_TARGET(target, function)                \
+  ((target) == Target::kAvx512 ? &N_AVX3::function \
+   : (target) == Target::kAvx2 ? &N_AVX2::function \
+                               : &N_SSE2::function)
+
+#else
+
+// The kernels keep vectors in arrays, which the sizeless vectors of SVE and RVV do not allow.
+#define HWY_DISABLED_TARGETS (HWY_ALL_SVE | HWY_RVV)
+#define HWY_COMPILE_ONLY_STATIC
+#define ON_TARGET(target, function) (static_cast<void>(target), &HWY_STATIC_DISPATCH(function))
+
+#endif
+
+#include "hwy/base.h"
+
+#endif  // HYPERFEATURES_SIMD_DISPATCH_H_
