@@ -1,26 +1,39 @@
 import { inspect } from 'node:util';
 
 /** The stable codes of {@link HyperfeaturesError}. docs/errors.md explains each. */
-export type ErrorCode =
-  | 'INVALID_OPTION'
-  | 'INVALID_DATA'
-  | 'INVALID_LIST'
-  | 'INPUT_NOT_FOUND'
-  | 'NO_IMAGES'
-  | 'IMAGE_UNREADABLE'
-  | 'IMAGE_CORRUPT'
-  | 'IMAGE_UNSUPPORTED'
-  | 'IMAGE_TOO_SMALL'
-  | 'IMAGE_TOO_LARGE'
-  | 'MODEL_UNREADABLE'
-  | 'MODEL_CORRUPT'
-  | 'MODEL_TOO_NEW'
-  | 'MODEL_TOO_LARGE'
-  | 'MODEL_CLOSED'
-  | 'OUTPUT_FAILED'
-  | 'BACKEND_UNAVAILABLE'
-  | 'OVERLOADED'
-  | 'ABORTED';
+export const ERROR_CODES = [
+  'INVALID_OPTION',
+  'INVALID_DATA',
+  'INVALID_LIST',
+  'INVALID_ANNOTATION',
+  'INVALID_LABELS',
+  'INPUT_NOT_FOUND',
+  'NO_IMAGES',
+  'IMAGE_UNREADABLE',
+  'IMAGE_CORRUPT',
+  'IMAGE_UNSUPPORTED',
+  'IMAGE_TOO_SMALL',
+  'IMAGE_TOO_LARGE',
+  'MODEL_UNREADABLE',
+  'MODEL_CORRUPT',
+  'MODEL_TOO_NEW',
+  'MODEL_TOO_LARGE',
+  'MODEL_CLOSED',
+  'WRONG_TASK',
+  'OUTPUT_FAILED',
+  'OUTPUT_LOCKED',
+  'TOO_MANY_ERRORS',
+  'CHECKPOINT_EXISTS',
+  'CHECKPOINT_MISMATCH',
+  'CHECKPOINT_CORRUPT',
+  'CLUSTER_UNAVAILABLE',
+  'CLUSTER_FAILED',
+  'BACKEND_UNAVAILABLE',
+  'OVERLOADED',
+  'ABORTED',
+] as const;
+
+export type ErrorCode = (typeof ERROR_CODES)[number];
 
 /** An error as plain data, which survives a trip between threads or through a file. */
 export interface Failure {

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { invalid } from './errors.js';
 import { flag, integer, number, oneOf, seed } from './options.js';
 import { CODERS } from './stages/coder.js';
+import { DOCUMENTS } from './stages/topics.js';
 
 const MOST_LEVELS = 16;
 
@@ -23,6 +24,7 @@ export const settingsShape = {
   words: perLevel(integer(1, 65_536)).describe(
     "each level's codebook size; one number gives a plain bag of words",
   ),
+  topics: perLevel(integer(0, 4096)).describe('LDA topics for each level; 0 for none'),
   size: pattern(/^[1-9]\d{0,4}x[1-9]\d{0,4}$/, 'like 320x240').describe(
     'images are scaled down until their long and short sides fit this',
   ),
@@ -51,6 +53,30 @@ export const settingsShape = {
   squareRoots: flag().describe('take square roots of pooled and output histograms'),
   stopWord: flag().describe("delete level 0's word for uniform noise (vq and soft-vq)"),
 
+  document: oneOf(DOCUMENTS).describe('what LDA takes as a document: neighbourhood or image'),
+
+  region: integer(1, 65_536).describe("the side of a region, in the working image's pixels"),
+  regionStride: integer(1, 65_536).describe('pixels between regions'),
+
+  cost: z
+    .union(
+      [number(1e-9, 1e9), oneOf(['auto', 'svm-light'])],
+      'a positive number, auto or svm-light',
+    )
+    .describe(
+      "the SVM's C: auto to cross-validate it, svm-light for that program's rule, or a number",
+    ),
+  loss: oneOf(['squared-hinge', 'hinge']).describe("the SVM's loss: squared-hinge or hinge"),
+  balance: flag().describe('let every class count equally, however few examples it has'),
+  levelWeights: perLevel(number(0.01, 100)).describe(
+    'weights of the higher levels to try for each class',
+  ),
+  memory: integer(1, 8000).describe(
+    "megabytes of the SVM's rows to hold; the rest go to a temporary file",
+  ),
+
+  online: flag().describe('learn all levels together from every image, in constant memory'),
+  passes: integer(1, 1000).describe('passes over the images, when online'),
   sampleImages: integer(1, 1e6).describe('the most images that codebooks are learned from'),
   sampleRows: integer(1, 1e7).describe('the most features that a codebook is learned from'),
   iterations: integer(1, 10_000).describe('the most rounds of k-means or EM'),
@@ -67,6 +93,7 @@ export type SettingsOptions = Partial<z.input<SettingsSchema>>;
 const DEFAULT: Settings = {
   coder: 'gmm',
   words: [200, 100, 100, 100],
+  topics: [0],
   size: '320x240',
   seed: 0,
   layers: 10,
@@ -83,6 +110,16 @@ const DEFAULT: Settings = {
   varianceFloor: [0.2],
   squareRoots: true,
   stopWord: true,
+  document: 'neighbourhood',
+  region: 96,
+  regionStride: 24,
+  cost: 'auto',
+  loss: 'squared-hinge',
+  balance: true,
+  levelWeights: [0.5, 1],
+  memory: 512,
+  online: false,
+  passes: 1,
   sampleImages: 500,
   sampleRows: 100_000,
   iterations: 20,
@@ -92,7 +129,20 @@ const DEFAULT: Settings = {
 export const PRESETS = {
   default: DEFAULT,
   fast: { ...DEFAULT, coder: 'vq' },
-  paper: { ...DEFAULT, temperature: [1], cutoff: 0.001, squareRoots: false },
+  paper: {
+    ...DEFAULT,
+    words: [200, 100, 100, 100],
+    epsilon: 0.005,
+    rootSift: false,
+    pca: [0],
+    temperature: [1],
+    cutoff: 0.001,
+    squareRoots: false,
+    cost: 'svm-light',
+    loss: 'hinge',
+    balance: false,
+    levelWeights: [1],
+  },
 } satisfies Record<string, Settings>;
 
 export type Preset = keyof typeof PRESETS;
@@ -111,7 +161,7 @@ export function resolveSettings(name: Preset, overrides: Partial<Settings>): Set
   }
   const levels = settings.words.length;
   for (const [setting, value] of given) {
-    if (!Array.isArray(value) || value.length <= levels) continue;
+    if (!Array.isArray(value) || value.length <= levels || setting === 'levelWeights') continue;
     throw invalid(setting, `at most one value for each of the ${levels} levels of words`, value);
   }
   return settings;

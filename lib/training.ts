@@ -1,8 +1,9 @@
-import type { HyperfeaturesError } from './errors.js';
-import type { Example } from './images/example.js';
+import { errorFrom, HyperfeaturesError } from './errors.js';
+import { type Example, nameOf } from './images/example.js';
 import type { ImageLimits } from './images/limits.js';
 import type { ImageInput } from './images/pixels.js';
-import type { Job } from './runtime/job.js';
+import { type ImageTask, mapImages } from './images/stream.js';
+import type { AnyIterable, Job } from './runtime/job.js';
 import type { Settings } from './settings.js';
 
 /** How far one stage of a long call is. */
@@ -16,32 +17,69 @@ export interface Progress {
 /** An image that could not be used, and why. */
 export interface Skipped {
   input: ImageInput;
+  /** Its path, or whatever else names it. */
+  name: string;
   error: HyperfeaturesError;
 }
 
-/** What every part of one training run needs, and where it reports. */
-export class Training {
-  readonly warnings: string[] = [];
-  readonly #skipped = new Map<ImageInput, HyperfeaturesError>();
+/** A call that goes over many images, and where it reports. */
+export class Run {
+  readonly #skipped = new Map<ImageInput, Skipped>();
 
   constructor(
     readonly job: Job,
-    readonly settings: Settings,
     readonly limits: ImageLimits,
     private readonly onProgress?: (progress: Progress) => void,
   ) {}
 
+  /** An image counts once, however many passes meet it. */
   get skipped(): Skipped[] {
-    return Array.from(this.#skipped, ([input, error]) => ({ input, error }));
+    return [...this.#skipped.values()];
   }
 
   progress(stage: string, done: number, total?: number): void {
     this.onProgress?.({ stage, done, total });
   }
 
-  /** An image counts once, however many passes meet it. */
-  skip({ image }: Example, error: HyperfeaturesError): void {
-    this.#skipped.set(image, error);
+  /** Yields the results of the good images, in order. With a `stage`, it reports progress. */
+  async *mapImages<TaskSettings extends { limits: ImageLimits }, Result>(
+    stage: string | undefined,
+    task: ImageTask<TaskSettings, Result>,
+    examples: AnyIterable<Example>,
+    settings: Omit<TaskSettings, 'limits'>,
+  ): AsyncGenerator<{ index: number; example: Example; value: Result }> {
+    const total = Array.isArray(examples) ? examples.length : undefined;
+    const whole = { ...settings, limits: this.limits } as TaskSettings;
+    for await (const { index, item, outcome } of mapImages(this.job, task, examples, whole)) {
+      if (stage) this.progress(stage, index + 1, total);
+      if (outcome.failure) {
+        const error = errorFrom(outcome.failure);
+        this.#skipped.set(item.image, { input: item.image, name: nameOf(item, index), error });
+      } else {
+        yield { index, example: item, value: outcome.value };
+      }
+    }
+  }
+
+  /** The error for a run that found nothing to work on. It names the first bad image, if any. */
+  noImages(purpose: string): HyperfeaturesError {
+    const [first] = this.skipped;
+    const cause = first ? `. ${first.name}: ${first.error.message}` : '';
+    return new HyperfeaturesError('NO_IMAGES', `The input has no image to ${purpose}${cause}`);
+  }
+}
+
+/** What every part of one training run needs. */
+export class Training extends Run {
+  readonly warnings: string[] = [];
+
+  constructor(
+    readonly settings: Settings,
+    /** The file in which online training keeps its progress. */
+    readonly checkpoint: string | undefined,
+    ...run: ConstructorParameters<typeof Run>
+  ) {
+    super(...run);
   }
 
   warn(message: string): void {

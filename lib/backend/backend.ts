@@ -82,6 +82,58 @@ export interface Neighbourhoods {
 /** The sum of a neighbourhood's codes, their mean, or the square root of their mean. */
 export type Pooling = 'sum' | 'mean' | 'root';
 
+export interface Topics {
+  /** β: [words x topics]. Each column sums to 1, and no entry is below 1e-12. */
+  beta: Matrix;
+  /** α: [topics], none below 1e-6. */
+  alpha: Float32Array;
+}
+
+export interface InferenceOptions {
+  /** The most rounds for one document. */
+  iterations: number;
+  /** The mean absolute change of γ at which a document stops. */
+  tolerance: number;
+}
+
+export interface TopicStatistics<Sums = Float32Array> {
+  /** [words x topics]: the expected counts, divided by β. */
+  counts: Sums;
+  /** [topics]: the sum of E[log θ]. */
+  logProportions: Sums;
+}
+
+export interface SvmProblem {
+  /** The examples or, with `isGram`, their products with each other. */
+  rows: Matrix;
+  isGram: boolean;
+  /** Whether the hinge loss is squared. */
+  isSquared: boolean;
+  /** How many leading columns are used. */
+  width: number;
+  /** The square of each used column's scale. All ones if absent. */
+  gains?: Float32Array;
+  /** Each row's C, negated for a negative example. */
+  costs: Float32Array;
+}
+
+export interface SvmState {
+  /** [width + 1]: the weights (with `isGram`, each row's product with them), then the bias. */
+  weights: Float32Array;
+  /** The dual variables. */
+  alphas: Float32Array;
+  /** Each row's squared length plus 1, which the kernel fills in where it is zero. */
+  lengths: Float32Array;
+}
+
+/** The first `count` of `rows` are in play. Their projected gradients span `least` to `most`. */
+export interface ActiveSet {
+  rows: Int32Array;
+  count: number;
+  least: number;
+  most: number;
+}
+
 /** The entries that a sparse output needs room for: all, and the spare lanes of a last vector. */
 export const sparseCapacity = (rows: number, cols: number) => rows * cols + 16;
 
@@ -111,4 +163,23 @@ export interface Backend {
   addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): void;
 
   pool(codes: SparseMatrix, around: Neighbourhoods, pooling: Pooling, out: SparseMatrix): void;
+
+  /** Improves each document's γ, in place. */
+  inferTopics(
+    topics: Topics,
+    documents: SparseMatrix,
+    options: InferenceOptions,
+    gamma: Matrix,
+  ): void;
+  /** Writes each document's bound, less the term in α alone, and adds to any statistics. */
+  scoreTopics(
+    topics: Topics,
+    documents: SparseMatrix,
+    gamma: Matrix,
+    bounds: Float32Array,
+    statistics?: TopicStatistics,
+  ): void;
+
+  /** One pass of dual coordinate descent over the active rows. It updates `state` and `active`. */
+  svmEpoch(problem: SvmProblem, state: SvmState, active: ActiveSet): void;
 }

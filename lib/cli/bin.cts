@@ -7,4 +7,6 @@ process.env.UV_THREADPOOL_SIZE ??= `${Math.min(os.availableParallelism() + 4, 10
 
 import('./program.js').then(async ({ main }) => {
   process.exitCode = await main(process.argv);
+  // A command that failed may have left a read of stdin waiting.
+  if (process.argv.includes('-')) process.stdin.destroy();
 });

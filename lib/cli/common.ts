@@ -3,9 +3,10 @@
 import { constants } from 'node:fs';
 import { access, mkdir, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError, invalid } from '../errors.js';
 import { writing } from '../formats/atomic.js';
-import { type LoadOptions, loadModel, type Model } from '../model.js';
+import { type LoadOptions, loadModel } from '../model/load.js';
+import type { Model } from '../model/model.js';
 
 export interface RunFlags extends Omit<LoadOptions, 'signal'> {
   quiet?: boolean;
@@ -15,9 +16,6 @@ export function openModel(file: string, flags: RunFlags): Promise<Model> {
   const { threads, backend, maxPixels, maxFileBytes, maxModelBytes } = flags;
   return loadModel(file, { threads, backend, maxPixels, maxFileBytes, maxModelBytes });
 }
-
-export const backendOf = ({ backend }: Model) =>
-  backend.name === 'native' ? `native ${backend.simd}` : backend.name;
 
 /** Refuses, before any work is done, outputs that cannot be written or that would replace an input. */
 export async function checkOutputs(outputs: string[], inputs: string[]): Promise<void> {
@@ -38,6 +36,11 @@ export async function checkOutputs(outputs: string[], inputs: string[]): Promise
       throw new HyperfeaturesError('INVALID_OPTION', message);
     }
   }
+}
+
+export async function checkReport(report: string, inputs: string[]): Promise<void> {
+  if (!/\.html?$/i.test(report)) throw invalid('report', 'an .html file', report);
+  await checkOutputs([report], inputs);
 }
 
 /** Aborts at the first Ctrl-C or SIGTERM, so that the command can tidy up. A second one kills. */

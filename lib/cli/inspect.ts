@@ -1,7 +1,19 @@
-import type { ModelSummary } from '../summary.js';
-import { backendOf, openModel, type RunFlags } from './common.js';
+import { backendOf } from '../engine.js';
+import { invalid } from '../errors.js';
+import type { ModelSummary } from '../model/summary.js';
+import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { flagOf } from './flags.js';
+import { ProgressDisplay } from './progress.js';
 import { EXIT, table } from './status.js';
+
+interface Flags extends RunFlags {
+  json?: boolean;
+  report?: string;
+}
+
+/** Records as the rows of a table, under their keys. */
+const withHeading = (records: object[]) =>
+  records.length === 0 ? [] : [Object.keys(records[0]), ...records.map(Object.values)];
 
 function describe(summary: ModelSummary, backend: string): string {
   const facts = [
@@ -12,19 +24,31 @@ function describe(summary: ModelSummary, backend: string): string {
     ['hash', summary.hash],
     ['runs here on', backend],
   ];
-  const levels = summary.levels.map(({ descriptor, level, coder, inputs, words, columns }) => {
-    return [descriptor, level, coder, inputs, words, columns.join(':')];
-  });
+  const levels = withHeading(
+    summary.levels.map((level) => ({ ...level, columns: level.columns.join(':') })),
+  );
   const settings = Object.entries(summary.settings).map(([name, value]) => [
     flagOf(name),
     `${value}`,
   ]);
-  const heading = ['descriptor', 'level', 'coder', 'inputs', 'words', 'columns'];
-  return [facts, [heading, ...levels], settings].map(table).join('\n\n');
+  const tables = [facts, levels, withHeading(summary.classes), settings];
+  return tables
+    .filter((rows) => rows.length > 0)
+    .map(table)
+    .join('\n\n');
 }
 
-export async function run(file: string, flags: RunFlags & { json?: boolean }): Promise<number> {
+export async function run(file: string, inputs: string[], flags: Flags): Promise<number> {
+  const { report } = flags;
+  if (report !== undefined) await checkReport(report, [file, ...inputs]);
+  else if (inputs.length > 0) throw invalid('report', 'given when there are images', report);
   const model = await openModel(file, flags);
+  if (report !== undefined) {
+    const display = new ProgressDisplay(flags.quiet);
+    const images = inputs.length > 0 ? inputs : undefined;
+    const options = { images, signal: interruption(), onProgress: display.progress };
+    await model.report(report, options).finally(() => display.stop());
+  }
   const summary = model.inspect();
   console.log(flags.json ? JSON.stringify(summary) : describe(summary, backendOf(model)));
   return EXIT.done;

@@ -1,4 +1,5 @@
 import cliProgress from 'cli-progress';
+import type { Watcher } from '../batch/watcher.js';
 import type { Progress } from '../training.js';
 import { say } from './status.js';
 
@@ -7,21 +8,24 @@ const { Format, Presets, SingleBar } = cliProgress;
 /** How often a log file, as opposed to a terminal, gets a line. */
 const LOG_MILLISECONDS = 10_000;
 
+const MOST_SKIPS_SHOWN = 1000;
+
 function duration(seconds: number): string {
   if (seconds < 120) return `${Math.ceil(seconds)} s`;
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
 /** Shows each stage of a job on stderr, with its rate and the time left. */
-export class ProgressDisplay {
+export class ProgressDisplay implements Watcher {
   #bar?: cliProgress.SingleBar;
   #latest: Progress = { stage: '', done: 0 };
   #start = { time: performance.now(), done: 0 };
+  #skips = 0;
   #logged = performance.now();
 
   constructor(private readonly isQuiet = false) {}
 
-  readonly update = (progress: Progress): void => {
+  readonly progress = (progress: Progress): void => {
     if (this.isQuiet) return;
     const now = performance.now();
     if (progress.stage !== this.#latest.stage) this.#start = { time: now, done: progress.done };
@@ -34,15 +38,28 @@ export class ProgressDisplay {
     }
   };
 
-  /** Prints a line above the bar. */
-  note(line: string): void {
-    this.stop();
-    say(line);
+  note(message: string): void {
+    if (!this.isQuiet) this.#print(message);
+  }
+
+  readonly warn = (message: string): void => this.#print(`warning: ${message}`);
+
+  skipped(name: string, cause: string): void {
+    this.#skips++;
+    if (this.#skips <= MOST_SKIPS_SHOWN) this.#print(`skipped ${name}: ${cause}`);
+    if (this.#skips === MOST_SKIPS_SHOWN + 1)
+      this.#print('skipped more images, which are not shown here');
   }
 
   stop(): void {
     this.#bar?.stop();
     this.#bar = undefined;
+  }
+
+  /** Prints a line above the bar. */
+  #print(line: string): void {
+    this.stop();
+    say(line);
   }
 
   #figures(): string {

@@ -4,8 +4,12 @@ export const EXIT = { done: 0, failed: 1, usage: 2, skipped: 3 } as const;
 export const printable = (text: string) =>
   text.replace(/[^\P{Cc}\n]/gu, (character) => JSON.stringify(character).slice(1, -1));
 
+/** Takes the password out of any URL, even a mistyped one. */
+export const redacted = (text: string) =>
+  text.replace(/(rediss?:\/*)\S*@/gi, '$1***@').replace(/([?&]password=)[^&\s']*/gi, '$1***');
+
 /** Writes a line to stderr, where everything goes that is not a result. */
-export const say = (line: string) => process.stderr.write(`${printable(line)}\n`);
+export const say = (line: string) => process.stderr.write(`${printable(redacted(line))}\n`);
 
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;

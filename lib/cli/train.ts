@@ -1,34 +1,65 @@
-import { invalid } from '../errors.js';
-import { hasImageExtension, hasSidecarExtension } from '../images/formats.js';
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { backendOf } from '../engine.js';
+import { HyperfeaturesError, invalid } from '../errors.js';
+import { hasImageExtension, hasSidecarExtension, isArchive } from '../images/formats.js';
 import { type TrainOptions, train } from '../train.js';
-import { backendOf, checkOutputs, interruption, type RunFlags } from './common.js';
+import { checkOutputs, interruption, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
-import { counted, EXIT, say } from './status.js';
+import { counted, EXIT } from './status.js';
 
 interface Flags extends RunFlags, TrainOptions {
   output: string;
+  resume?: boolean;
+  restart?: boolean;
+}
+
+/** Online training keeps its progress beside the model. */
+async function checkpointFor({
+  output,
+  online,
+  resume,
+  restart,
+}: Flags): Promise<string | undefined> {
+  if (resume && !online) throw invalid('online', 'given with --resume', online);
+  if (!online) return undefined;
+  const file = `${output}.checkpoint`;
+  if (restart) await rm(file, { force: true });
+  if (resume || !existsSync(file)) return file;
+  const choice = 'Use --resume to go on with it, or --restart to discard it';
+  throw new HyperfeaturesError('CHECKPOINT_EXISTS', `${file} holds an unfinished run. ${choice}`);
 }
 
 export async function run(inputs: string[], flags: Flags): Promise<number> {
-  const { output, quiet, maxModelBytes: _, ...options } = flags;
+  const {
+    output,
+    quiet,
+    resume: _resume,
+    restart: _restart,
+    maxModelBytes: _limit,
+    ...options
+  } = flags;
   // A slip such as `-o photos/*.jpg` must not turn a photo or a list into a model.
-  if (hasImageExtension(output) || hasSidecarExtension(output)) {
+  if (hasImageExtension(output) || hasSidecarExtension(output) || isArchive(output)) {
     throw invalid('output', 'the name of a model, such as model.safetensors', output);
   }
   await checkOutputs([output], inputs);
+  const checkpoint = await checkpointFor(flags);
 
   const display = new ProgressDisplay(quiet);
-  const watching = { signal: interruption(), onProgress: display.update };
+  const watching = { checkpoint, signal: interruption(), onProgress: display.progress };
   const model = await train(inputs, { ...options, ...watching }).finally(() => display.stop());
   await model.save(output);
+  if (checkpoint) await rm(checkpoint, { force: true });
 
-  for (const { input, error } of model.skipped) say(`skipped ${input}: ${error.message}`);
-  for (const warning of model.warnings) say(`warning: ${warning}`);
-  if (!quiet) {
-    const size = `${counted(model.dimensions, 'number')} an image`;
-    say(
-      `Wrote ${output}: ${size}, trained in ${process.uptime().toFixed(1)} s (${backendOf(model)})`,
-    );
-  }
+  for (const { name, error } of model.skipped) display.skipped(name, error.message);
+  for (const warning of model.warnings) display.warn(warning);
+  const size =
+    model.classes.length > 0
+      ? `classes ${model.classes.slice(0, 20).join(', ')}`
+      : `${counted(model.dimensions, 'number')} an image`;
+  display.note(
+    `Wrote ${output} in ${process.uptime().toFixed(1)} s (${backendOf(model)}): ${size}`,
+  );
   return model.skipped.length > 0 ? EXIT.skipped : EXIT.done;
 }

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
+import { renameSync } from 'node:fs';
+import { type FileHandle, mkdir, open, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { coded } from '../errors.js';
 
@@ -17,13 +18,25 @@ export class AtomicFile {
     private readonly handle: FileHandle,
   ) {}
 
-  static async create(file: string): Promise<AtomicFile> {
-    const folder = path.dirname(file);
-    const draft = path.join(folder, `.${path.basename(file)}.${randomBytes(4).toString('hex')}`);
-    return writing(file, async () => {
-      await mkdir(folder, { recursive: true });
-      return new AtomicFile(file, draft, await open(draft, 'wx'));
-    });
+  /** The draft is kept in `folder`, which must be on the file's own disk. */
+  static async create(file: string, folder = path.dirname(file)): Promise<AtomicFile> {
+    const draft = path.join(
+      folder,
+      `.${path.basename(file)}.${randomBytes(4).toString('hex')}.draft`,
+    );
+    return writing(file, async () => new AtomicFile(file, draft, await open(draft, 'wx')));
+  }
+
+  /** Puts files in place together: all are on the disk before the first is renamed. */
+  static async commit(files: AtomicFile[], { isDurable = true } = {}): Promise<void> {
+    await Promise.all(
+      files.map(async (one) => {
+        await one.#flush();
+        if (isDurable) await writing(one.file, () => one.handle.sync());
+        await writing(one.file, () => one.handle.close());
+      }),
+    );
+    for (const { draft, file } of files) await writing(file, async () => renameSync(draft, file));
   }
 
   /** The caller must not change `data` afterwards. */
@@ -38,19 +51,6 @@ export class AtomicFile {
   async rewriteStart(bytes: Uint8Array): Promise<void> {
     await this.#flush();
     await writing(this.file, () => this.handle.write(bytes, 0, bytes.length, 0));
-  }
-
-  /** Puts everything on the disk, so that `commit` has only a rename left to fail at. */
-  async finish(): Promise<void> {
-    await this.#flush();
-    await writing(this.file, () => this.handle.sync());
-  }
-
-  async commit(): Promise<void> {
-    await writing(this.file, async () => {
-      await this.handle.close();
-      await rename(this.draft, this.file);
-    });
   }
 
   /** Deletes the draft. After `commit` it does nothing. */
@@ -74,13 +74,22 @@ export function writing<T>(file: string, work: () => Promise<T>): Promise<T> {
   });
 }
 
-export async function writeAtomically(file: string, data: Uint8Array | string): Promise<void> {
+export async function writeAtomically(
+  file: string,
+  data: Uint8Array | string,
+  options?: { isDurable: boolean },
+): Promise<void> {
   const output = await AtomicFile.create(file);
   try {
     await output.append(data);
-    await output.finish();
-    await output.commit();
+    await AtomicFile.commit([output], options);
   } finally {
     await output.discard();
   }
+}
+
+/** As {@link writeAtomically}, into a folder that need not exist yet. */
+export async function saveFile(file: string, data: Uint8Array | string): Promise<void> {
+  await writing(file, () => mkdir(path.dirname(file), { recursive: true }));
+  await writeAtomically(file, data);
 }

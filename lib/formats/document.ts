@@ -3,7 +3,7 @@
 
 import { types } from 'node:util';
 import { ZodError, type ZodType } from 'zod';
-import { coded, HyperfeaturesError } from '../errors.js';
+import { coded, type ErrorCode, HyperfeaturesError } from '../errors.js';
 import type { Matrix } from '../maths/matrix.js';
 import { checksumOf, readSafetensors, type Tensor, writeSafetensors } from './safetensors.js';
 
@@ -12,6 +12,7 @@ export interface DocumentFormat<T> {
   /** The version that this release writes, and the latest that it reads. */
   version: number;
   schema: ZodType<T>;
+  codes: { corrupt: ErrorCode; tooNew: ErrorCode };
 }
 
 function extract(value: unknown, path: string[], tensors: Map<string, Tensor>): unknown {
@@ -53,7 +54,7 @@ export function readDocument<T>(format: DocumentFormat<T>, bytes: Buffer, file: 
     if (metadata.format !== format.name) throw new Error('it was written by something else');
     if (Number(metadata.version) > format.version) {
       throw new HyperfeaturesError(
-        'MODEL_TOO_NEW',
+        format.codes.tooNew,
         `${file} has format version ${metadata.version}, and this release reads up to ` +
           `${format.version}: upgrade hyperfeatures`,
       );
@@ -68,6 +69,6 @@ export function readDocument<T>(format: DocumentFormat<T>, bytes: Buffer, file: 
   } catch (error) {
     const [issue] = error instanceof ZodError ? error.issues : [];
     const cause = issue ? new Error(`${issue.path.join('.')} is malformed`) : error;
-    throw coded('MODEL_CORRUPT', `${file} is not a valid ${format.name}`, cause);
+    throw coded(format.codes.corrupt, `${file} is not a valid ${format.name}`, cause);
   }
 }

@@ -1,20 +1,22 @@
 // Batch training: the learning step of the paper's Algorithm 1, one level at a time.
 
 import type { Affine } from '../backend/backend.js';
+import type { Example } from '../images/example.js';
 import type { WorkingImage } from '../images/working.js';
-import { blocksOf, type Matrix, type Rows } from '../maths/matrix.js';
+import { blocksOf, type Matrix, type Rows, type SparseMatrix } from '../maths/matrix.js';
 import { seedFor } from '../maths/random.js';
 import type { Job } from '../runtime/job.js';
 import { sharedMatrix } from '../runtime/shared.js';
 import { defineTask } from '../runtime/task.js';
 import { learnCoder } from '../stages/coder.js';
+import { learnLda } from '../stages/lda.js';
 import { blockRows } from '../stages/learner.js';
 import { unusedWords } from '../stages/mixture.js';
 import { learnProjection, project } from '../stages/projection.js';
 import type { Training } from '../training.js';
-import type { Level, Stream } from './levels.js';
-import type { LevelPlan, StreamPlan } from './plan.js';
-import { sampleFeatures } from './sample.js';
+import type { Encoder, Level, Stream } from './levels.js';
+import { type LevelPlan, planEncoder } from './plan.js';
+import { loadSample, sampleRows } from './sample.js';
 
 const projectBlock = defineTask(
   import.meta.url,
@@ -34,26 +36,42 @@ async function projectAll(job: Job, projection: Affine, rows: Rows): Promise<Mat
   return projected;
 }
 
+/** The options of one fit, which reports its rounds as `stage`. */
+function fitting(training: Training, stage: string) {
+  const { iterations, tolerance, seed } = training.settings;
+  const onIteration = (done: number) => training.progress(stage, done, iterations);
+  onIteration(0);
+  return { iterations, tolerance, seed: seedFor(seed, stage), onIteration };
+}
+
+/** A document holds some thirty features, so topics need fewer rows than a codebook. */
+const DOCUMENTS_A_ROW = 0.2;
+
+/** Inference may stop early: the last small changes of γ do not change the features. */
+const INFERENCE = { iterations: 20, tolerance: 0.005 };
+
 async function learnLevel(
   training: Training,
-  name: string,
+  images: WorkingImage[],
+  stream: Stream,
   plan: LevelPlan,
-  sample: Rows,
 ): Promise<Level> {
   const { job, settings } = training;
-  const { iterations, tolerance } = settings;
-  const seed = seedFor(settings.seed, name);
+  const name = `${stream.descriptor.kind} level ${stream.levels.length}`;
+  const sample = await sampleRows(
+    training,
+    `${name}: features`,
+    images,
+    { stream },
+    settings.sampleRows,
+  );
 
+  const options = fitting(training, `${name}: codebook`);
   const projection =
-    plan.projection && (await learnProjection(job, sample, { ...plan.projection, seed }));
+    plan.projection &&
+    (await learnProjection(job, sample, { ...plan.projection, seed: options.seed }));
   const rows = projection ? await projectAll(job, projection, sample) : sample;
-
-  const onIteration = (done: number) => training.progress(`${name}: codebook`, done, iterations);
-  onIteration(0);
-  const fitting = { iterations, tolerance, seed, onIteration };
-  const coder = await learnCoder(job, rows, { ...plan.coder, ...fitting });
-  onIteration(iterations);
-
+  const coder = await learnCoder(job, rows, { ...plan.coder, ...options });
   const unused = unusedWords(coder.mixture).length;
   if (unused > 0) {
     training.warn(
@@ -61,20 +79,29 @@ async function learnLevel(
         'few different patches. Train on more images, or with fewer words.',
     );
   }
-  return { projection, coder, neighbourhood: plan.neighbourhood, squareRoots: plan.squareRoots };
+  const { neighbourhood, squareRoots } = plan;
+  const level: Level = { projection, coder, neighbourhood, squareRoots };
+  if (!plan.topics) return level;
+
+  const { document, count: topics } = plan.topics;
+  const stack = { stream, top: { level, document } };
+  const wanted = settings.sampleRows * DOCUMENTS_A_ROW;
+  const documents = await sampleRows(training, `${name}: documents`, images, stack, wanted);
+  const ldaOptions = { ...fitting(training, `${name}: topics`), topics, inference: INFERENCE };
+  const { lda } = await learnLda(job, documents as SparseMatrix, ldaOptions);
+  return { ...level, topics: { document, lda } };
 }
 
-export async function learnStream(
-  training: Training,
-  { descriptor, levels }: StreamPlan,
-  images: WorkingImage[],
-): Promise<Stream> {
-  const stream: Stream = { descriptor, levels: [] };
-  // For l = 0, ..., N: cluster F(l), over images, positions and scales, to get level l's codebook.
-  for (const [index, plan] of levels.entries()) {
-    const name = `${descriptor.kind} level ${index}`;
-    const sample = await sampleFeatures(training, `${name}: features`, images, stream);
-    stream.levels.push(await learnLevel(training, name, plan, sample));
+/** Learns every stream from a sample of examples. */
+export async function learnInBatch(training: Training, examples: Example[]): Promise<Encoder> {
+  const { preparation, streams: plans } = planEncoder(training.settings);
+  const images = await loadSample(training, examples, preparation);
+  const streams: Stream[] = [];
+  for (const { descriptor, levels } of plans) {
+    const stream: Stream = { descriptor, levels: [] };
+    // For l = 0, ..., N: cluster F(l), over images, positions and scales, into level l's codebook.
+    for (const plan of levels) stream.levels.push(await learnLevel(training, images, stream, plan));
+    streams.push(stream);
   }
-  return stream;
+  return { preparation, streams };
 }

@@ -2,20 +2,23 @@
 
 import type { Affine } from '../backend/backend.js';
 import type { Preparation, WorkingImage } from '../images/working.js';
-import { type SparseMatrix, sum } from '../maths/matrix.js';
+import { type Matrix, type SparseMatrix, zeros } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { type Coder, code } from '../stages/coder.js';
 import { type Descriptor, describe } from '../stages/descriptor.js';
 import type { Nodes } from '../stages/nodes.js';
-import { writeHistogram } from '../stages/output.js';
-import { type Extent, pool } from '../stages/pooling.js';
+import { writeHistograms } from '../stages/output.js';
+import { asPooled, type Extent, pool } from '../stages/pooling.js';
 import { project } from '../stages/projection.js';
+import { documentsOf, type TopicStage, topicVotes } from '../stages/topics.js';
+import { countWindows, type Windows } from '../stages/windows.js';
 
-/** One level: project, code, pool, output. */
+/** One level: project, code, pool, topics, output. */
 export interface Level {
   projection?: Affine;
   coder: Coder;
   neighbourhood: Extent;
+  topics?: TopicStage;
   /** Whether the pooled histograms and the output take square roots. */
   squareRoots: boolean;
 }
@@ -39,16 +42,27 @@ export interface LevelState {
   features: Nodes;
   /** Each node's votes for the level's words. */
   codes: Nodes<SparseMatrix>;
+  /** With topics, the word counts of each document. */
+  documents?: Nodes<SparseMatrix>;
+  /** The votes that the level passes on: for its topics if it has any, or else the codes. */
+  votes: Nodes<SparseMatrix>;
   /** Computes F(l + 1). */
   next(): Nodes;
 }
 
 export function applyLevel(context: Context, level: Level, input: Nodes): LevelState {
+  const { projection, coder, neighbourhood, topics } = level;
   const { grids } = input;
-  const values = level.projection ? project(context, level.projection, input.values) : input.values;
-  const codes = { grids, values: code(context, level.coder, values) };
-  const next = () => pool(context, codes, level.neighbourhood, level.squareRoots ? 'root' : 'mean');
-  return { level, features: { grids, values }, codes, next };
+  const values = projection ? project(context, projection, input.values) : input.values;
+  const codes = { grids, values: code(context, coder, values) };
+  const documents = topics && documentsOf(context, topics.document, codes, neighbourhood);
+  const votes = topics && documents ? topicVotes(context, topics, codes, documents) : codes;
+  const pooling = level.squareRoots ? 'root' : 'mean';
+  const next = () =>
+    topics?.document === 'neighbourhood'
+      ? asPooled(context, votes, pooling)
+      : pool(context, votes, neighbourhood, pooling);
+  return { level, features: { grids, values }, codes, documents, votes, next };
 }
 
 /** Takes an image up through the levels of a stream. */
@@ -64,22 +78,40 @@ export function* climb(context: Context, stream: Stream, image: WorkingImage) {
   }
 }
 
-export const outputLength = (level: Level) => level.coder.mixture.means.rows;
-
-export const levelsOf = ({ streams }: Encoder) => streams.flatMap(({ levels }) => levels);
-
-export const vectorLength = (encoder: Encoder) => sum(levelsOf(encoder).map(outputLength));
-
-/** 3. Return H(l), the global histogram, of every level. */
-export function encodeImage(context: Context, encoder: Encoder, image: WorkingImage): Float32Array {
-  const vector = new Float32Array(vectorLength(encoder));
-  let start = 0;
+/** 3. Return H(l), the histogram of every level: one row for the image, or one for each window. */
+export function encodeImage(
+  context: Context,
+  encoder: Encoder,
+  image: WorkingImage,
+  windows?: Windows,
+): Matrix {
+  const matrix = zeros(countWindows(windows), vectorLength(encoder));
+  let column = 0;
   for (const stream of encoder.streams) {
-    for (const { level, codes } of climb(context, stream, image)) {
-      const end = start + outputLength(level);
-      writeHistogram(codes.values, level.squareRoots, vector.subarray(start, end));
-      start = end;
+    for (const { level, votes } of climb(context, stream, image)) {
+      writeHistograms(context, votes, windows, level.squareRoots, { matrix, column });
+      column += outputLength(level);
     }
   }
-  return vector;
+  return matrix;
 }
+
+/** The width of the features that a level passes up. */
+export const voteLength = ({ coder, topics }: Level) =>
+  topics ? topics.lda.alpha.length : coder.mixture.means.rows;
+
+export const outputLength = voteLength;
+
+/** Each level of each stream, with the columns of the feature vector that it fills. */
+export function layoutOf({ streams }: Encoder) {
+  let end = 0;
+  return streams.flatMap(({ descriptor, levels }) =>
+    levels.map((level, depth) => {
+      const start = end;
+      end += outputLength(level);
+      return { descriptor, level, depth, start, end };
+    }),
+  );
+}
+
+export const vectorLength = (encoder: Encoder) => layoutOf(encoder).at(-1)?.end ?? 0;

@@ -5,11 +5,13 @@ import type { Settings } from '../settings.js';
 import type { CoderPlan } from '../stages/coder.js';
 import { type Descriptor, lengthOf, patchOf } from '../stages/descriptor.js';
 import type { Extent } from '../stages/pooling.js';
+import type { DocumentKind } from '../stages/topics.js';
 
 export interface LevelPlan {
   projection?: { dimensions: number; whitening: number };
   coder: CoderPlan;
   neighbourhood: Extent;
+  topics?: { document: DocumentKind; count: number };
   squareRoots: boolean;
 }
 
@@ -26,7 +28,9 @@ const at = <T>(values: T[], level: number) => values[Math.min(level, values.leng
 function planLevels(settings: Settings, descriptor: Descriptor, words: number[]): LevelPlan[] {
   const { coder, cutoff, squareRoots } = settings;
   return words.map((count, level) => {
-    const width = level === 0 ? lengthOf(descriptor) : words[level - 1];
+    const width =
+      level === 0 ? lengthOf(descriptor) : at(settings.topics, level - 1) || words[level - 1];
+    const topics = at(settings.topics, level);
     const dimensions = Math.min(at(settings.pca, level), width);
     const whitening = at(settings.whitening, level);
     const [x, y, layers] = numbersIn(at(settings.neighbourhood, level));
@@ -41,6 +45,7 @@ function planLevels(settings: Settings, descriptor: Descriptor, words: number[])
         stopWord: settings.stopWord && level === 0 && dimensions === 0,
       },
       neighbourhood: [x, y, layers],
+      topics: topics > 0 ? { document: settings.document, count: topics } : undefined,
       squareRoots,
     };
   });

@@ -1,9 +1,8 @@
 // The training sample: a bounded, seeded choice of images, and of nodes within them.
 
-import { errorFrom, HyperfeaturesError } from '../errors.js';
-import { type Example, nameOf } from '../images/example.js';
+import type { Example } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
-import { defineImageTask, mapImages } from '../images/stream.js';
+import { defineImageTask } from '../images/stream.js';
 import {
   decodeImage,
   type Preparation,
@@ -13,12 +12,13 @@ import {
 import { type Rows, takeRows } from '../maths/matrix.js';
 import { Random, seedFor } from '../maths/random.js';
 import type { Context } from '../runtime/context.js';
-import { type Shared, sharedMatrix, sharing, stackRows, unpack } from '../runtime/shared.js';
-import { defineTask } from '../runtime/task.js';
+import { type Shared, sharedCopy, sharing, stackRows, unpack } from '../runtime/shared.js';
+import { defineTask, move } from '../runtime/task.js';
 import { describe } from '../stages/descriptor.js';
 import type { Nodes } from '../stages/nodes.js';
+import { type DocumentKind, documentsOf } from '../stages/topics.js';
 import type { Training } from '../training.js';
-import { applyLevel, type Stream } from './levels.js';
+import { applyLevel, type Level, type Stream } from './levels.js';
 
 /** The sample's images are decoded once and kept. This bounds them at 256 MB. */
 const MOST_PIXELS = 2 ** 26;
@@ -29,9 +29,7 @@ const prepareImages = defineImageTask(
   async (context, { image }, settings: { preparation: Preparation; limits: ImageLimits }) => {
     const decoded = await decodeImage(image, settings.preparation, settings.limits);
     const { grey, original } = workingImage(context, decoded);
-    const kept = sharedMatrix(grey.rows, grey.cols);
-    kept.data.set(grey.data);
-    return { grey: kept, original };
+    return { grey: { ...grey, data: sharedCopy(grey.data) }, original };
   },
 );
 
@@ -41,60 +39,66 @@ export async function loadSample(
   examples: Example[],
   preparation: Preparation,
 ): Promise<WorkingImage[]> {
-  const { job, limits } = training;
   const images: WorkingImage[] = [];
   let pixels = 0;
-  let firstProblem = '';
-  for await (const result of mapImages(job, prepareImages, examples, { preparation, limits })) {
-    const { index, item, outcome } = result;
-    training.progress('decoding', index + 1, examples.length);
-    if (outcome.failure) {
-      training.skip(item, errorFrom(outcome.failure));
-      firstProblem ||= `. ${nameOf(item, index)}: ${outcome.failure.message}`;
-      continue;
-    }
-    images.push(outcome.value);
-    pixels += outcome.value.grey.data.length;
+  for await (const { value } of training.mapImages('decoding', prepareImages, examples, {
+    preparation,
+  })) {
+    images.push(value);
+    pixels += value.grey.data.length;
     if (pixels >= MOST_PIXELS) break;
   }
-  if (images.length > 0) return images;
-  throw new HyperfeaturesError('NO_IMAGES', `The input has no image to train on${firstProblem}`);
+  if (images.length === 0) throw training.noImages('train on');
+  return images;
 }
 
-/** The features that the next level of a stream would get. */
-function topFeatures(context: Context, stream: Stream, image: WorkingImage): Nodes {
+/** A stream so far, and the level being learned on top of it once that has its codebook. */
+export interface Unfinished {
+  stream: Stream;
+  top?: { level: Level; document: DocumentKind };
+}
+
+/** What the next stage learns from: the features above the stream, or the top level's documents. */
+function rowsToLearn(context: Context, { stream, top }: Unfinished, image: WorkingImage): Rows {
   let features: Nodes = describe(context, stream.descriptor, image);
   for (const level of stream.levels) features = applyLevel(context, level, features).next();
-  return features;
+  if (!top) return features.values;
+  const { codes } = applyLevel(context, top.level, features);
+  return documentsOf(context, top.document, codes, top.level.neighbourhood).values;
 }
 
-const sampleTop = defineTask(
+const sampleImage = defineTask(
   import.meta.url,
   'sample',
   (
     context,
-    input: { stream: Shared<Stream>; image: WorkingImage; count: number; seed: number },
+    input: { stack: Shared<Unfinished>; image: WorkingImage; count: number; seed: number },
   ) => {
-    const { values } = topFeatures(context, unpack(input.stream), input.image);
-    return takeRows(values, new Random(input.seed).choose(input.count, values.rows));
+    const rows = rowsToLearn(context, unpack(input.stack), input.image);
+    const taken = takeRows(rows, new Random(input.seed).choose(input.count, rows.rows));
+    move(taken.data);
+    return taken;
   },
 );
 
-/** Rows of the features above a stream's levels so far, equally many from each image. */
-export function sampleFeatures(
+/** At most `count` rows for the next stage to learn from, equally many from each image. */
+export function sampleRows(
   training: Training,
   stage: string,
   images: WorkingImage[],
-  stream: Stream,
+  stack: Unfinished,
+  count: number,
 ): Promise<Rows> {
   const { job, settings } = training;
-  const count = Math.ceil(settings.sampleRows / images.length);
-  return sharing(stream, async (shared) => {
-    const inputs = images.map((image, index) => {
-      return { stream: shared, image, count, seed: seedFor(settings.seed, stage, index) };
-    });
+  return sharing(stack, async (shared) => {
+    const inputs = images.map((image, index) => ({
+      stack: shared,
+      image,
+      count: Math.ceil(count / images.length),
+      seed: seedFor(settings.seed, stage, index),
+    }));
     const parts: Rows[] = [];
-    for await (const part of job.map(sampleTop, inputs)) {
+    for await (const part of job.map(sampleImage, inputs)) {
       training.progress(stage, parts.push(part), images.length);
     }
     return stackRows(parts);

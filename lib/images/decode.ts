@@ -1,26 +1,44 @@
 // Opens an image of any kind. A file's content decides its format; its name does not.
 
-import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { coded, HyperfeaturesError, messageOf } from '../errors.js';
 import { extensionOf, formatOf, hasUnreadableExtension } from './formats.js';
 import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
-import type { ImageSource, Raster, Size } from './pixels.js';
+import { type FilePart, type ImageSource, isFilePart, type Raster, type Size } from './pixels.js';
 
 /** An image whose header has been read. Its size is the upright one, after EXIF orientation. */
 export interface OpenImage extends Size {
-  /** Decodes it. A decoder that can do so cheaply reduces it to `size` on the way. */
-  read(size?: Size): Promise<Raster>;
+  read(options?: ReadOptions): Promise<Raster>;
+}
+
+export interface ReadOptions {
+  /** A decoder that can do so cheaply reduces the image to this on the way. */
+  size?: Size;
+  /** The stored values, with no colour management: for masks. */
+  isExact?: boolean;
 }
 
 /** Reads on this thread, which is a worker's, and leaves libuv's few threads to the host. */
-export function readImageFile(file: string, limits: ImageLimits): Buffer {
+export function readImageFile(source: string | FilePart, limits: ImageLimits): Buffer {
+  const {
+    file,
+    start = 0,
+    size,
+    problem,
+  }: Partial<FilePart> & { file: string } = isFilePart(source) ? source : { file: source };
+  if (problem) throw new HyperfeaturesError('IMAGE_CORRUPT', `The archive is damaged: ${problem}`);
   let descriptor: number | undefined;
   try {
     descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK); // A pipe would block.
     const status = fstatSync(descriptor);
     if (!status.isFile()) throw new Error('it is not a regular file');
-    checkBytes(status.size, limits);
-    return readFileSync(descriptor);
+    checkBytes(size ?? status.size, limits);
+    const bytes = Buffer.allocUnsafe(size ?? status.size);
+    let length = 0;
+    for (let more = 1; more > 0 && length < bytes.length; length += more) {
+      more = readSync(descriptor, bytes, length, bytes.length - length, start + length);
+    }
+    return bytes.subarray(0, length);
   } catch (error) {
     if (error instanceof HyperfeaturesError) throw error;
     // The system's message ends with the call and the path, which the caller knows.
@@ -69,7 +87,7 @@ async function openFile(bytes: Buffer, name: string): Promise<OpenImage> {
         : (await sharp()).openWithSharp;
   try {
     const image = await open(bytes);
-    return { ...image, read: (size) => image.read(size).catch(corrupt) };
+    return { ...image, read: (options) => image.read(options).catch(corrupt) };
   } catch (error) {
     return corrupt(error);
   }
@@ -77,8 +95,8 @@ async function openFile(bytes: Buffer, name: string): Promise<OpenImage> {
 
 export async function openImage(source: ImageSource, limits: ImageLimits): Promise<OpenImage> {
   let image: OpenImage;
-  if (typeof source === 'string') {
-    image = await openFile(readImageFile(source, limits), source);
+  if (typeof source === 'string' || isFilePart(source)) {
+    image = await openFile(readImageFile(source, limits), isFilePart(source) ? '' : source);
   } else if (ArrayBuffer.isView(source)) {
     checkBytes(source.length, limits);
     image = await openFile(Buffer.from(source.buffer, source.byteOffset, source.length), '');

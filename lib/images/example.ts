@@ -1,4 +1,4 @@
-import type { ImageInput } from './pixels.js';
+import type { ImageInput, Size } from './pixels.js';
 
 /** A labelled rectangle, in pixels of the upright original: from 0, and without its max. */
 export interface Box {
@@ -12,10 +12,16 @@ export interface Box {
 /** An image, with what is known of it. */
 export interface Example {
   image: ImageInput;
+  /** What messages and outputs call an image that has no path of its own. */
+  name?: string;
   label?: string;
   /** The caller's own name for it, which outputs repeat. */
   id?: string;
+  /** Images of one group, such as shots of one part, are never split by cross-validation. */
+  group?: string;
   boxes?: Box[];
+  /** The size of the image that the boxes were drawn on. Any other size is then an error. */
+  frame?: Size;
   /** An image whose colours label the pixels. */
   mask?: ImageInput;
 }
@@ -27,5 +33,6 @@ export const exampleOf = (item: ImageInput | Example): Example =>
   isExample(item) ? item : { image: item };
 
 /** How messages name an image. */
-export const nameOf = ({ image, id }: Example, index: number) =>
-  typeof image === 'string' || image instanceof URL ? String(image) : (id ?? `image ${index}`);
+export const nameOf = ({ image, name, id }: Example, index: number) =>
+  name ??
+  (typeof image === 'string' || image instanceof URL ? String(image) : (id ?? `image ${index}`));

@@ -9,6 +9,7 @@ import {
   formatOf,
   hasImageExtension,
   hasSidecarExtension,
+  isArchive,
   isClutter,
   SIGNATURE_BYTES,
 } from './formats.js';
@@ -26,6 +27,10 @@ async function startsLikeAnImage(file: string): Promise<boolean> {
   } finally {
     await handle.close();
   }
+}
+
+export async function* readTar(archive: string): AsyncGenerator<Example> {
+  yield* (await import('./tar.js')).readTar(archive);
 }
 
 const isWithin = (folder: string, file: string) =>
@@ -52,6 +57,8 @@ export async function* walkFolder(root: string, ownLabel?: string): AsyncGenerat
         if (isDetour || visited.has(real)) continue;
         visited.add(real);
         yield* walk(file, folder === root ? entry.name.normalize() : label);
+      } else if (isArchive(file)) {
+        yield* readTar(file);
       } else if (hasImageExtension(file) || (kind.isFile() && (await startsLikeAnImage(file)))) {
         yield { image: file, label };
       }
@@ -73,6 +80,7 @@ export async function* matchGlob(pattern: string): AsyncGenerator<Example> {
     const names = match.split('/');
     const image = path.join(base, match);
     if (names.some(isClutter)) continue;
+    if (isArchive(image)) yield* readTar(image);
     if (!hasImageExtension(image) && !(await startsLikeAnImage(image))) continue;
     yield { image, label: names.length > 1 ? names[0].normalize() : undefined };
   }

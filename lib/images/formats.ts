@@ -24,6 +24,8 @@ export const hasUnreadableExtension = (file: string) => UNREADABLE.has(extension
 
 export const hasSidecarExtension = (file: string) => SIDECARS.has(extensionOf(file));
 
+export const isArchive = (file: string) => /\.(tar|tar\.gz|tgz)$/i.test(file);
+
 /** Hidden files, and the folders that archivers and file servers leave. */
 export const isClutter = (name: string) =>
   name.startsWith('.') || ['__MACOSX', '@eaDir', '$RECYCLE.BIN'].includes(name);

@@ -4,18 +4,19 @@ import path from 'node:path';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import type { AnyIterable } from '../runtime/job.js';
 import { type Example, exampleOf } from './example.js';
-import { matchGlob, walkFolder } from './folders.js';
-import { extensionOf, hasImageExtension } from './formats.js';
+import { matchGlob, readTar, walkFolder } from './folders.js';
+import { extensionOf, hasImageExtension, isArchive } from './formats.js';
 import type { ImageInput } from './pixels.js';
 import { pathOf } from './source.js';
 
 /**
  * Where images come from. A string is an image, a folder (sub-folder names are labels), a glob, a
- * list, or `-` for paths on stdin. An iterable may mix those with buffers, pixels and examples.
+ * list, a tar shard, a COCO or Pascal VOC file, or `-` for paths on stdin. An iterable may mix those with buffers, pixels and examples.
  */
 export type Inputs = string | URL | AnyIterable<ImageInput | Example>;
 
 const lists = () => import('./lists.js');
+const annotations = () => import('../annotations/files.js');
 
 async function* examplesAt(name: string, isOneOfMany: boolean): AsyncGenerator<Example> {
   if (name === '-') return yield* (await lists()).readLines(process.stdin, (line) => line);
@@ -35,6 +36,12 @@ async function* examplesAt(name: string, isOneOfMany: boolean): AsyncGenerator<E
     yield* readLines(createReadStream(name), (line) =>
       resolveFrom(path.dirname(name), line.trim()),
     );
+  } else if (status && isArchive(name)) {
+    yield* readTar(name);
+  } else if (status && extension === 'json') {
+    yield* await (await annotations()).readCoco(name);
+  } else if (status && extension === 'xml') {
+    yield await (await annotations()).readVoc(name);
   } else if (status) {
     yield { image: name };
   } else {
@@ -55,6 +62,12 @@ export function checkIterable(inputs: unknown): void {
   if (isIterable && !ArrayBuffer.isView(inputs)) return;
   throw invalid('the input', 'a path, or an iterable of images', inputs, 'INVALID_DATA');
 }
+
+/** Whether listing the inputs again gives the same images: not so for stdin or a generator. */
+export const isRepeatable = (inputs: Inputs) =>
+  Array.isArray(inputs)
+    ? !inputs.includes('-')
+    : inputs instanceof URL || (typeof inputs === 'string' && inputs !== '-');
 
 /**
  * Lists images without reading them, as a stream.

@@ -10,6 +10,7 @@ const COLUMNS = {
   path: ['path', 'filepath', 'imagepath', 'filename', 'file', 'image'],
   id: ['id'],
   label: ['label', 'class', 'category'],
+  group: ['group'],
   mask: ['mask', 'maskpath'],
   xmin: ['xmin'],
   ymin: ['ymin'],
@@ -56,6 +57,7 @@ export async function* readList(file: string): AsyncGenerator<Example> {
     const image = resolveFrom(folder, written);
     const example: Example = { image, label: row.text('label')?.normalize() };
     if (row.has('id')) example.id = row.text('id') ?? '';
+    if (row.has('group')) example.group = row.text('group');
     const mask = row.text('mask');
     if (mask) example.mask = resolveFrom(folder, mask);
 

@@ -12,8 +12,20 @@ export interface Pixels {
   channels?: number;
 }
 
+/** An image that is stored inside another file, such as a tar. */
+export interface FilePart {
+  file: string;
+  start: number;
+  size: number;
+  /** Why it cannot be read, if that is known already. */
+  problem?: string;
+}
+
+export const isFilePart = (image: unknown): image is FilePart =>
+  typeof (image as FilePart | undefined)?.file === 'string';
+
 /** An image: its path or file URL, the bytes of its file, or its pixels. */
-export type ImageInput = string | URL | Uint8Array | Pixels;
+export type ImageInput = string | URL | Uint8Array | Pixels | FilePart;
 
 export interface Size {
   width: number;
@@ -23,7 +35,7 @@ export interface Size {
 export interface Raster extends Samples, Size {}
 
 /** An image in the form that is sent to a worker. */
-export type ImageSource = string | Uint8Array | Raster;
+export type ImageSource = string | Uint8Array | Raster | FilePart;
 
 const isCount = (value: unknown) => Number.isSafeInteger(value) && (value as number) > 0;
 

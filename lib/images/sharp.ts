@@ -2,8 +2,8 @@
 
 import sharp, { type Metadata, type SharpOptions } from 'sharp';
 import { HyperfeaturesError, messageOf } from '../errors.js';
-import type { OpenImage } from './decode.js';
-import type { Raster, Size } from './pixels.js';
+import type { OpenImage, ReadOptions } from './decode.js';
+import type { Raster } from './pixels.js';
 
 /** libjpeg's warnings about files that it decodes whole. Some phones write nothing else. */
 const HARMLESS = /Invalid SOS parameters|extraneous bytes before marker|unknown JFIF revision/;
@@ -30,8 +30,11 @@ export async function openWithSharp(bytes: Buffer): Promise<OpenImage> {
   }
   const { space, depth, Samples } = outputOf(metadata);
 
-  async function decode(failOn: 'warning' | 'error', size?: Size): Promise<Raster> {
-    const image = sharp(bytes, { ...OPTIONS, failOn });
+  async function decode(
+    failOn: 'warning' | 'error',
+    { size, isExact }: ReadOptions,
+  ): Promise<Raster> {
+    const image = sharp(bytes, { ...OPTIONS, failOn, ignoreIcc: isExact ?? false });
     if (!space) image.pipelineColourspace(metadata.space);
     // A linear filter cannot overshoot, which would make 12-bit data look like 14.
     if (size) image.resize({ ...size, fit: 'fill', kernel: 'linear' });
@@ -47,9 +50,9 @@ export async function openWithSharp(bytes: Buffer): Promise<OpenImage> {
 
   // Only a JPEG's warnings mean lost pixels; other formats warn of tags and chunks.
   const strictness = metadata.format === 'jpeg' ? 'warning' : 'error';
-  const read = (size?: Size) =>
-    decode(strictness, size).catch((error) => {
-      if (HARMLESS.test(messageOf(error))) return decode('error', size);
+  const read = (options: ReadOptions = {}) =>
+    decode(strictness, options).catch((error) => {
+      if (HARMLESS.test(messageOf(error))) return decode('error', options);
       throw error;
     });
   return { ...metadata.autoOrient, read };

@@ -1,8 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
-import { coded } from '../errors.js';
+import { coded, invalid } from '../errors.js';
 import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
-import { type ImageInput, type ImageSource, movableCopy, rasterOf } from './pixels.js';
+import { type ImageInput, type ImageSource, isFilePart, movableCopy, rasterOf } from './pixels.js';
 
 export function pathOf(file: string | URL): string {
   try {
@@ -12,6 +12,11 @@ export function pathOf(file: string | URL): string {
   }
 }
 
+export function checkedPath(name: string, file: unknown): string {
+  if (typeof file === 'string' || file instanceof URL) return pathOf(file);
+  throw invalid(name, 'a path', file);
+}
+
 /** Checks an image and copies its memory, so that the caller is free to reuse that at once. */
 export function sourceOf(image: ImageInput, limits: ImageLimits): ImageSource {
   if (typeof image === 'string' || image instanceof URL) return pathOf(image);
@@ -19,6 +24,8 @@ export function sourceOf(image: ImageInput, limits: ImageLimits): ImageSource {
     checkBytes(image.length, limits);
     return movableCopy(image);
   }
+  if (isFilePart(image))
+    return { file: image.file, start: image.start, size: image.size, problem: image.problem };
   const raster = rasterOf(image);
   checkPixels(raster, limits);
   return { ...raster, data: movableCopy(raster.data) };

@@ -52,12 +52,12 @@ export function subjectOf(
   limits: ImageLimits,
 ): Outcome<Subject> {
   try {
-    const { image, mask, boxes } = exampleOf(item);
+    const { image, mask, boxes, frame } = exampleOf(item);
     const sources = {
       image: sourceOf(image, limits),
       mask: mask ? sourceOf(mask, limits) : undefined,
     };
-    return { value: { ...sources, boxes, index } };
+    return { value: { ...sources, boxes, frame, index } };
   } catch (error) {
     return { failure: failureFrom(error) };
   }

@@ -54,7 +54,7 @@ export async function decodeImage(
   // A decoder skips most of the work on a large photo if it may reduce it. It stops at twice the
   // working size, so that our own area averaging shapes the result, whatever the format.
   const reduced = { width: 2 * working.width, height: 2 * working.height };
-  const raster = await read(width > 3 * working.width ? reduced : undefined);
+  const raster = await read({ size: width > 3 * working.width ? reduced : undefined });
   return { raster, original: { width, height }, working };
 }
 
@@ -70,3 +70,9 @@ export function workingImage(context: Context, image: DecodedImage): WorkingImag
   context.backend.shrink(luma, grey);
   return { grey, original };
 }
+
+/** What takes lengths in the working image to the original's pixels. */
+export const scaleToOriginal = ({ grey, original }: WorkingImage) => ({
+  x: original.width / grey.cols,
+  y: original.height / grey.rows,
+});

@@ -64,12 +64,15 @@ const screenBlock = defineTask(
 export async function startFit(
   given: Matrix,
   options: RunOptions & { k: number; iterations: number },
+  costOfARound = 4,
 ) {
   const matrix = checkMatrix('the rows', given);
   if (matrix.rows === 0) throw invalid('the rows', 'at least one', 0, 'INVALID_DATA');
   checkSize('k x cols', 2 * options.k + 1, matrix.cols);
   const lasting = Job.start(options);
-  const job = lasting.sized(4 * matrix.data.length * (options.k + 16) * (options.iterations + 10));
+  const job = lasting.sized(
+    costOfARound * matrix.data.length * (options.k + 16) * (options.iterations + 10),
+  );
   const rows = await sharedRows(job, matrix);
   const size = blockRows(64 * rows.cols);
   const blocks = blocksOf(rows, size).map((block, index) => {

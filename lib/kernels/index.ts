@@ -4,3 +4,5 @@ export type { Matrix } from '../maths/matrix.js';
 export { type Descriptors, denseSift, type SiftOptions } from './descriptors.js';
 export { fitGmm, type Gmm, type GmmOptions, type GmmParameters } from './gmm.js';
 export { fitKMeans, type KMeans, type KMeansOptions } from './kmeans.js';
+export { fitLda, type Lda, type LdaOptions } from './lda.js';
+export { fitSvm, type Svm, type SvmOptions } from './svm.js';

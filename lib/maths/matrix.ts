@@ -43,13 +43,13 @@ export function blocksOf<T extends Rows>(source: T, size: number): T[] {
 }
 
 /** A copy of the chosen rows. */
-export function takeRows(source: Rows, chosen: ArrayLike<number>): Rows {
+export function takeRows<T extends Rows>(source: T, chosen: ArrayLike<number>): T {
   if (!isSparse(source)) {
     const taken = zeros(chosen.length, source.cols);
     for (let row = 0; row < taken.rows; row++) {
       taken.data.set(rowOf(source, chosen[row]), row * source.cols);
     }
-    return taken;
+    return taken as T;
   }
   const offsets = new Int32Array(chosen.length + 1);
   for (let row = 0; row < chosen.length; row++) {
@@ -64,7 +64,7 @@ export function takeRows(source: Rows, chosen: ArrayLike<number>): Rows {
       indices[to] = source.indices[from];
     }
   }
-  return { data, indices, offsets, rows: chosen.length, cols: source.cols };
+  return { data, indices, offsets, rows: chosen.length, cols: source.cols } as Rows as T;
 }
 
 /** Dense rows as they are, or sparse ones spread out. */
@@ -78,6 +78,24 @@ export function toDense(source: Rows): Matrix {
     }
   }
   return dense;
+}
+
+/** The entries of a matrix that are not zero. */
+export function toSparse({ data: dense, rows, cols }: Matrix): SparseMatrix {
+  let count = 0;
+  for (let at = 0; at < rows * cols; at++) if (dense[at] !== 0) count++;
+  const data = new Float32Array(count);
+  const indices = new Int32Array(count);
+  const offsets = new Int32Array(rows + 1);
+  for (let row = 0, end = 0; row < rows; row++) {
+    for (let col = 0; col < cols; col++) {
+      if (dense[row * cols + col] === 0) continue;
+      indices[end] = col;
+      data[end++] = dense[row * cols + col];
+    }
+    offsets[row + 1] = end;
+  }
+  return { data, indices, offsets, rows, cols };
 }
 
 export function transpose({ data, rows, cols }: Matrix): Matrix {

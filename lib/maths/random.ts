@@ -64,7 +64,7 @@ export class Random {
   }
 
   /** A uniform sample of a stream of any length, in random order. */
-  async sample<T>(items: AsyncIterable<T>, count: number): Promise<T[]> {
+  async sample<T>(items: Iterable<T> | AsyncIterable<T>, count: number): Promise<T[]> {
     const reservoir: T[] = [];
     let seen = 0;
     for await (const item of items) {

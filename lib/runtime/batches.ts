@@ -9,7 +9,7 @@ const BATCH_MILLISECONDS = 30;
 const LARGEST_BATCH = 32;
 
 /** Groups items, but never holds one back to wait for a source that has nothing more yet. */
-async function* batches<T>(items: AnyIterable<T>, size: () => number): AsyncGenerator<T[]> {
+export async function* batches<T>(items: AnyIterable<T>, size: () => number): AsyncGenerator<T[]> {
   const source = (async function* () {
     yield* items;
   })();

@@ -12,11 +12,22 @@ export const MAX_ELEMENTS = 2 ** 31 - 1;
 export class Context {
   readonly #buffers = new Map<string, ArrayBuffer>();
   readonly #derived = new WeakMap<object, unknown>();
+  #nested?: Context;
 
   constructor(readonly backend: Backend) {}
 
+  /** Other scratch memory, for work that must leave this context's results as they are. */
+  get nested(): Context {
+    this.#nested ??= new Context(this.backend);
+    return this.#nested;
+  }
+
   floats(name: string, length: number): Float32Array {
     return new Float32Array(this.#buffer(name, length), 0, length);
+  }
+
+  doubles(name: string, length: number): Float64Array {
+    return new Float64Array(this.#buffer(name, 2 * length), 0, length);
   }
 
   integers(name: string, length: number): Int32Array {

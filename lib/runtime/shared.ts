@@ -12,6 +12,17 @@ export const sharedDoubles = (length: number) =>
   new Float64Array(new SharedArrayBuffer(8 * length));
 export const sharedIntegers = (length: number) => new Int32Array(new SharedArrayBuffer(4 * length));
 
+export function sharedCopy<T extends Float32Array | Int32Array | Uint16Array | Uint8Array>(
+  array: T,
+): T {
+  const Type = array.constructor as new (buffer: SharedArrayBuffer) => T;
+  const copy = new (Buffer.isBuffer(array) ? Uint8Array : Type)(
+    new SharedArrayBuffer(array.byteLength) as never,
+  );
+  copy.set(array);
+  return copy as T;
+}
+
 export const sharedMatrix = (rows: number, cols: number): Matrix => ({
   data: sharedFloats(rows * cols),
   rows,
@@ -66,10 +77,7 @@ const CHANNEL = 'hyperfeatures:release';
 let releases: BroadcastChannel | undefined;
 
 export function share<T>(value: T): Shared<T> {
-  const serialised = serialize(value);
-  const bytes = new Uint8Array(new SharedArrayBuffer(serialised.length));
-  bytes.set(serialised);
-  return { id: randomUUID(), bytes };
+  return { id: randomUUID(), bytes: sharedCopy(serialize(value)) };
 }
 
 export function unpack<T>({ id, bytes }: Shared<T>): T {

@@ -1,6 +1,6 @@
 // The coding stage: hard vector quantisation, soft vector quantisation, or a Gaussian mixture.
 
-import { argMax, type Matrix, type Rows, range, rowOf, sum, takeRows } from '../maths/matrix.js';
+import { argMax, type Rows, range, rowOf, sum, takeRows } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
 import { centresOf, gaussiansOf, hardCodes, softCodes } from './codes.js';
@@ -68,8 +68,8 @@ function withoutStopWord(mixture: Mixture): Mixture {
   const total = sum(kept.map((word) => weights[word]));
   return {
     ...mixture,
-    means: takeRows(means, kept) as Matrix,
-    variances: takeRows(variances, kept) as Matrix,
+    means: takeRows(means, kept),
+    variances: takeRows(variances, kept),
     weights: Float32Array.from(kept, (word) => weights[word] / total),
   };
 }
@@ -83,6 +83,9 @@ export interface CoderPlan extends Omit<Coder, 'mixture'> {
 }
 
 type CoderOptions = CoderPlan & FitOptions & { seed: number };
+
+/** What updates a coder's mixture. */
+export const learnerOf = ({ kind }: Coder) => (kind === 'gmm' ? expectationMaximisation : kMeans);
 
 /** The rounds of k-means that start EM off. */
 export const ROUNDS_BEFORE_EM = 10;

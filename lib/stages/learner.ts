@@ -13,8 +13,19 @@ export interface LearnerDefinition<Parameters> {
   size(parameters: Parameters): number;
   /** Roughly the multiply-adds that one row costs. */
   cost(parameters: Parameters): number;
-  /** Adds a block's statistics to `sums`, and returns its part of the objective. */
-  accumulate(context: Context, parameters: Parameters, rows: Rows, sums: Float32Array): number;
+  /**
+   * Adds a block's statistics to `sums`, and returns its part of the objective. `first` is the
+   * index of the block's first row.
+   */
+  accumulate(
+    context: Context,
+    parameters: Parameters,
+    rows: Rows,
+    sums: Float32Array,
+    first: number,
+  ): number;
+  /** For online learning: adds the statistics of `rows` rows that the parameters fit exactly. */
+  recall?(parameters: Parameters, sums: Float64Array, rows: number): void;
   /** New parameters from the statistics of `rows` rows. */
   update(
     context: Context,
@@ -27,29 +38,35 @@ export interface LearnerDefinition<Parameters> {
 export function defineLearner<Parameters>(
   module: string,
   name: string,
-  { size, cost, accumulate, update }: LearnerDefinition<Parameters>,
+  definition: LearnerDefinition<Parameters>,
 ) {
   return {
-    size,
-    cost,
-    accumulate: defineTask(
+    ...definition,
+    accumulateTask: defineTask(
       module,
       `${name} accumulate`,
-      (context, input: { parameters: Parameters; rows: Rows; sums: Float32Array }) =>
-        accumulate(context, input.parameters, input.rows, input.sums.fill(0)),
+      (context, input: { parameters: Parameters; rows: Rows; sums: Float32Array; first: number }) =>
+        definition.accumulate(
+          context,
+          input.parameters,
+          input.rows,
+          input.sums.fill(0),
+          input.first,
+        ),
     ),
-    update: defineTask(
+    updateTask: defineTask(
       module,
       `${name} update`,
       (context, input: { parameters: Parameters; totals: Float64Array; rows: number }) =>
-        update(context, input.parameters, input.totals, input.rows),
+        definition.update(context, input.parameters, input.totals, input.rows),
     ),
   };
 }
 
 export type Learner<Parameters> = ReturnType<typeof defineLearner<Parameters>>;
 
-const addBlocks = defineTask(
+/** Adds the statistics of blocks to `totals`, in order. */
+export const addBlocks = defineTask(
   import.meta.url,
   'add blocks',
   (_, { slots, totals }: { slots: Float32Array[]; totals: Float64Array }) => {
@@ -81,16 +98,17 @@ export class Accumulator<Parameters> {
   /** Sets {@link totals}, and returns the objective. */
   async over(rows: Rows, parameters: Parameters): Promise<number> {
     const { job, learner, totals } = this;
-    const blocks = blocksOf(rows, blockRows(learner.cost(parameters)));
+    const size = blockRows(learner.cost(parameters));
+    const blocks = blocksOf(rows, size);
     const wave = Math.max(job.threads, Math.floor(WAITING_STATISTICS / totals.length));
     let objective = 0;
     totals.fill(0);
-    while (blocks.length > 0) {
-      const inputs = blocks.splice(0, wave).map((block, slot) => {
+    for (let done = 0; done < blocks.length; done += wave) {
+      const inputs = blocks.slice(done, done + wave).map((block, slot) => {
         this.#slots[slot] ??= sharedFloats(totals.length);
-        return { parameters, rows: block, sums: this.#slots[slot] };
+        return { parameters, rows: block, sums: this.#slots[slot], first: (done + slot) * size };
       });
-      for await (const part of job.map(learner.accumulate, inputs)) objective += part;
+      for await (const part of job.map(learner.accumulateTask, inputs)) objective += part;
       await job.run(addBlocks, { slots: inputs.map(({ sums }) => sums), totals });
     }
     return objective;
@@ -127,7 +145,7 @@ export async function fit<Parameters>(
   let converged = false;
   while (history.length < iterations && !converged) {
     const objective = await accumulator.over(rows, parameters);
-    parameters = await job.run(learner.update, { parameters, totals, rows: rows.rows });
+    parameters = await job.run(learner.updateTask, { parameters, totals, rows: rows.rows });
     const change = Math.abs(objective - (history.at(-1) ?? Number.NaN));
     converged = tolerance > 0 && change <= tolerance * Math.abs(objective);
     history.push(objective);

@@ -89,6 +89,17 @@ function update(_: Context, old: Mixture, sums: Float64Array): Mixture {
   return old.varianceFloor > 0 ? withVarianceFloor(mixture, old.varianceFloor) : mixture;
 }
 
+function recall({ means, variances, weights }: Mixture, sums: Float64Array, rows: number): void {
+  const { mass, second } = momentsIn(sums, means);
+  for (let word = 0; word < means.rows; word++) {
+    if (weights[word] <= UNUSED_WEIGHT) continue;
+    mass[word] += rows * weights[word];
+    for (let at = word * means.cols; at < (word + 1) * means.cols; at++) {
+      second[at] += rows * weights[word] * variances.data[at];
+    }
+  }
+}
+
 const size = ({ means }: Mixture) => means.rows * (1 + 2 * means.cols);
 
 /** Lloyd's algorithm. The objective is the inertia: the sum of squared distances. */
@@ -101,6 +112,7 @@ export const kMeans = defineLearner<Mixture>(import.meta.url, 'k-means', {
     context.backend.addMoments(mixture.means, rows, codes, moments);
     return sum(moments.second);
   },
+  recall,
   update,
 });
 
@@ -117,5 +129,6 @@ export const expectationMaximisation = defineLearner<Mixture>(import.meta.url, '
     context.backend.addMoments(mixture.means, rows, codes, momentsIn(sums, mixture.means));
     return logLikelihood;
   },
+  recall,
   update,
 });

@@ -8,8 +8,9 @@ export interface Axis {
   /** The first centre. Pixel i spans i to i + 1. */
   start: number;
   step: number;
-  /** The side of a patch on this layer. */
-  patch: number;
+  /** Where each node's support begins and ends: the pixels that its features are made of. */
+  from: Float64Array;
+  to: Float64Array;
 }
 
 /** The nodes of one pyramid layer, stored row after row. */
@@ -30,6 +31,21 @@ export interface Nodes<T extends Rows = Rows> {
 
 export const centreOf = ({ start, step }: Axis, index: number) => start + index * step;
 
+/** An axis whose nodes each span `side` pixels about their centre, within 0 to `limit`. */
+export function evenAxis(
+  count: number,
+  start: number,
+  step: number,
+  side: number,
+  limit: number,
+): Axis {
+  const edges = (offset: number) =>
+    Float64Array.from({ length: count }, (_, index) =>
+      Math.max(0, Math.min(start + index * step + offset, limit)),
+    );
+  return { count, start, step, from: edges(-side / 2), to: edges(side / 2) };
+}
+
 export function countNodes(grids: readonly Grid[]): number {
   const last = grids[grids.length - 1];
   return last.first + last.x.count * last.y.count;
@@ -45,16 +61,20 @@ export function numberNodes(grids: readonly Omit<Grid, 'first'>[]): Grid[] {
   });
 }
 
-/** For each node: the x and y of its centre, the side of its layer's patches, and its layer. */
-export function framesOf(grids: readonly Grid[]): Matrix {
+/**
+ * For each node: the x and y of its centre, the mean side of its support, and its layer. `scale`
+ * multiplies the lengths along each axis.
+ */
+export function framesOf(grids: readonly Grid[], scale = { x: 1, y: 1 }): Matrix {
   const frames = zeros(countNodes(grids), 4);
   let at = 0;
   for (const { layer, x, y } of grids) {
     for (let row = 0; row < y.count; row++) {
+      const height = (y.to[row] - y.from[row]) * scale.y;
       for (let column = 0; column < x.count; column++) {
-        frames.data[at++] = centreOf(x, column);
-        frames.data[at++] = centreOf(y, row);
-        frames.data[at++] = (x.patch + y.patch) / 2;
+        frames.data[at++] = centreOf(x, column) * scale.x;
+        frames.data[at++] = centreOf(y, row) * scale.y;
+        frames.data[at++] = ((x.to[column] - x.from[column]) * scale.x + height) / 2;
         frames.data[at++] = layer;
       }
     }

@@ -14,7 +14,7 @@ import { type Axis, centreOf, countNodes, type Grid, type Nodes, numberNodes } f
 export type Extent = readonly [x: number, y: number, layers: number];
 
 /** For each node of `target`, the first node of `source` in its window, and the end. */
-export function windows(target: Axis, source: Axis, width: number): Int32Array {
+function windows(target: Axis, source: Axis, width: number): Int32Array {
   const bounds = new Int32Array(2 * target.count);
   for (let index = 0; index < bounds.length; index++) {
     const edge = centreOf(target, index >> 1) + ((index & 1) - 0.5) * width * target.step;
@@ -26,7 +26,7 @@ export function windows(target: Axis, source: Axis, width: number): Int32Array {
 }
 
 /** The grids that a node on `target` pools from. */
-export const layersAround = (target: Grid, sources: readonly Grid[], layers: number) =>
+const layersAround = (target: Grid, sources: readonly Grid[], layers: number) =>
   sources.filter(
     ({ layer }) => layer - target.layer < layers / 2 && target.layer - layer <= layers / 2,
   );
@@ -34,6 +34,20 @@ export const layersAround = (target: Grid, sources: readonly Grid[], layers: num
 export interface Trapezoids extends Neighbourhoods {
   /** Where the pooled nodes sit. */
   grids: Grid[];
+}
+
+/** `axis`, with each node's support widened to those of the nodes in its windows. */
+function widened(axis: Axis, views: [source: Axis, bounds: Int32Array][]): Axis {
+  const from = axis.from.slice();
+  const to = axis.to.slice();
+  for (const [source, bounds] of views) {
+    for (let node = 0; node < axis.count; node++) {
+      if (bounds[2 * node] === bounds[2 * node + 1]) continue;
+      from[node] = Math.min(from[node], source.from[bounds[2 * node]]);
+      to[node] = Math.max(to[node], source.to[bounds[2 * node + 1] - 1]);
+    }
+  }
+  return { ...axis, from, to };
 }
 
 function layOut(sources: readonly Grid[], [width, height, layers]: Extent): Trapezoids {
@@ -48,6 +62,14 @@ function layOut(sources: readonly Grid[], [width, height, layers]: Extent): Trap
       across: windows(target.x, source.x, width),
       down: windows(target.y, source.y, height),
     }));
+    target.x = widened(
+      target.x,
+      views.map(({ source, across }) => [source.x, across]),
+    );
+    target.y = widened(
+      target.y,
+      views.map(({ source, down }) => [source.y, down]),
+    );
     let node = target.first;
     for (let row = 0; row < target.y.count; row++) {
       for (let column = 0; column < target.x.count; column++) {
@@ -75,15 +97,34 @@ export function trapezoids(sources: readonly Grid[], extent: Extent): Trapezoids
   return found;
 }
 
-/** The result is scratch memory. */
+const POOLED = 'pooled histograms';
+
+/** The result is the scratch memory called `name`. */
 export function pool(
   context: Context,
   codes: Nodes<SparseMatrix>,
   extent: Extent,
   pooling: Pooling,
+  name = POOLED,
 ): Nodes<SparseMatrix> {
   const around = trapezoids(codes.grids, extent);
-  const values = context.sparse('pooled histograms', around.count, codes.values.cols);
+  const values = context.sparse(name, around.count, codes.values.cols);
   context.backend.pool(codes.values, around, pooling, values);
   return { grids: around.grids, values };
+}
+
+/** Histograms that are pooled already, and sum to 1, as {@link pool} would give them. */
+export function asPooled(
+  context: Context,
+  { grids, values }: Nodes<SparseMatrix>,
+  pooling: Pooling,
+) {
+  const out = context.sparse(POOLED, values.rows, values.cols);
+  const end = values.offsets[values.rows];
+  out.offsets.set(values.offsets);
+  out.indices.set(values.indices.subarray(0, end));
+  for (let entry = 0; entry < end; entry++) {
+    out.data[entry] = pooling === 'root' ? Math.sqrt(values.data[entry]) : values.data[entry];
+  }
+  return { grids, values: out };
 }

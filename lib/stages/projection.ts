@@ -27,7 +27,7 @@ export function project(context: Context, affine: Affine, rows: Rows, name = 'pr
   return out;
 }
 
-function multiply({ backend }: Context, left: Rows, right: Matrix): Matrix {
+export function multiply({ backend }: Context, left: Rows, right: Matrix): Matrix {
   const out = zeros(left.rows, right.cols);
   const packed = backend.packAffine({ weights: right, bias: new Float32Array(right.cols) });
   backend.applyAffine(packed, left, out);
@@ -57,6 +57,12 @@ const meanRow = defineLearner<Float32Array>(import.meta.url, 'mean', {
   },
   update: (_context, _centre, sums, rows) => Float32Array.from(sums, (total) => total / rows),
 });
+
+/** The mean of rows in shared memory. */
+export async function learnMean(job: Job, rows: Rows): Promise<Float32Array> {
+  const once = { iterations: 1, tolerance: 0 };
+  return (await fit(job, meanRow, new Float32Array(rows.cols), rows, once)).parameters;
+}
 
 /** Axes with less than this share of the first one's variance are noise, and shrink to zero. */
 const NEGLIGIBLE = 1e-4;
@@ -138,8 +144,7 @@ const STEPS = 6;
 
 /** `rows` is in shared memory, and at least as wide as `dimensions`. */
 export async function learnProjection(job: Job, rows: Rows, options: ProjectionOptions) {
-  const once = { iterations: 1, tolerance: 0 };
-  const centre = (await fit(job, meanRow, new Float32Array(rows.cols), rows, once)).parameters;
+  const centre = await learnMean(job, rows);
   const count = Math.min(options.dimensions + SPARE_AXES, rows.cols);
   const start = await job.run(randomSubspace, { centre, count, seed: options.seed });
   const steps = { iterations: STEPS, tolerance: 0 };

@@ -5,7 +5,7 @@ import type { PatchGrid } from '../backend/backend.js';
 import type { Size } from '../images/pixels.js';
 import type { Matrix } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
-import { type Axis, countNodes, type Grid, type Nodes, numberNodes } from './nodes.js';
+import { countNodes, evenAxis, type Grid, type Nodes, numberNodes } from './nodes.js';
 
 export interface PyramidSettings {
   /** The most layers. Those too small for a patch are left out. */
@@ -30,7 +30,7 @@ function place(side: number, fullSide: number, patch: number, stride: number) {
   const margin = Math.floor(((side - patch) % stride) / 2);
   const scale = fullSide / side;
   const start = (margin + patch / 2) * scale;
-  return { margin, axis: { count, start, step: stride * scale, patch: patch * scale } as Axis };
+  return { margin, axis: evenAxis(count, start, stride * scale, patch * scale, fullSide) };
 }
 
 function layOut(size: Size, patch: number, settings: PyramidSettings): Pyramid {

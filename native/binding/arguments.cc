@@ -25,10 +25,6 @@ bool AllBelow(const int32_t* begin, const int32_t* end, size_t limit) {
   return outside == 0;
 }
 
-const float* OptionalFloats(Napi::Value value, size_t length) {
-  return value.IsUndefined() ? nullptr : Elements<const float>(value, length);
-}
-
 }  // namespace
 
 void Expect(Napi::Env env, bool condition, const char* expected) {
@@ -49,6 +45,16 @@ size_t Count(Napi::Value value, size_t least) {
 }
 
 float Float(Napi::Value value) { return value.As<Napi::Number>().FloatValue(); }
+
+const float* OptionalFloats(Napi::Value value, size_t length) {
+  return value.IsUndefined() ? nullptr : Elements<const float>(value, length);
+}
+
+int32_t* ReadIndices(Napi::Value value, size_t count, size_t limit) {
+  int32_t* indices = Elements<int32_t>(value, count);
+  Expect(value.Env(), AllBelow(indices, indices + count, limit), "indices in range");
+  return indices;
+}
 
 Rows ReadRows(Napi::Value value) {
   if (!Field(value, "offsets").IsUndefined()) return ReadSparseRows(value);
@@ -94,9 +100,7 @@ Neighbourhoods ReadNeighbourhoods(Napi::Value value, size_t nodes) {
   const size_t count = Count(Field(value, "count"));
   const int32_t* offsets = ReadOffsets(Field(value, "offsets"), count, INT32_MAX);
   const size_t length = 2 * static_cast<size_t>(offsets[count]);
-  const int32_t* runs = Elements<const int32_t>(Field(value, "runs"), length);
-  Expect(value.Env(), AllBelow(runs, runs + length, nodes + 1), "runs of existing nodes");
-  return {offsets, runs, count};
+  return {offsets, ReadIndices(Field(value, "runs"), length, nodes + 1), count};
 }
 
 PatchGrid ReadPatchGrid(Napi::Value value, size_t side, Matrix<const float> layer) {

@@ -44,6 +44,12 @@ T* Elements(Napi::Value value, size_t length) {
   return static_cast<T*>(data);
 }
 
+// Null for undefined.
+const float* OptionalFloats(Napi::Value value, size_t length);
+
+// `count` integers, each from zero up to `limit`.
+int32_t* ReadIndices(Napi::Value value, size_t count, size_t limit);
+
 // { data, rows, cols }
 template <typename T>
 Matrix<T> ReadMatrix(Napi::Value value) {

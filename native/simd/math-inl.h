@@ -40,6 +40,54 @@ HWY_INLINE Floats Exp(Floats x) {
   return hn::Mul(series, hn::BitCast(kFloats, power));
 }
 
+// ln x for normal x > 0, within 2e-7 absolutely or relatively, whichever is larger.
+HWY_INLINE Floats Log(Floats x) {
+  // Splits x into 2^exponent and a factor m within sqrt(2) of 1, whose logarithm is 2 atanh(z).
+  const Ints bits = hn::BitCast(kInts, x);
+  const Ints exponent = hn::ShiftRight<23>(hn::Sub(bits, hn::BitCast(kInts, Splat(0.70710678f))));
+  const Floats m = hn::BitCast(kFloats, hn::Sub(bits, hn::ShiftLeft<23>(exponent)));
+  const Floats z = hn::Div(hn::Sub(m, Splat(1.0f)), hn::Add(m, Splat(1.0f)));
+  const Floats series = Polynomial(hn::Mul(z, z), 2.0f, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9);
+  const Floats octaves = hn::ConvertTo(kFloats, exponent);
+  return hn::MulAdd(octaves, Splat(kLn2High),
+                    hn::MulAdd(octaves, Splat(kLn2Low), hn::Mul(z, series)));
+}
+
+// exp(digamma(x)) as factor * exp(exponent), so that neither a logarithm nor an underflow is
+// needed. The recurrence moves x up by 3, where the asymptotic series holds. For x from 1e-9 to
+// 1e9, the digamma that this implies is within 2e-6 absolutely or relatively, whichever is larger.
+struct ExpDigamma {
+  Floats factor;
+  Floats exponent;
+
+  HWY_INLINE explicit ExpDigamma(Floats x) {
+    const Floats rising = hn::Mul(x, Polynomial(x, 2.0f, 3.0f, 1.0f));  // x (x + 1) (x + 2)
+    const Floats y = hn::Add(x, Splat(2.5f));
+    const Floats reciprocal = hn::Div(Splat(1.0f), hn::Mul(rising, y));  // one division for two
+    const Floats over_y = hn::Mul(reciprocal, rising);
+    const Floats series =
+        Polynomial(hn::Mul(over_y, over_y), 1.0f / 24, -37.0f / 5760, 10313.0f / 2903040);
+    factor = hn::MulAdd(over_y, series, y);
+    exponent = hn::Mul(Polynomial(x, -2.0f, -6.0f, -3.0f), hn::Mul(reciprocal, y));
+  }
+};
+
+HWY_INLINE Floats Digamma(Floats x) {
+  const ExpDigamma parts(x);
+  return hn::Add(Log(parts.factor), parts.exponent);
+}
+
+// ln gamma(x) for x from 1e-9 to 1e9, within 3e-6 absolutely or relatively, whichever is larger:
+// Stirling's series at x + 3.
+HWY_INLINE Floats LogGamma(Floats x) {
+  const Floats y = hn::Add(x, Splat(3.0f));
+  const Floats over_y = hn::Div(Splat(1.0f), y);
+  const Floats series = Polynomial(hn::Mul(over_y, over_y), 1.0f / 12, -1.0f / 360, 1.0f / 1260);
+  const Floats stirling = hn::MulAdd(hn::Sub(y, Splat(0.5f)), Log(y),
+                                     hn::MulAdd(over_y, series, hn::Sub(Splat(0.91893853f), y)));
+  return hn::Sub(stirling, Log(hn::Mul(x, Polynomial(x, 2.0f, 3.0f, 1.0f))));
+}
+
 // atan2(y, x) in eighths of a turn, within [0, 8] and within 2e-5 of the truth; 0 for (0, 0).
 // The polynomial is Abramowitz and Stegun's 4.4.47, scaled by 4 / pi.
 HWY_INLINE Floats AngleInEighths(Floats y, Floats x) {

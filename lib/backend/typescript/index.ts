@@ -3,10 +3,12 @@
 import type { Backend } from '../backend.js';
 import { applyAffine, packAffine } from './affine.js';
 import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
+import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
 import { pool } from './pooling.js';
 import { luma, shrink } from './pyramid.js';
 import { sift } from './sift.js';
+import { svmEpoch } from './svm.js';
 
 export const typescriptBackend: Backend = {
   name: 'typescript',
@@ -22,4 +24,7 @@ export const typescriptBackend: Backend = {
   posteriors,
   addMoments,
   pool,
+  inferTopics,
+  scoreTopics,
+  svmEpoch,
 };

@@ -1,5 +1,8 @@
 // NumPy's .npy format, version 1.0, for float32 matrices.
 
+import { bytesOf } from '../safetensors.js';
+import type { TableWriter } from './table.js';
+
 const MAGIC = Buffer.from('\x93NUMPY', 'latin1');
 
 /** The header always has this length, so that the row count can be filled in last. */
@@ -14,3 +17,13 @@ export function npyHeader(rows: number, cols: number): Buffer {
   header.write('\n', HEADER_BYTES - 1);
   return header;
 }
+
+export const writeNpy: TableWriter = async (_, { columns }, chunks, sink) => {
+  let rows = 0;
+  await sink.append(npyHeader(rows, columns.length));
+  for await (const { vectors } of chunks) {
+    await sink.append(bytesOf(vectors.data));
+    rows += vectors.rows;
+  }
+  await sink.rewriteStart(npyHeader(rows, columns.length));
+};

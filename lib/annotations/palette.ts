@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { HyperfeaturesError } from '../errors.js';
+import { integer } from '../options.js';
+
+/** A mask's colour as 0xRRGGBB, or its value in a grey or indexed mask, and what that means. */
+export type PaletteEntry = { label: string; colour: number } | { label: string; index: number };
+
+const label = z.string().min(1);
+export const paletteSchema = z.array(
+  z.union(
+    [
+      z.object({ label, colour: integer(0, 0xffffff) }),
+      z.object({ label, index: integer(0, 65535) }),
+    ],
+    '{ label, colour } or { label, index }',
+  ),
+);
+
+const COLUMNS = {
+  label: ['label', 'class', 'name', 'category'],
+  red: ['r', 'red'],
+  green: ['g', 'green'],
+  blue: ['b', 'blue'],
+  colour: ['colour', 'color', 'hex'],
+  index: ['index', 'value', 'id'],
+};
+
+/** Reads a CSV of `label` and then `r,g,b`, `colour` (as #rrggbb) or `index`. */
+export async function readPalette(file: string): Promise<PaletteEntry[]> {
+  const { readTable } = await import('../images/table.js');
+  const entries = new Map<number, PaletteEntry>();
+  for await (const row of readTable(file, COLUMNS, 'label')) {
+    const label = row.text('label')?.normalize();
+    if (label === undefined) throw row.error('the label is empty');
+    const whole = (name: keyof typeof COLUMNS, most: number) => {
+      const value = row.number(name);
+      if (Number.isInteger(value) && value >= 0 && value <= most) return value;
+      throw row.error(`${name} is ${value}, and must be a whole number from 0 to ${most}`);
+    };
+
+    let entry: PaletteEntry;
+    if (row.has('red')) {
+      entry = {
+        label,
+        colour: (whole('red', 255) << 16) | (whole('green', 255) << 8) | whole('blue', 255),
+      };
+    } else if (row.has('colour')) {
+      const [, digits] = row.text('colour')?.match(/^#?([\da-f]{6})$/i) ?? [];
+      if (!digits)
+        throw row.error(`the colour is "${row.text('colour')}", and must be like #00ff80`);
+      entry = { label, colour: Number.parseInt(digits, 16) };
+    } else if (row.has('index')) {
+      entry = { label, index: whole('index', 65535) };
+    } else {
+      throw row.error('a palette needs the columns r, g and b, or colour, or index');
+    }
+
+    const key = 'colour' in entry ? entry.colour : entry.index;
+    const earlier = entries.get(key)?.label ?? label;
+    if (earlier !== label) throw row.error(`${label} has the colour that ${earlier} has`);
+    entries.set(key, entry);
+  }
+  if (entries.size === 0) throw new HyperfeaturesError('INVALID_LIST', `${file} names no colour`);
+  return [...entries.values()];
+}

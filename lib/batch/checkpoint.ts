@@ -1,0 +1,160 @@
+// The checkpoint of `encode`: a folder with the frozen list, a manifest, and a file for each
+// finished shard. Each file appears whole and carries a checksum, so whatever stops a run, a shard
+// is either there and right or still to do. A cluster shares this folder.
+
+import { readdir, readFile, rm } from 'node:fs/promises';
+import path from 'node:path';
+import { z } from 'zod';
+import { coded, ERROR_CODES } from '../errors.js';
+import { writeAtomically } from '../formats/atomic.js';
+import { type DocumentFormat, readDocument, writeDocument } from '../formats/document.js';
+import { count } from '../formats/tensors.js';
+import { type Entry, listSchema, readEntries } from './list.js';
+import { isLock } from './lock.js';
+
+const MANIFEST = 'manifest';
+
+const manifestSchema = z
+  .object({
+    /** Tells this run's shards from those of an earlier one in the same place. */
+    run: z.string(),
+    model: z.string(),
+    dimensions: count,
+    /** What the list's paths are relative to. */
+    directory: z.string(),
+    /** The first INPUT, resolved. */
+    input: z.string(),
+    list: listSchema,
+  })
+  .refine(({ list }) => list.ends.length === Math.ceil(list.images / list.shardSize));
+
+export type Manifest = z.infer<typeof manifestSchema>;
+
+const shardSchema = z.object({
+  run: z.string(),
+  index: z.int().min(0),
+  /** The release, backend, instruction set and decoder. Equal ones give equal bytes. */
+  engine: z.string(),
+  /** The rows of the images that did not fail. */
+  vectors: z.instanceof(Float32Array),
+  failures: z.array(
+    z.object({ position: z.int().min(0), code: z.enum(ERROR_CODES), message: z.string() }),
+  ),
+});
+
+export type Shard = z.infer<typeof shardSchema>;
+
+const codes = { corrupt: 'CHECKPOINT_CORRUPT', tooNew: 'CHECKPOINT_MISMATCH' } as const;
+const MANIFEST_FORMAT: DocumentFormat<Manifest> = {
+  name: 'hyperfeatures checkpoint',
+  version: 1,
+  schema: manifestSchema,
+  codes,
+};
+const SHARD_FORMAT: DocumentFormat<Shard> = {
+  name: 'hyperfeatures shard',
+  version: 1,
+  schema: shardSchema,
+  codes,
+};
+
+const isShard = (name: string) => /^\d+\.shard$/.test(name);
+
+/** Only these are ever deleted, with their drafts. Anything else in the folder is not ours. */
+const isOurs = (name: string) =>
+  isShard(name) || /^(manifest|list\.jsonl|images\.bin|model\.safetensors|\..*\.draft)$/.test(name);
+
+export const hasShards = async (folder: string) => (await readdir(folder)).some(isShard);
+
+/** The manifest goes first, so that a half-cleared checkpoint counts as none. */
+export async function clearCheckpoint(folder: string): Promise<void> {
+  await rm(path.join(folder, MANIFEST), { force: true });
+  for (const name of await readdir(folder)) {
+    if (isOurs(name) && !isLock(name)) await rm(path.join(folder, name), { force: true });
+  }
+}
+
+export class Checkpoint {
+  private constructor(
+    readonly folder: string,
+    readonly manifest: Manifest,
+  ) {}
+
+  /** Call it once the list is frozen. */
+  static async create(folder: string, manifest: Manifest): Promise<Checkpoint> {
+    await writeAtomically(path.join(folder, MANIFEST), writeDocument(MANIFEST_FORMAT, manifest));
+    return new Checkpoint(folder, manifest);
+  }
+
+  /** Undefined if the folder holds none. */
+  static async open(folder: string): Promise<Checkpoint | undefined> {
+    const file = path.join(folder, MANIFEST);
+    const bytes = await readFile(file).catch((error) => {
+      if (error.code !== 'ENOENT')
+        throw coded('CHECKPOINT_CORRUPT', `${file} cannot be read`, error);
+    });
+    return bytes
+      ? new Checkpoint(folder, readDocument(MANIFEST_FORMAT, bytes, file).tree)
+      : undefined;
+  }
+
+  get shards(): number {
+    return this.manifest.list.ends.length;
+  }
+
+  /** Where a cluster's workers find the model. */
+  get modelFile(): string {
+    return path.join(this.folder, 'model.safetensors');
+  }
+
+  sizeOf(index: number): number {
+    const { images, shardSize } = this.manifest.list;
+    return Math.min(shardSize, images - index * shardSize);
+  }
+
+  entries(index: number): Promise<Entry[]> {
+    return readEntries(this.folder, this.manifest.list, index);
+  }
+
+  /** Undefined if the shard is missing, damaged or another run's: it is then still to do. */
+  async read(index: number): Promise<Shard | undefined> {
+    try {
+      const file = this.#fileOf(index);
+      const { tree: shard } = readDocument(SHARD_FORMAT, await readFile(file), file);
+      const positions = new Set(
+        shard.failures.map(({ position }) => position).filter((at) => at < this.sizeOf(index)),
+      );
+      const length = (this.sizeOf(index) - positions.size) * this.manifest.dimensions;
+      const isWhole = positions.size === shard.failures.length && shard.vectors.length === length;
+      return isWhole && shard.run === this.manifest.run && shard.index === index
+        ? shard
+        : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** A shard is not synced to the disk: one that a power cut damages is just encoded again. */
+  write(shard: Shard): Promise<void> {
+    return writeAtomically(this.#fileOf(shard.index), writeDocument(SHARD_FORMAT, shard), {
+      isDurable: false,
+    });
+  }
+
+  forget(index: number): Promise<void> {
+    return rm(this.#fileOf(index), { force: true });
+  }
+
+  /** Deletes the drafts that a killed run left. */
+  async tidy(): Promise<void> {
+    for (const name of await readdir(this.folder)) {
+      // A cluster's workers may be writing shards even now.
+      if (isOurs(name) && /(?<!\.shard\.\w+)\.draft$/.test(name))
+        await rm(path.join(this.folder, name), { force: true });
+    }
+  }
+
+  #fileOf(index: number): string {
+    return path.join(this.folder, `${index}.shard`);
+  }
+}

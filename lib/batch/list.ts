@@ -1,0 +1,116 @@
+// The frozen input list of a run: one line of JSON for each shard.
+
+import { createHash } from 'node:crypto';
+import { open } from 'node:fs/promises';
+import path from 'node:path';
+import { types } from 'node:util';
+import { z } from 'zod';
+import { coded } from '../errors.js';
+import { AtomicFile } from '../formats/atomic.js';
+import { type Example, nameOf } from '../images/example.js';
+import type { FilePart } from '../images/pixels.js';
+
+const LIST = 'list.jsonl';
+/** Holds the images that came as bytes, from a compressed archive, and have no file of their own. */
+const SPOOL = 'images.bin';
+
+const size = z.int().min(0);
+const entriesSchema = z.array(
+  z.object({
+    path: z.string(),
+    label: z.string().optional(),
+    id: z.string().optional(),
+    /** Where the image is, if that is not `path`. */
+    part: z
+      .object({ file: z.string(), start: size, size, problem: z.string().optional() })
+      .optional(),
+  }),
+);
+
+export type Entry = z.infer<typeof entriesSchema>[number];
+
+export const listSchema = z.object({
+  images: size,
+  shardSize: z.int().min(1),
+  hasIds: z.boolean(),
+  /** Of the whole list. */
+  hash: z.string(),
+  /** Where each shard's line ends in the file, and the start of that line's SHA-256. */
+  ends: z.array(size),
+  checks: z.array(z.string()),
+});
+
+export type FrozenList = z.infer<typeof listSchema>;
+
+const checkOf = (line: Buffer) => createHash('sha256').update(line).digest('base64').slice(0, 8);
+
+export async function freezeList(
+  folder: string,
+  examples: AsyncIterable<Example>,
+  shardSize: number,
+  onShard: (images: number) => void,
+): Promise<FrozenList> {
+  const list: FrozenList = { images: 0, shardSize, hasIds: false, hash: '', ends: [], checks: [] };
+  const files = [await AtomicFile.create(path.join(folder, LIST))];
+  const hash = createHash('sha256');
+  const entries: Entry[] = [];
+  let spooled = 0;
+
+  async function spool(bytes: Uint8Array): Promise<FilePart> {
+    files[1] ??= await AtomicFile.create(path.join(folder, SPOOL));
+    await files[1].append(bytes);
+    spooled += bytes.length;
+    return { file: path.resolve(folder, SPOOL), start: spooled - bytes.length, size: bytes.length };
+  }
+
+  async function endShard(): Promise<void> {
+    const line = Buffer.from(`${JSON.stringify(entries)}\n`);
+    hash.update(line);
+    list.images += entries.length;
+    list.ends.push((list.ends.at(-1) ?? 0) + line.length);
+    list.checks.push(checkOf(line));
+    entries.length = 0;
+    await files[0].append(line);
+    onShard(list.images);
+  }
+
+  try {
+    for await (const example of examples) {
+      const { image, label, id } = example;
+      const part = types.isUint8Array(image)
+        ? await spool(image)
+        : typeof image === 'string'
+          ? undefined
+          : (image as FilePart);
+      list.hasIds ||= id !== undefined;
+      if (entries.push({ path: nameOf(example, 0), label, id, part }) === shardSize)
+        await endShard();
+    }
+    if (entries.length > 0) await endShard();
+    await AtomicFile.commit(files);
+    return { ...list, hash: hash.digest('hex') };
+  } finally {
+    for (const file of files) await file.discard();
+  }
+}
+
+export async function readEntries(
+  folder: string,
+  { ends, checks }: FrozenList,
+  shard: number,
+): Promise<Entry[]> {
+  try {
+    const start = ends[shard - 1] ?? 0;
+    const handle = await open(path.join(folder, LIST));
+    const line = Buffer.alloc(ends[shard] - start);
+    await handle.read(line, 0, line.length, start).finally(() => handle.close());
+    if (checkOf(line) !== checks[shard]) throw new Error('its checksum does not match');
+    return entriesSchema.parse(JSON.parse(line.toString()));
+  } catch (error) {
+    throw coded(
+      'CHECKPOINT_CORRUPT',
+      `The list in ${folder} cannot be read, so use --restart`,
+      error,
+    );
+  }
+}

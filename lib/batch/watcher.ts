@@ -1,0 +1,9 @@
+import type { Progress } from '../training.js';
+
+/** Hears how a long run is going. */
+export interface Watcher {
+  progress(progress: Progress): void;
+  note(message: string): void;
+  warn(message: string): void;
+  skipped(name: string, cause: string): void;
+}

@@ -1,0 +1,59 @@
+// Training the classifier of whole images.
+
+import { HyperfeaturesError } from '../errors.js';
+import { encodeImages } from '../hyperfeatures/encode.js';
+import type { Encoder } from '../hyperfeatures/levels.js';
+import { type Example, nameOf } from '../images/example.js';
+import { sharing } from '../runtime/shared.js';
+import type { Training } from '../training.js';
+import { type Classifier, learnClassifier } from './classifier.js';
+import { dealFolds, FOLDS } from './folds.js';
+import { RowCollector } from './rows.js';
+
+export function labelOf(example: Example, index: number): string {
+  const { label } = example;
+  if (typeof label === 'string' || typeof label === 'number') return `${label}`;
+  throw new HyperfeaturesError(
+    'INVALID_LABELS',
+    `${nameOf(example, index)} has no label. Put each class in a sub-folder of its own, or give ` +
+      'a CSV list with the columns path and label.',
+  );
+}
+
+/** The examples of the wanted classes. It refuses, before any work, what cannot be learned. */
+export function labelledExamples(examples: Example[], wanted?: string[]): Example[] {
+  const labelled = examples.map((example, index) => ({
+    ...example,
+    label: labelOf(example, index),
+  }));
+  const kept = labelled.filter(({ label }) => wanted?.includes(label) ?? true);
+  const classes = new Set(kept.map(({ label }) => label));
+  const absent = wanted?.find((label) => !classes.has(label));
+  if (absent !== undefined) {
+    throw new HyperfeaturesError('INVALID_LABELS', `No image has the label ${absent}`);
+  }
+  if (classes.size !== 1) return kept;
+  const message = `A classifier needs two classes, and every image has the label ${kept[0].label}`;
+  throw new HyperfeaturesError('INVALID_LABELS', message);
+}
+
+/** `examples` are labelled, and in random order. */
+export async function learnImageClassifier(
+  training: Training,
+  examples: Example[],
+  encoder: Encoder,
+): Promise<Classifier> {
+  const folds = dealFolds(examples, FOLDS);
+  const collector = new RowCollector(training, encoder);
+  try {
+    await sharing({ encoder }, async (model) => {
+      const vectors = training.mapImages('encoding', encodeImages, examples, { model });
+      for await (const { index, example, value: data } of vectors) {
+        await collector.add({ data, rows: 1, cols: data.length }, [example.label], folds[index]);
+      }
+    });
+    return await learnClassifier(training, await collector.finish(false));
+  } finally {
+    await collector.close();
+  }
+}

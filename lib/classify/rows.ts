@@ -1,0 +1,65 @@
+// Gathers the labelled rows that a classifier learns from, image by image.
+
+import { HyperfeaturesError } from '../errors.js';
+import { type Encoder, layoutOf, vectorLength } from '../hyperfeatures/levels.js';
+import type { Matrix } from '../maths/matrix.js';
+import type { Training } from '../training.js';
+import { BACKGROUND, countLabels } from './calibration.js';
+import type { TrainingRows } from './classifier.js';
+import { RowStore } from './store.js';
+
+/** More than this is a mask with blended edges, or a column of names, and not a set of classes. */
+export const MOST_CLASSES = 5000;
+
+export class RowCollector {
+  readonly #store: RowStore;
+  readonly #names = new Map<string, number>();
+  readonly #labels: number[] = [];
+  readonly #folds: number[] = [];
+
+  constructor(
+    private readonly training: Training,
+    private readonly encoder: Encoder,
+  ) {
+    this.#store = new RowStore(training.job, vectorLength(encoder), training.settings.memory);
+  }
+
+  /** An undefined label is background. */
+  async add(rows: Matrix, labels: (string | undefined)[], fold: number): Promise<void> {
+    for (const label of labels) {
+      if (label !== undefined && !this.#names.has(label)) this.#names.set(label, this.#names.size);
+      this.#labels.push(label === undefined ? BACKGROUND : (this.#names.get(label) as number));
+      this.#folds.push(fold);
+    }
+    if (this.#names.size > MOST_CLASSES) {
+      throw new HyperfeaturesError('INVALID_LABELS', `There are over ${MOST_CLASSES} classes`);
+    }
+    await this.#store.append(rows);
+  }
+
+  /** The classes come out in alphabetical order. */
+  async finish(hasBackground: boolean): Promise<TrainingRows> {
+    const classes = [...this.#names.keys()].sort();
+    const sorted = Array.from(this.#names.keys(), (name) => classes.indexOf(name));
+    const labels = Int32Array.from(this.#labels, (label) => sorted[label] ?? BACKGROUND);
+    const counts = countLabels(labels, classes.length);
+    if (counts.filter(Boolean).length < 2) {
+      const found = classes.length > 0 ? `the label ${classes[0]}` : 'no label';
+      const what = hasBackground ? 'region' : 'usable image';
+      const message = `A classifier needs two classes, and every ${what} has ${found}`;
+      throw new HyperfeaturesError('INVALID_LABELS', message);
+    }
+    for (const [index, name] of classes.entries()) {
+      if (counts[index + 1] > 1) continue;
+      this.training.warn(`The class ${name} has one example, so it cannot be cross-validated.`);
+    }
+    await this.#store.finish();
+    const layout = layoutOf(this.encoder).map(({ depth, start, end }) => ({ depth, start, end }));
+    const folds = Int32Array.from(this.#folds);
+    return { store: this.#store, layout, classes, hasBackground, labels, folds };
+  }
+
+  close(): Promise<void> {
+    return this.#store.close();
+  }
+}

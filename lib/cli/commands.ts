@@ -1,0 +1,162 @@
+// The commands and their help. Each one's work is in its own file, which loads when it runs.
+
+import { type Command, Option } from 'commander';
+import { PRESETS } from '../settings.js';
+import { addSettings, numeric } from './flags.js';
+
+/** Takes the exit status of a command's work. */
+export type Finish = (status: number) => void;
+
+const INPUT =
+  'an image, a folder (sub-folder names are labels), a glob, a list, a tar, or - for paths on stdin';
+
+export const examples = (...lines: string[]) =>
+  `\nExamples:\n${lines.map((line) => `  hyperfeatures ${line}`).join('\n')}`;
+
+const withModel = (command: Command) =>
+  command.argument('<input...>', INPUT).requiredOption('-m, --model <model>', 'the model file');
+
+const withAnnotations = (command: Command) =>
+  command
+    .option(
+      '--annotations <path>',
+      'boxes or masks: a CSV, a COCO file, or a folder of VOC files or masks',
+    )
+    .option('--palette <file>', "a CSV that names the masks' colours: label,r,g,b or label,index");
+
+const withResume = (command: Command, what: string) =>
+  command
+    .option('--resume', `go on from the checkpoint of ${what} that was stopped`)
+    .addOption(new Option('--restart', 'discard that checkpoint').conflicts('resume'));
+
+const maxErrors = () =>
+  new Option(
+    '--max-errors <n>',
+    'stop when more images fail (default: 100, or 1% if more)',
+  ).argParser(numeric);
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+function train(program: Command, finish: Finish): void {
+  const command = program
+    .command('train')
+    .description('learn a model from images')
+    .argument('<input...>', INPUT)
+    .requiredOption('-o, --output <model>', 'the model file to write')
+    .option('--task <name>', 'encode (default), classify or regions')
+    .option('--preset <name>', `starting settings: ${Object.keys(PRESETS).join(', ')}`)
+    .option('--classes <list>', 'the labels to learn (default: all)', (text) =>
+      text.split(',').map((label) => label.trim()),
+    );
+  withResume(withAnnotations(command), 'an --online run')
+    .optionsGroup('Settings (in a list for each level, the last value serves every higher one):')
+    .addHelpText(
+      'after',
+      examples(
+        'train photos/ -o model.safetensors',
+        'train list.csv -o bag.safetensors --coder vq --words 1000',
+        'train photos/ -o classifier.safetensors --task classify',
+        'train boxes.csv -o regions.safetensors --task regions',
+      ),
+    )
+    .action(async (inputs, flags) => finish(await (await import('./train.js')).run(inputs, flags)));
+  addSettings(command);
+}
+
+function encode(program: Command, finish: Finish): void {
+  const command = withModel(program.command('encode'))
+    .description('write a feature vector for each image')
+    .requiredOption(
+      '-o, --output <file>',
+      'OUT.npy, .parquet, .csv, .libsvm or .jsonl, or - for stdout',
+    );
+  withResume(command, 'a run')
+    .option(
+      '--only-new <earlier>',
+      'leave out the images of an earlier output; repeatable',
+      collect,
+    )
+    .option('--only-skipped <earlier>', 'retry the images that an earlier output skipped', collect)
+    .addOption(maxErrors())
+    .option('--redis <url>', 'let the workers on this Redis do the encoding')
+    .addHelpText(
+      'after',
+      examples(
+        'encode photos/ -m model.safetensors -o features.npy',
+        'encode photos/ -m model.safetensors -o features.npy --resume',
+        'encode photos/ -m model.safetensors -o today.npy --only-new features.npy',
+      ),
+    )
+    .action(async (inputs, flags) =>
+      finish(await (await import('./encode.js')).run(inputs, flags)),
+    );
+}
+
+function predict(program: Command, finish: Finish): void {
+  withModel(program.command('predict'))
+    .description("give each image's label, or its score maps")
+    .option(
+      '-o, --output <file>',
+      'a file of any format that encode writes, or - for JSON Lines on stdout',
+      '-',
+    )
+    .option('--overlays <folder>', 'draw each prediction over its image, as a PNG')
+    .addOption(maxErrors())
+    .addHelpText(
+      'after',
+      examples(
+        'predict photo.jpg -m classifier.safetensors',
+        'predict photos/ -m classifier.safetensors -o labels.csv',
+        'predict photos/ -m regions.safetensors -o maps.jsonl --overlays overlays/',
+      ),
+    )
+    .action(async (inputs, flags) =>
+      finish(await (await import('./predict.js')).run(inputs, flags)),
+    );
+}
+
+function evaluate(program: Command, finish: Finish): void {
+  withAnnotations(withModel(program.command('evaluate')))
+    .description('measure a model on labelled images')
+    .option('--json', 'print one JSON object, with rates as fractions')
+    .option('--report <file>', 'write an HTML page of curves and mistakes')
+    .addHelpText('after', examples('evaluate test/ -m classifier.safetensors --report report.html'))
+    .action(async (inputs, flags) =>
+      finish(await (await import('./evaluate.js')).run(inputs, flags)),
+    );
+}
+
+function inspect(program: Command, finish: Finish): void {
+  program
+    .command('inspect')
+    .description("show a model's levels and settings")
+    .argument('<model>', 'the model file')
+    .argument('[input...]', 'for --report: images in which to find each word')
+    .option('--json', 'print one JSON object')
+    .option('--report <file>', 'write an HTML page that draws the words')
+    .addHelpText(
+      'after',
+      examples(
+        'inspect model.safetensors --json',
+        'inspect model.safetensors photos/ --report words.html',
+      ),
+    )
+    .action(async (file, inputs, flags) =>
+      finish(await (await import('./inspect.js')).run(file, inputs, flags)),
+    );
+}
+
+function worker(program: Command, finish: Finish): void {
+  program
+    .command('worker')
+    .description('encode shards for `encode --redis`, until stopped')
+    .addOption(
+      new Option('--redis <url>', "the cluster's Redis")
+        .env('HYPERFEATURES_REDIS')
+        .makeOptionMandatory(),
+    )
+    .addHelpText('after', examples('worker --redis redis://queue.internal:6379'))
+    .action(async (flags) => finish(await (await import('./worker.js')).run(flags)));
+}
+
+export const COMMANDS = [train, encode, predict, evaluate, inspect, worker];

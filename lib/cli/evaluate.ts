@@ -1,0 +1,65 @@
+import type { Figures } from '../classify/evaluation.js';
+import type { Evaluation } from '../model/evaluate.js';
+import type { AnnotationOptions } from '../model/examples.js';
+import { FIGURE_NAMES, percent } from '../report/words.js';
+import { checkReport, interruption, openModel, type RunFlags } from './common.js';
+import { ProgressDisplay } from './progress.js';
+import { counted, EXIT, say, table } from './status.js';
+
+interface Flags extends RunFlags, AnnotationOptions {
+  model: string;
+  json?: boolean;
+  report?: string;
+}
+
+function describe(evaluation: Evaluation): string {
+  const overall = Object.entries(FIGURE_NAMES).map(([key, name]) => {
+    const interval = evaluation.intervals[key as keyof Figures]?.map(percent).join(' to ');
+    return [name, percent(evaluation[key as keyof Figures]), interval ?? '-'];
+  });
+  const classes = evaluation.classes.map(
+    ({ label, count, accuracy, missRate, equalErrorHitRate, averagePrecision }) => [
+      label,
+      count,
+      ...[accuracy, missRate, equalErrorHitRate, averagePrecision].map(percent),
+    ],
+  );
+  const levels = evaluation.byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
+    levels,
+    ...[meanMissRate, meanAveragePrecision].map(percent),
+  ]);
+  const tables = [
+    [[counted(evaluation.images, 'image'), '', '95% interval'], ...overall],
+    [
+      ['class', 'count', 'accuracy', 'miss rate', 'equal-error hits', 'average precision'],
+      ...classes,
+    ],
+    ...(levels.length > 1
+      ? [[['levels used', 'mean miss rate', 'mean average precision'], ...levels]]
+      : []),
+  ];
+  return tables.map(table).join('\n\n');
+}
+
+export async function run(inputs: string[], flags: Flags): Promise<number> {
+  const { report, annotations, palette } = flags;
+  if (report !== undefined) await checkReport(report, [...inputs, flags.model]);
+  const model = await openModel(flags.model, flags);
+  const display = new ProgressDisplay(flags.quiet);
+  const options = {
+    report,
+    annotations,
+    palette,
+    signal: interruption(),
+    onProgress: display.progress,
+  };
+  const evaluation = await model.evaluate(inputs, options).finally(() => display.stop());
+
+  console.log(flags.json ? JSON.stringify(evaluation) : describe(evaluation));
+  for (const { input, message } of evaluation.skipped) say(`skipped ${input}: ${message}`);
+  const unknown = Object.entries(evaluation.unknownLabels);
+  for (const [label, count] of unknown) {
+    say(`skipped ${counted(count, 'image')} labelled ${label}: the model has no such class`);
+  }
+  return evaluation.skipped.length + unknown.length > 0 ? EXIT.skipped : EXIT.done;
+}

@@ -1,0 +1,42 @@
+// What every format of a table of vectors is given.
+
+import type { Matrix } from '../../maths/matrix.js';
+import type { Job } from '../../runtime/job.js';
+
+export interface RowName {
+  path: string;
+  label?: string;
+  id?: string;
+}
+
+/** Some consecutive rows. */
+export interface Chunk {
+  names: RowName[];
+  vectors: Matrix;
+  /** What JSON Lines gives for each row in place of its vector. */
+  documents?: object[];
+}
+
+export interface Table {
+  /** The hash of the model that made the rows. */
+  model: string;
+  /** What the vector is: 'features', or 'probabilities'. */
+  content: string;
+  /** The name of each number in a row. */
+  columns: string[];
+  hasIds: boolean;
+  /** The number that stands for each label, where a format needs numbers. */
+  labelNumbers?: Map<string, number>;
+}
+
+export interface Sink {
+  append(data: Uint8Array | string): Promise<void>;
+  rewriteStart(bytes: Uint8Array): Promise<void>;
+}
+
+export type TableWriter = (
+  job: Job,
+  table: Table,
+  chunks: AsyncIterable<Chunk>,
+  sink: Sink,
+) => Promise<void>;

@@ -1,0 +1,97 @@
+// How a model's calls reach the pool: one image with a bounded queue, or a stream of them.
+
+import { errorFrom, HyperfeaturesError } from '../errors.js';
+import type { Example } from '../images/example.js';
+import { checkIterable, listImages } from '../images/inputs.js';
+import type { ImageLimits } from '../images/limits.js';
+import type { ImageInput } from '../images/pixels.js';
+import { type ImageTask, mapImages, subjectOf } from '../images/stream.js';
+import { type CallOptions, jobForCall } from '../options.js';
+import type { AnyIterable, Job } from '../runtime/job.js';
+
+/** What a stream gives for each image: a result, or the reason that there is none. */
+export type Streamed<Input, Result> = { index: number; input: Input } & (
+  | (Result & { error?: undefined })
+  | ({ [Key in keyof Result]?: undefined } & { error: HyperfeaturesError })
+);
+
+/** A task, with its settings. */
+export interface Work<Settings, Result> {
+  task: ImageTask<Settings, Result>;
+  settings: Settings;
+}
+
+async function* pathsAt(name: string): AsyncGenerator<ImageInput | Example> {
+  for await (const example of listImages(name)) yield example.name ? example : example.image;
+}
+
+export class Calls {
+  readonly #pending = new Set<Promise<unknown>>();
+  #isClosed = false;
+
+  constructor(
+    public job: Job,
+    private readonly maxQueue: number,
+  ) {}
+
+  /** The job for a call that is starting. */
+  start(options?: CallOptions): Job {
+    this.#checkOpen();
+    return jobForCall(this.job, options);
+  }
+
+  async one<Settings extends { limits: ImageLimits }, Result>(
+    { task, settings }: Work<Settings, Result>,
+    image: ImageInput,
+    options?: CallOptions,
+  ): Promise<Result> {
+    const job = this.start(options);
+    if (this.#pending.size >= job.threads + this.maxQueue) {
+      const message = `${this.maxQueue} calls are waiting already (maxQueue): try again later`;
+      throw new HyperfeaturesError('OVERLOADED', message);
+    }
+    const call = job.run(task, { subjects: [subjectOf(image, 0, settings.limits)], settings });
+    this.#pending.add(call);
+    const [outcome] = await call.finally(() => this.#pending.delete(call));
+    if (!outcome.failure) return outcome.value;
+    const { code, message } = outcome.failure;
+    throw errorFrom({
+      code,
+      message: typeof image === 'string' ? `${image}: ${message}` : message,
+    });
+  }
+
+  async *all<
+    Input extends ImageInput | Example,
+    Settings extends { limits: ImageLimits },
+    Value,
+    Result,
+  >(
+    work: () => Work<Settings, Value>,
+    images: AnyIterable<Input> | string,
+    options: CallOptions | undefined,
+    present: (value: Value) => Result,
+  ): AsyncGenerator<Streamed<Input, Result>> {
+    const job = this.start(options);
+    const { task, settings } = work();
+    const inputs = typeof images === 'string' ? (pathsAt(images) as AsyncIterable<Input>) : images;
+    checkIterable(inputs);
+    for await (const { index, item, outcome } of mapImages(job, task, inputs, settings)) {
+      this.#checkOpen();
+      job.throwIfAborted();
+      const result = outcome.failure
+        ? { error: errorFrom(outcome.failure) }
+        : present(outcome.value);
+      yield { index, input: item, ...result } as Streamed<Input, Result>;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.allSettled(this.#pending);
+  }
+
+  #checkOpen(): void {
+    if (this.#isClosed) throw new HyperfeaturesError('MODEL_CLOSED', 'The model has been closed');
+  }
+}

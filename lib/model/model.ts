@@ -1,0 +1,290 @@
+import { z } from 'zod';
+import type { BackendName } from '../backend/backend.js';
+import { HyperfeaturesError } from '../errors.js';
+import { saveFile } from '../formats/atomic.js';
+import { writeDocument } from '../formats/document.js';
+import { checksumOf } from '../formats/safetensors.js';
+import {
+  type Encoding,
+  encodeImages,
+  extractLocalFeatures,
+  type LocalFeatures,
+} from '../hyperfeatures/encode.js';
+import { vectorLength } from '../hyperfeatures/levels.js';
+import type { Example } from '../images/example.js';
+import type { Inputs } from '../images/inputs.js';
+import { DEFAULT_LIMITS, type ImageLimits } from '../images/limits.js';
+import type { ImageInput } from '../images/pixels.js';
+import { checkedPath } from '../images/source.js';
+import {
+  type CallOptions,
+  callback,
+  callShape,
+  integer,
+  parseOptions,
+  runShape,
+} from '../options.js';
+import type { AnyIterable, Job, RunOptions } from '../runtime/job.js';
+import { release, type Shared, share } from '../runtime/shared.js';
+import { type Progress, Run, type Skipped } from '../training.js';
+import { Calls, type Streamed } from './calls.js';
+import type { Evaluation } from './evaluate.js';
+import { type AnnotationOptions, annotationShape } from './examples.js';
+import type { Prediction } from './prediction.js';
+import { MODEL_FORMAT, type ModelDefinition, type Predictor, type TaskName } from './schema.js';
+import { predictImages, type Scoring } from './scoring.js';
+import { type ModelSummary, summarise } from './summary.js';
+
+export interface ModelOptions extends RunOptions, Partial<ImageLimits> {
+  /** The most calls that may wait for a thread; more fail with OVERLOADED. Default: 10,000. */
+  maxQueue?: number;
+}
+
+export const modelShape = {
+  ...runShape,
+  maxPixels: integer(1, 2 ** 31 - 1).default(DEFAULT_LIMITS.maxPixels),
+  maxFileBytes: integer(1, 2 ** 31 - 1).default(DEFAULT_LIMITS.maxFileBytes),
+  maxQueue: integer(0, Number.MAX_SAFE_INTEGER).default(10_000),
+};
+
+export interface RunCallOptions extends CallOptions {
+  onProgress?: (progress: Progress) => void;
+}
+
+export interface EvaluateOptions extends RunCallOptions, AnnotationOptions {
+  /** An HTML file to write, with curves, the confusion matrix and the worst mistakes. */
+  report?: string;
+}
+
+export interface ReportOptions extends RunCallOptions {
+  /** Images in which to find the patches that most excite each word. */
+  images?: Inputs;
+}
+
+const runCallShape = { ...callShape, onProgress: callback<Progress>().optional() };
+const evaluateShape = {
+  ...runCallShape,
+  ...annotationShape,
+  report: z.string('a path').optional(),
+};
+const reportShape = { ...runCallShape, images: z.custom<Inputs>().optional() };
+
+/** A trained model. Get one from {@link train} or {@link loadModel}. */
+export class Model {
+  readonly task: TaskName;
+  /** The length of a feature vector. */
+  readonly dimensions: number;
+  /** The labels that the model gives. Empty for the task 'encode'. */
+  readonly classes: readonly string[];
+  /** The images that training could not use. Empty for a loaded model. */
+  readonly skipped: readonly Skipped[];
+  /** What training had to work around. Empty for a loaded model. */
+  readonly warnings: readonly string[];
+
+  readonly #definition: ModelDefinition;
+  readonly #shared: Shared<ModelDefinition>;
+  readonly #limits: ImageLimits;
+  readonly #calls: Calls;
+  #hash?: string;
+
+  /** @internal */
+  constructor(
+    definition: ModelDefinition,
+    job: Job,
+    { maxPixels, maxFileBytes, maxQueue }: ImageLimits & { maxQueue: number },
+    origin: { hash?: string; skipped?: Skipped[]; warnings?: string[] },
+  ) {
+    this.task = definition.task;
+    this.dimensions = vectorLength(definition.encoder);
+    this.classes = definition.task === 'encode' ? [] : [...definition.classifier.classes];
+    this.skipped = origin.skipped ?? [];
+    this.warnings = origin.warnings ?? [];
+    this.#definition = definition;
+    this.#shared = share(definition);
+    this.#limits = { maxPixels, maxFileBytes };
+    this.#calls = new Calls(job.until(undefined), maxQueue);
+    this.#hash = origin.hash;
+  }
+
+  /** The SHA-256 that the model's file carries. Features of different models do not compare. */
+  get hash(): string {
+    this.#hash ??= checksumOf(this.toBuffer());
+    return this.#hash;
+  }
+
+  /** What computes for this model, such as `{ name: 'native', simd: 'avx2' }`. */
+  get backend(): { name: BackendName; simd: string } {
+    const { name, simd } = this.#calls.job.backend;
+    return { name, simd };
+  }
+
+  /**
+   * The feature vector of one image.
+   *
+   * @example
+   * const vector = await model.encode('photo.jpg');
+   */
+  async encode(image: ImageInput, options?: CallOptions): Promise<Float32Array> {
+    return this.#calls.one({ task: encodeImages, settings: this.#encoding() }, image, options);
+  }
+
+  /**
+   * Encodes many images on all the model's threads, and yields them in order. It reads the input
+   * only a little ahead of the loop. A string is listed as by {@link listImages}.
+   *
+   * @example
+   * for await (const { input, vector, error } of model.encodeAll(paths)) {
+   *   if (error) console.warn(input, error.message);
+   *   else index.add(input, vector);
+   * }
+   */
+  encodeAll<Input extends ImageInput | Example = string>(
+    images: AnyIterable<Input> | string,
+    options?: CallOptions,
+  ): AsyncGenerator<Streamed<Input, { vector: Float32Array }>> {
+    const work = () => ({ task: encodeImages, settings: this.#encoding() });
+    return this.#calls.all(work, images, options, (vector) => ({ vector }));
+  }
+
+  /**
+   * Each level's local features, with their positions and scales.
+   *
+   * @example
+   * const [base, second] = await model.localFeatures('photo.jpg');
+   */
+  async localFeatures(image: ImageInput, options?: CallOptions): Promise<LocalFeatures[]> {
+    return this.#calls.one(
+      { task: extractLocalFeatures, settings: this.#encoding() },
+      image,
+      options,
+    );
+  }
+
+  /**
+   * An image's label, or its score maps.
+   *
+   * @example
+   * const { label, probabilities } = await model.predict(buffer);
+   */
+  async predict(image: ImageInput, options?: CallOptions): Promise<Prediction> {
+    return this.#calls.one({ task: predictImages, settings: this.#scoring() }, image, options);
+  }
+
+  /**
+   * As {@link encodeAll}, for predictions.
+   *
+   * @example
+   * for await (const { input, prediction } of model.predictAll('photos/')) console.log(input, prediction);
+   */
+  predictAll<Input extends ImageInput | Example = string>(
+    images: AnyIterable<Input> | string,
+    options?: CallOptions,
+  ): AsyncGenerator<Streamed<Input, { prediction: Prediction }>> {
+    const work = () => ({ task: predictImages, settings: this.#scoring() });
+    return this.#calls.all(work, images, options, (prediction) => ({ prediction }));
+  }
+
+  /**
+   * A PNG of the upright image at its own size, with a prediction drawn over it.
+   *
+   * @example
+   * await writeFile('overlay.png', await model.overlay(photo, await model.predict(photo)));
+   */
+  async overlay(image: ImageInput, prediction: Prediction, options?: CallOptions): Promise<Buffer> {
+    const { drawOverlays } = await import('../report/overlay.js');
+    const settings = { limits: this.#limits, classes: this.classes, prediction };
+    const png = await this.#calls.one({ task: drawOverlays, settings }, image, options);
+    return Buffer.from(png.buffer, png.byteOffset, png.length);
+  }
+
+  /**
+   * Measures the model on labelled images.
+   *
+   * @example
+   * const { meanClassAccuracy, intervals } = await model.evaluate('test.csv');
+   */
+  async evaluate(inputs: Inputs, options?: EvaluateOptions): Promise<Evaluation> {
+    const parsed = parseOptions(evaluateShape, options);
+    const run = this.#run(parsed);
+    const { model } = this.#scoring();
+    const { evaluate } = await import('./evaluate.js');
+    const { evaluation, testSet } = await evaluate(
+      run,
+      this.#definition as Predictor,
+      model,
+      inputs,
+      parsed,
+    );
+    if (parsed.report !== undefined) {
+      const { evaluationPage } = await import('../report/evaluation.js');
+      await saveFile(parsed.report, await evaluationPage(run, this.inspect(), evaluation, testSet));
+    }
+    return evaluation;
+  }
+
+  /** The model's levels and settings, as `hyperfeatures inspect --json` prints them. */
+  inspect(): ModelSummary {
+    return summarise(this.#definition, this.hash);
+  }
+
+  /**
+   * Writes an HTML page that draws the model's words.
+   *
+   * @example
+   * await model.report('words.html', { images: 'photos/' });
+   */
+  async report(file: string | URL, options?: ReportOptions): Promise<void> {
+    const parsed = parseOptions(reportShape, options);
+    const output = checkedPath('the report', file);
+    const { modelPage } = await import('../report/model.js');
+    const page = await modelPage(
+      this.#run(parsed),
+      this.#definition,
+      this.inspect(),
+      parsed.images,
+    );
+    await saveFile(output, page);
+  }
+
+  /** The bytes of the model's file. */
+  toBuffer(): Buffer {
+    return writeDocument(MODEL_FORMAT, this.#definition);
+  }
+
+  /**
+   * Writes the model as one safetensors file, which appears whole or not at all.
+   *
+   * @example
+   * await model.save('model.safetensors');
+   */
+  async save(file: string | URL): Promise<void> {
+    await saveFile(checkedPath('the model file', file), this.toBuffer());
+  }
+
+  /** Waits for the single calls under way, refuses later ones, and frees the threads' copies. */
+  async close(): Promise<void> {
+    await this.#calls.close();
+    release(this.#shared);
+  }
+
+  /** @internal Computes on the calling thread, which saves a tiny command the pool's start. */
+  runInline(): void {
+    this.#calls.job = this.#calls.job.inline();
+  }
+
+  #run({ signal, onProgress }: RunCallOptions): Run {
+    return new Run(this.#calls.start({ signal }), this.#limits, onProgress);
+  }
+
+  #encoding(): Encoding {
+    return { model: this.#shared, limits: this.#limits };
+  }
+
+  #scoring(): Scoring {
+    if (this.task !== 'encode')
+      return { model: this.#shared as Shared<Predictor>, limits: this.#limits };
+    const message =
+      'This model only encodes. To predict, train it with the task classify or regions';
+    throw new HyperfeaturesError('WRONG_TASK', message);
+  }
+}

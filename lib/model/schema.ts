@@ -1,0 +1,68 @@
+// What a model file holds.
+
+import { z } from 'zod';
+import { type PaletteEntry, paletteSchema } from '../annotations/palette.js';
+import type { Classifier } from '../classify/classifier.js';
+import { type Regions, regionEncoder } from '../classify/regions.js';
+import type { DocumentFormat } from '../formats/document.js';
+import { affine, count } from '../formats/tensors.js';
+import { type Encoder, vectorLength } from '../hyperfeatures/levels.js';
+import { encoderSchema as encoder } from '../hyperfeatures/schema.js';
+import { type Settings, settingsShape } from '../settings.js';
+
+export const TASKS = ['encode', 'classify', 'regions'] as const;
+export type TaskName = (typeof TASKS)[number];
+
+/** The models that can predict. */
+export type Predictor =
+  | { task: 'classify'; encoder: Encoder; classifier: Classifier }
+  | {
+      task: 'regions';
+      encoder: Encoder;
+      regions: Regions;
+      palette?: PaletteEntry[];
+      classifier: Classifier;
+    };
+
+/** What training finds. It alone decides the model's results. */
+export type Learned = { task: 'encode'; encoder: Encoder } | Predictor;
+
+/** With a record, for people, of how it was trained. */
+export type ModelDefinition = Learned & { preset: string; settings: Partial<Settings> };
+
+const classifier = z.object({
+  classes: z.array(z.string()).min(1),
+  choices: z.array(z.object({ depth: z.int().min(0), weight: z.number(), cost: z.number() })),
+  scorer: affine,
+  byDepth: z.array(affine),
+});
+
+const fits = ({ classes, choices, scorer, byDepth }: Classifier, inputs: Encoder) =>
+  choices.length === classes.length &&
+  [scorer, ...byDepth].every(
+    ({ weights }) => weights.rows === vectorLength(inputs) && weights.cols === classes.length,
+  );
+
+const record = { preset: z.string(), settings: z.object(settingsShape).partial() };
+
+export const MODEL_FORMAT: DocumentFormat<ModelDefinition> = {
+  name: 'hyperfeatures model',
+  version: 1,
+  codes: { corrupt: 'MODEL_CORRUPT', tooNew: 'MODEL_TOO_NEW' },
+  schema: z.discriminatedUnion('task', [
+    z.object({ task: z.literal('encode'), ...record, encoder }),
+    z
+      .object({ task: z.literal('classify'), ...record, encoder, classifier })
+      .refine((model) => fits(model.classifier, model.encoder)),
+    z
+      .object({
+        task: z.literal('regions'),
+        ...record,
+        encoder,
+        regions: z.object({ size: count, stride: count, levels: count }),
+        palette: paletteSchema.optional(),
+        classifier,
+      })
+      .refine((model) => fits(model.classifier, regionEncoder(model.encoder, model.regions))),
+  ]),
+};

@@ -1,0 +1,69 @@
+import { layoutOf, vectorLength } from '../hyperfeatures/levels.js';
+import type { Settings } from '../settings.js';
+import type { CoderKind } from '../stages/coder.js';
+import { MODEL_FORMAT, type ModelDefinition, type TaskName } from './schema.js';
+
+export interface LevelSummary {
+  descriptor: string;
+  level: number;
+  coder: CoderKind;
+  /** The width of the rows that are coded, after any PCA. */
+  inputs: number;
+  words: number;
+  /** Zero without LDA. */
+  topics: number;
+  /** The level's columns of the feature vector: from the first, up to the second. */
+  columns: [number, number];
+}
+
+/** A class, and what training chose for it. */
+export type ClassSummary = { label: string } & Record<string, string | number>;
+
+export interface ModelSummary {
+  formatVersion: number;
+  hash: string;
+  task: TaskName;
+  preset: string;
+  dimensions: number;
+  levels: LevelSummary[];
+  classes: ClassSummary[];
+  settings: Partial<Settings>;
+}
+
+function classesOf(definition: ModelDefinition): ClassSummary[] {
+  if (definition.task === 'encode') return [];
+  const { classes, choices } = definition.classifier;
+  return choices.map(({ depth, weight, cost }, index) => {
+    return {
+      label: classes[index],
+      levels: depth + 1,
+      levelWeight: weight,
+      cost: Number(cost.toPrecision(3)),
+    };
+  });
+}
+
+export function summarise(definition: ModelDefinition, hash: string): ModelSummary {
+  const { task, preset, settings, encoder } = definition;
+  const levels = layoutOf(encoder).map(
+    ({ descriptor, level: { coder, topics }, depth, start, end }): LevelSummary => ({
+      descriptor: descriptor.kind,
+      level: depth,
+      coder: coder.kind,
+      inputs: coder.mixture.means.cols,
+      words: coder.mixture.means.rows,
+      topics: topics?.lda.alpha.length ?? 0,
+      columns: [start, end],
+    }),
+  );
+  return {
+    formatVersion: MODEL_FORMAT.version,
+    hash,
+    task,
+    preset,
+    dimensions: vectorLength(encoder),
+    levels,
+    classes: classesOf(definition),
+    settings: structuredClone(settings),
+  };
+}

@@ -1,0 +1,134 @@
+// The evaluation's charts, as SVG. Vega escapes the labels.
+
+import { parse, View } from 'vega';
+import { compile, type TopLevelSpec } from 'vega-lite';
+import type { Assessment } from '../classify/evaluation.js';
+import type { CurvePoint } from '../classify/metrics.js';
+import { sum } from '../maths/matrix.js';
+import { defineTask } from '../runtime/task.js';
+
+/** Drawing takes long enough to belong on a worker. */
+export const drawChart = defineTask(import.meta.url, 'chart', async (_, spec: TopLevelSpec) => {
+  const config = {
+    font: 'system-ui, sans-serif',
+    view: { stroke: null },
+    legend: { orient: 'top' as const },
+  };
+  const view = new View(parse(compile(spec, { config }).spec), { renderer: 'none' });
+  try {
+    return await view.toSVG();
+  } finally {
+    view.finalize();
+  }
+});
+
+export interface Curve {
+  label: string;
+  /** Which classifier: the model's own, or one limited to some levels. */
+  series: string;
+  points: CurvePoint[];
+}
+
+export const MODEL_SERIES = 'model';
+const LEVEL_COLOURS = ['#e69f00', '#56b4e9', '#009e73', '#cc79a7', '#d55e00', '#0072b2'];
+
+type Axes = Record<'x' | 'y', object>;
+
+function curvesSpec(
+  curves: Curve[],
+  axes: Axes,
+  place: (point: CurvePoint) => object,
+): TopLevelSpec {
+  const series = [...new Set(curves.map((curve) => curve.series))];
+  const colours = series.map((name, index) =>
+    name === MODEL_SERIES ? '#1c2128' : LEVEL_COLOURS[index % LEVEL_COLOURS.length],
+  );
+  const values = curves.flatMap(({ label, series, points }) =>
+    points.map((point, order) => ({ label, series, order, ...place(point) })),
+  );
+  return {
+    data: { values },
+    facet: { field: 'label', type: 'nominal', title: null, header: { labelFontSize: 13 } },
+    columns: 4,
+    resolve: { axis: { x: 'independent' } },
+    spec: {
+      width: 215,
+      height: 190,
+      mark: { type: 'line', clip: true, strokeWidth: 1.5, aria: false },
+      encoding: {
+        x: { field: 'x', type: 'quantitative', ...axes.x },
+        y: { field: 'y', type: 'quantitative', ...axes.y },
+        order: { field: 'order' },
+        color: { field: 'series', title: null, scale: { domain: series, range: colours } },
+        strokeDash: {
+          condition: { test: { field: 'series', equal: MODEL_SERIES }, value: [3, 3] },
+          value: [1, 0],
+        },
+      },
+    },
+  };
+}
+
+/** A logarithmic axis has no zero, so rates below this are drawn at it. */
+const LEAST_RATE = 0.001;
+
+export function detSpec(curves: Curve[]): TopLevelSpec {
+  const log = {
+    scale: { type: 'log', domain: [LEAST_RATE, 1] },
+    axis: { format: '~%', values: [0.001, 0.01, 0.1, 1] },
+  };
+  const axes = { x: { ...log, title: 'false alarms' }, y: { ...log, title: 'misses' } };
+  return curvesSpec(curves, axes, ({ falseAlarmRate, hitRate }) => ({
+    x: Math.max(falseAlarmRate, LEAST_RATE),
+    y: Math.max(1 - hitRate, LEAST_RATE),
+  }));
+}
+
+export function precisionRecallSpec(curves: Curve[]): TopLevelSpec {
+  const linear = { scale: { domain: [0, 1] }, axis: { format: '%', tickCount: 5 } };
+  const axes = { x: { ...linear, title: 'recall' }, y: { ...linear, title: 'precision' } };
+  return curvesSpec(curves, axes, ({ hitRate, precision }) => ({ x: hitRate, y: precision }));
+}
+
+export function confusionSpec({ labels, counts }: Assessment['confusion']): TopLevelSpec {
+  const values = counts.flatMap((row, truth) =>
+    row
+      .map((count, given) => ({
+        truth: labels[truth],
+        given: labels[given],
+        count,
+        share: count / sum(row),
+      }))
+      .filter(({ count }) => count > 0),
+  );
+  const step = Math.max(10, Math.min(52, 900 / labels.length));
+  const axis = { type: 'nominal', scale: { domain: labels } } as const;
+  const colour = {
+    field: 'share',
+    type: 'quantitative',
+    scale: { scheme: 'blues', domain: [0, 1] as number[] },
+    legend: null,
+  } as const;
+  return {
+    data: { values },
+    width: { step },
+    height: { step },
+    encoding: {
+      x: { field: 'given', title: 'given label', axis: { labelAngle: -40 }, ...axis },
+      y: { field: 'truth', title: 'true label', ...axis },
+    },
+    layer: [
+      { mark: 'rect', encoding: { color: colour } },
+      {
+        mark: { type: 'text', fontSize: Math.min(12, step / 2.4) },
+        encoding: {
+          text: { field: 'count', type: 'quantitative' },
+          color: {
+            condition: { test: { field: 'share', gt: 0.55 }, value: '#fff' },
+            value: '#1c2128',
+          },
+        },
+      },
+    ],
+  };
+}

@@ -1,0 +1,139 @@
+// The page of `evaluate --report`.
+
+import { BACKGROUND } from '../classify/calibration.js';
+import { decide, type Figures, rankClasses, type Scored } from '../classify/evaluation.js';
+import { curveOf, type Ranking } from '../classify/metrics.js';
+import { nameOf } from '../images/example.js';
+import { rowOf } from '../maths/matrix.js';
+import type { Evaluation, TestSet } from '../model/evaluate.js';
+import type { ModelSummary } from '../model/summary.js';
+import type { Job } from '../runtime/job.js';
+import { defineTask } from '../runtime/task.js';
+import type { Run } from '../training.js';
+import {
+  type Curve,
+  confusionSpec,
+  detSpec,
+  drawChart,
+  MODEL_SERIES,
+  precisionRecallSpec,
+} from './charts.js';
+import { Html, html, page, table } from './html.js';
+import { thumbnailsOf, type View } from './thumbnails.js';
+import { FIGURE_NAMES, percent } from './words.js';
+
+const MOST_CURVES = 40;
+const MOST_MISTAKES = 24;
+
+const traceCurve = defineTask(import.meta.url, 'curve', (_, ranking: Ranking) =>
+  curveOf(ranking, new Float32Array(ranking.rows.length).fill(1)),
+);
+
+async function curvesOf(job: Job, scored: Scored, { classes }: Evaluation): Promise<Curve[]> {
+  const shown = classes
+    .map(({ missRate = -1 }, index) => ({ missRate, index }))
+    .filter(({ missRate }) => missRate >= 0)
+    .sort((a, b) => b.missRate - a.missRate)
+    .slice(0, MOST_CURVES);
+  const limited = scored.byDepth.length > 1 ? scored.byDepth : [];
+  const curves: Curve[] = [];
+  for (const [depth, scores] of [...limited, scored.scores].entries()) {
+    const levels = depth === 0 ? 'level 0' : `levels 0-${depth}`;
+    const series = depth === limited.length ? MODEL_SERIES : levels;
+    const rankings = await rankClasses(job, scores, scored.labels);
+    for (const { index } of shown) {
+      curves.push({
+        label: classes[index].label,
+        series,
+        points: await job.run(traceCurve, rankings[index]),
+      });
+    }
+  }
+  return curves;
+}
+
+/** The rows whose wrong label won by most, and at most one of each image. */
+const findMistakes = defineTask(
+  import.meta.url,
+  'mistakes',
+  (_, scored: Omit<Scored, 'byDepth'>) => {
+    const worst = new Map<number, { row: number; given: number; margin: number }>();
+    for (const [row, truth] of scored.labels.entries()) {
+      const scores = rowOf(scored.scores, row);
+      const given = decide(scores, scored.hasBackground);
+      const margin = (scores[given] ?? 0) - (scores[truth] ?? 0);
+      const image = scored.images[row];
+      if (given !== truth && margin > (worst.get(image)?.margin ?? -1))
+        worst.set(image, { row, given, margin });
+    }
+    return [...worst.values()].sort((a, b) => b.margin - a.margin).slice(0, MOST_MISTAKES);
+  },
+);
+
+async function mistakesOf(run: Run, { examples, frames, ...scored }: TestSet): Promise<Html> {
+  const mistakes = await run.job.run(findMistakes, scored);
+  if (mistakes.length === 0) return html`<p>There are none.</p>`;
+  const views = mistakes.map(({ row }): View => {
+    const [x, y, side] = frames ? rowOf(frames, row) : [];
+    return { example: examples[scored.images[row]], square: frames && [x, y, side] };
+  });
+  const urls = await thumbnailsOf(run, views, 128);
+  const nameOfLabel = (label: number) =>
+    label === BACKGROUND ? 'background' : scored.classes[label];
+  const cards = mistakes.map(({ row, given }, index) => {
+    const name = nameOf(views[index].example, scored.images[row]);
+    return html`<figure><img width="128" height="128" src="${urls.get(views[index])}" alt="${name}" title="${name}">
+<figcaption><b>${nameOfLabel(scored.labels[row])}</b>, taken for ${nameOfLabel(given)}</figcaption></figure>`;
+  });
+  return html`<div class="cards">${cards}</div>`;
+}
+
+function tablesOf(evaluation: Evaluation): Html {
+  const overall = Object.entries(FIGURE_NAMES).map(([key, name]) => {
+    const interval = evaluation.intervals[key as keyof Figures];
+    return [name, percent(evaluation[key as keyof Figures]), interval?.map(percent).join(' to ')];
+  });
+  const classes = evaluation.classes.map(
+    ({ label, count, accuracy, missRate, equalErrorHitRate, averagePrecision }) => [
+      label,
+      count,
+      ...[accuracy, missRate, equalErrorHitRate, averagePrecision].map(percent),
+    ],
+  );
+  return html`${table(['Figure', 'Value', '95% interval'], overall)}
+${table(['Class', 'Count', 'Accuracy', 'Miss rate', 'Hits at equal error', 'Average precision'], classes)}`;
+}
+
+export async function evaluationPage(
+  run: Run,
+  model: ModelSummary,
+  evaluation: Evaluation,
+  testSet: TestSet,
+) {
+  const curves = await curvesOf(run.job, testSet, evaluation);
+  const specs = [
+    confusionSpec(evaluation.confusion),
+    ...(curves.length > 0 ? [detSpec(curves), precisionRecallSpec(curves)] : []),
+  ];
+  const [confusion, det, precisionRecall] = (await run.job.all(drawChart, specs)).map(
+    (svg) => new Html(svg),
+  );
+  const cut =
+    model.classes.length > MOST_CURVES && ` Only the ${MOST_CURVES} hardest classes are drawn.`;
+  return page(
+    'Evaluation',
+    html`<p>${evaluation.images} images, ${evaluation.skipped.length} skipped. Task ${model.task}, preset ${model.preset}, model ${model.hash.slice(0, 12)}.</p>
+${tablesOf(evaluation)}
+<h2>Detection error trade-off</h2>
+<p>Each class against the rest. Lower is better.${cut}</p>
+${det}
+<h2>Precision and recall</h2>
+<p>Higher is better.</p>
+${precisionRecall}
+<h2>Confusion matrix</h2>
+${confusion}
+<h2>Worst mistakes</h2>
+<p>Those that the model was surest of. Hover for the file's name.</p>
+${await mistakesOf(run, testSet)}`,
+  );
+}

@@ -1,0 +1,53 @@
+// Level 0's words as SIFT glyphs, as in Fig. 2 of the hyperfeatures paper.
+
+import { SIFT_CELLS, SIFT_ORIENTATIONS } from '../backend/backend.js';
+import type { Level } from '../hyperfeatures/levels.js';
+import { range, rowOf, sum, transpose } from '../maths/matrix.js';
+import { type Html, html } from './html.js';
+
+/** Each word's centre as a descriptor. Through a PCA that is the nearest one to the mean. */
+export function descriptorsOf({ coder, projection }: Level): Float32Array[] {
+  const { means } = coder.mixture;
+  const centres = range(means.rows).map((word) => rowOf(means, word));
+  if (!projection) return centres;
+  // The axes are orthogonal, and need not have unit length.
+  const axes = transpose(projection.weights);
+  const lengths = range(axes.rows).map(
+    (axis) => sum(rowOf(axes, axis).map((value) => value * value)) || 1,
+  );
+  return centres.map((centre) =>
+    Float32Array.from(range(axes.cols), (d) =>
+      sum(
+        centre.map(
+          (value, axis) =>
+            ((value - projection.bias[axis]) * axes.data[axis * axes.cols + d]) / lengths[axis],
+        ),
+      ),
+    ),
+  );
+}
+
+const CELL = 16;
+const SHADES = 5;
+
+/** Each bin is a stroke along the edge that it detects, as bright as its weight. */
+export function glyphOf(descriptor: Float32Array, brightest: number): Html {
+  const strokes = range(SHADES + 1).map(() => '');
+  for (const [index, weight] of descriptor.entries()) {
+    const cell = Math.floor(index / SIFT_ORIENTATIONS);
+    const angle = (2 * Math.PI * (index % SIFT_ORIENTATIONS)) / SIFT_ORIENTATIONS;
+    const [across, down] = [Math.cos(angle), Math.sin(angle)];
+    // Opposite gradients share a direction, so each stroke moves a little to its brighter side.
+    const x = ((cell % SIFT_CELLS) + 0.5) * CELL + across + 7 * down;
+    const y = (Math.floor(cell / SIFT_CELLS) + 0.5) * CELL + down - 7 * across;
+    const shade = Math.round(SHADES * Math.min(Math.max(weight, 0) / brightest, 1) ** 2);
+    strokes[shade] +=
+      `M${x.toFixed(1)} ${y.toFixed(1)}l${Math.round(-14 * down)} ${Math.round(14 * across)}`;
+  }
+  const side = SIFT_CELLS * CELL;
+  const paths = strokes.map(
+    (path, shade) =>
+      shade > 0 && path !== '' && html`<path d="${path}" opacity="${shade / SHADES}"/>`,
+  );
+  return html`<svg width="${side}" height="${side}" stroke="#fff" stroke-width="1.3" style="background:#111">${paths}</svg>`;
+}

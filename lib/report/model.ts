@@ -1,0 +1,148 @@
+// The page of `inspect --report`.
+
+import type { Encoding } from '../hyperfeatures/encode.js';
+import { climb, type Encoder, type Level, layoutOf } from '../hyperfeatures/levels.js';
+import type { Inputs } from '../images/inputs.js';
+import { defineImageTask } from '../images/stream.js';
+import { decodeImage, scaleToOriginal, workingImage } from '../images/working.js';
+import { range, rowOf, toDense } from '../maths/matrix.js';
+import { Random } from '../maths/random.js';
+import { examplesOf } from '../model/examples.js';
+import type { ModelDefinition } from '../model/schema.js';
+import type { ModelSummary } from '../model/summary.js';
+import { sharing, unpack } from '../runtime/shared.js';
+import { framesOf } from '../stages/nodes.js';
+import type { Run } from '../training.js';
+import { descriptorsOf, glyphOf } from './glyphs.js';
+import { type Html, html, page, table } from './html.js';
+import type { Square } from './pictures.js';
+import { thumbnailsOf, type View } from './thumbnails.js';
+
+const MOST_IMAGES = 300;
+const MOST_WORDS = 256;
+const PATCHES_A_WORD = 4;
+const PATCH_SIDE = 48;
+
+interface Excitement {
+  vote: number;
+  square: Square;
+}
+
+/** Many nodes vote almost wholly for a word. Of those, the nearest to its centre excites it most. */
+const DISTANCE_WEIGHT = 0.1;
+
+/** For each level and word, the node of an image that votes for it most. */
+const findExcitements = defineImageTask(
+  import.meta.url,
+  'excitements',
+  async (context, subject, settings: Encoding) => {
+    const { encoder } = unpack(settings.model);
+    const image = workingImage(
+      context,
+      await decodeImage(subject.image, encoder.preparation, settings.limits),
+    );
+    return encoder.streams.flatMap((stream) =>
+      Array.from(climb(context, stream, image), ({ level, features, codes }) => {
+        const frames = framesOf(codes.grids, scaleToOriginal(image));
+        const rows = toDense(features.values);
+        const { offsets, indices, data } = codes.values;
+        const best = new Map<number, Excitement>();
+        for (let node = 0; node < rows.rows; node++) {
+          for (let entry = offsets[node]; entry < offsets[node + 1]; entry++) {
+            if (data[entry] < 0.3) continue;
+            const mean = rowOf(level.coder.mixture.means, indices[entry]);
+            const distance = rowOf(rows, node).reduce(
+              (total, value, d) => total + (value - mean[d]) ** 2,
+              0,
+            );
+            const vote = data[entry] - DISTANCE_WEIGHT * distance;
+            const [x, y, side] = rowOf(frames, node);
+            if (vote > (best.get(indices[entry])?.vote ?? -1e30))
+              best.set(indices[entry], { vote, square: [x, y, side] });
+          }
+        }
+        return best;
+      }),
+    );
+  },
+);
+
+/** A level's commonest words, from the commonest. */
+function commonWords({ coder: { mixture } }: Level): number[] {
+  return range(mixture.weights.length)
+    .sort((a, b) => mixture.weights[b] - mixture.weights[a])
+    .slice(0, MOST_WORDS);
+}
+
+const card = (level: Level, word: number, picture: Html) =>
+  html`<figure>${picture}<figcaption>${word}: ${(100 * level.coder.mixture.weights[word]).toFixed(1)}%</figcaption></figure>`;
+
+function glyphsOf(level: Level): Html {
+  const descriptors = descriptorsOf(level);
+  const peaks = Float32Array.from(descriptors, (descriptor) => Math.max(...descriptor)).sort();
+  const brightest = peaks[Math.floor(0.75 * peaks.length)] || 1;
+  return html`<h2>Level 0: SIFT words</h2>
+<p>Each stroke lies along the edge that its bin detects, and is as bright as its weight. The commonest words come first.</p>
+<div class="cards">${commonWords(level).map((word) => card(level, word, glyphOf(descriptors[word], brightest)))}</div>`;
+}
+
+async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Html[]> {
+  const examples = await run.job.abortable(new Random(0).sample(examplesOf(images), MOST_IMAGES));
+  const found = await sharing({ encoder }, async (model) => {
+    const results = [];
+    for await (const result of run.mapImages('searching', findExcitements, examples, { model }))
+      results.push(result);
+    return results;
+  });
+  if (found.length === 0) throw run.noImages('draw patches from');
+
+  const sections = layoutOf(encoder).flatMap(({ descriptor, level, depth }, place) => {
+    if (depth === 0 && descriptor.kind === 'sift') return [];
+    const words = commonWords(level).map((word) => {
+      const views = found
+        .flatMap(({ example, value }): (View & Excitement)[] => {
+          const excitement = value[place].get(word);
+          return excitement ? [{ example, ...excitement }] : [];
+        })
+        .sort((a, b) => b.vote - a.vote);
+      return { word, views: views.slice(0, PATCHES_A_WORD) };
+    });
+    return [{ title: `Level ${depth} (${descriptor.kind})`, level, words }];
+  });
+  const urls = await thumbnailsOf(
+    run,
+    sections.flatMap(({ words }) => words.flatMap(({ views }) => views)),
+    PATCH_SIDE,
+  );
+  const patch = (view: View) =>
+    html`<img width="${PATCH_SIDE}" height="${PATCH_SIDE}" alt="" src="${urls.get(view)}">`;
+  const grid = html`display:grid;grid-template:repeat(2,${PATCH_SIDE}px)/repeat(2,${PATCH_SIDE}px);gap:1px`;
+  return sections.map(
+    ({ title, level, words }) => html`<h2>${title}: the patches that most excite each word</h2>
+<p>One from each of ${PATCHES_A_WORD} images, out of ${found.length}.</p>
+<div class="cards">${words.map(({ word, views }) => card(level, word, html`<div style="${grid}">${views.map(patch)}</div>`))}</div>`,
+  );
+}
+
+export async function modelPage(
+  run: Run,
+  { encoder }: ModelDefinition,
+  summary: ModelSummary,
+  images?: Inputs,
+) {
+  const levels = summary.levels.map(({ descriptor, level, coder, inputs, words, topics }) => [
+    `${descriptor} ${level}`,
+    coder,
+    inputs,
+    words,
+    topics || '-',
+  ]);
+  const sift = encoder.streams.find(({ descriptor }) => descriptor.kind === 'sift');
+  return page(
+    'Model',
+    html`<p>Task ${summary.task}, preset ${summary.preset}, ${summary.dimensions} numbers an image, model ${summary.hash.slice(0, 12)}. At most ${MOST_WORDS} words of a level are drawn.</p>
+${table(['Level', 'Coder', 'Inputs', 'Words', 'Topics'], levels)}
+${sift && glyphsOf(sift.levels[0])}
+${images !== undefined && (await patchesOf(run, encoder, images))}`,
+  );
+}

@@ -1,0 +1,191 @@
+// Latent Dirichlet allocation by variational EM, with point estimates of α and β as in Blei, Ng and
+// Jordan. The E-step is the backend's.
+
+import type { InferenceOptions, TopicStatistics, Topics } from '../backend/backend.js';
+import { digamma, inverseDigamma, logGamma } from '../maths/gamma.js';
+import {
+  addColumnSums,
+  type Matrix,
+  rowOf,
+  type SparseMatrix,
+  sliceRows,
+  sum,
+  zeros,
+} from '../maths/matrix.js';
+import { Random } from '../maths/random.js';
+import type { Context } from '../runtime/context.js';
+import type { Job } from '../runtime/job.js';
+import { sharedMatrix } from '../runtime/shared.js';
+import { defineTask } from '../runtime/task.js';
+import { defineLearner, type FitOptions, fit } from './learner.js';
+import { seedCentres } from './seeding.js';
+
+export const LEAST_ALPHA = 1e-6;
+export const LEAST_BETA = 1e-12;
+
+export interface Lda extends Topics {
+  /** How many words of an average document each topic explains. */
+  usage: Float32Array;
+  inference: InferenceOptions;
+}
+
+/** Each document's γ, from an even start. The result is scratch memory. */
+export function inferGamma(context: Context, lda: Lda, documents: SparseMatrix): Matrix {
+  const { alpha } = lda;
+  const gamma = context.matrix('gamma', documents.rows, alpha.length);
+  for (let row = 0, at = 0; row < documents.rows; row++) {
+    const length = sum(documents.data.subarray(documents.offsets[row], documents.offsets[row + 1]));
+    for (let k = 0; k < alpha.length; k++) gamma.data[at++] = alpha[k] + length / alpha.length;
+  }
+  context.backend.inferTopics(lda, documents, lda.inference, gamma);
+  return gamma;
+}
+
+export interface LdaTraining extends Lda {
+  learnsAlpha: boolean;
+  /** Every document's γ from the last round, in shared memory. Zero before the first. */
+  previous?: Matrix;
+}
+
+/**
+ * A fresh start lets a document leave the topics that it first fell into, but may end at a worse
+ * optimum than last round's. Taking the better of the two means that the bound never falls.
+ */
+function keepBetter(
+  context: Context,
+  lda: Lda,
+  documents: SparseMatrix,
+  fresh: Matrix,
+  kept: Matrix,
+) {
+  const { backend } = context;
+  if (kept.data[0] === 0) return kept.data.set(fresh.data);
+  const freshBounds = context.floats('fresh bounds', documents.rows);
+  const keptBounds = context.floats('bounds', documents.rows);
+  backend.inferTopics(lda, documents, { ...lda.inference, iterations: 2 }, kept);
+  backend.scoreTopics(lda, documents, fresh, freshBounds);
+  backend.scoreTopics(lda, documents, kept, keptBounds);
+  for (let row = 0; row < documents.rows; row++) {
+    if (freshBounds[row] > keptBounds[row]) rowOf(kept, row).set(rowOf(fresh, row));
+  }
+}
+
+function statisticsIn<Sums extends Float32Array | Float64Array>(sums: Sums, { alpha }: Lda) {
+  const [logProportions, counts] = [sums.subarray(0, alpha.length), sums.subarray(alpha.length)];
+  return { logProportions, counts } as TopicStatistics<Sums>;
+}
+
+/** Minka's fixed point for a Dirichlet's maximum likelihood. No step lowers the bound. */
+function updateAlpha(old: Float32Array, meanLogProportions: Float64Array): Float32Array {
+  if (old.length === 1) return old;
+  const alpha = Float64Array.from(old);
+  for (let step = 0; step < 20; step++) {
+    const shared = digamma(sum(alpha));
+    for (let k = 0; k < alpha.length; k++) {
+      alpha[k] = Math.max(inverseDigamma(shared + meanLogProportions[k]), LEAST_ALPHA);
+    }
+  }
+  return Float32Array.from(alpha);
+}
+
+/** β from each word's count in each topic, and each topic's total. */
+function normaliseTopics(counts: Float64Array, words: number, topics: number) {
+  const totals = new Float64Array(topics);
+  for (let at = 0; at < counts.length; at++) totals[at % topics] += counts[at];
+  const beta = zeros(words, topics);
+  for (let at = 0; at < counts.length; at++) {
+    const total = totals[at % topics];
+    beta.data[at] = total > 0 ? Math.max(counts[at] / total, LEAST_BETA) : 1 / words;
+  }
+  return { beta, totals };
+}
+
+/** The objective is the variational bound on the log-likelihood. Rows are sparse counts. */
+export const variationalEm = defineLearner<LdaTraining>(import.meta.url, 'LDA', {
+  size: ({ beta }) => (beta.rows + 1) * beta.cols,
+  cost: ({ beta }) => 40 * beta.cols * (Math.min(beta.rows, 200) + 50),
+  accumulate(context, lda, rows, sums, first) {
+    const documents = rows as SparseMatrix;
+    const fresh = inferGamma(context, lda, documents);
+    const gamma = lda.previous ? sliceRows(lda.previous, first, first + rows.rows) : fresh;
+    if (lda.previous) keepBetter(context, lda, documents, fresh, gamma);
+    const bounds = context.floats('bounds', rows.rows);
+    context.backend.scoreTopics(lda, documents, gamma, bounds, statisticsIn(sums, lda));
+    const prior = logGamma(sum(lda.alpha)) - sum(Array.from(lda.alpha, logGamma));
+    return sum(bounds) + rows.rows * prior;
+  },
+  recall(lda, sums, documents) {
+    const { alpha, usage } = lda;
+    const { counts, logProportions } = statisticsIn(sums, lda);
+    const shared = digamma(sum(alpha));
+    for (let k = 0; k < alpha.length; k++) {
+      logProportions[k] += documents * (digamma(alpha[k]) - shared);
+    }
+    for (let at = 0; at < counts.length; at++) counts[at] += documents * usage[at % alpha.length];
+  },
+  update(_, lda, sums, documents) {
+    const { counts, logProportions } = statisticsIn(sums, lda);
+    const expected = counts.map((count, at) => count * lda.beta.data[at]);
+    const { beta, totals } = normaliseTopics(expected, lda.beta.rows, lda.beta.cols);
+    const means = logProportions.map((total) => total / documents);
+    const alpha = lda.learnsAlpha ? updateAlpha(lda.alpha, means) : lda.alpha;
+    return { ...lda, beta, alpha, usage: Float32Array.from(totals, (total) => total / documents) };
+  },
+});
+
+/** Each topic starts as one of a few well-spread documents, blurred with the mean of them all. */
+const topicsFromSeeds = defineTask(
+  import.meta.url,
+  'topics from seeds',
+  (_, { seeds, seed }: { seeds: Matrix; seed: number }) => {
+    const { rows: topics, cols: words } = seeds;
+    const random = new Random(seed);
+    const common = new Float64Array(words).fill(sum(seeds.data) / words / 10 || 1);
+    addColumnSums(seeds, common);
+    const counts = new Float64Array(words * topics);
+    for (let at = 0; at < counts.length; at++) {
+      const [word, topic] = [Math.floor(at / topics), at % topics];
+      const blur = ((0.5 + random.next()) * common[word]) / topics;
+      counts[at] = seeds.data[topic * words + word] + blur;
+    }
+    return normaliseTopics(counts, words, topics).beta;
+  },
+);
+
+export interface LdaOptions extends FitOptions {
+  topics: number;
+  /** A fixed α. Without it α is learned. */
+  alpha?: Float32Array;
+  /** The starting β. */
+  beta?: Matrix;
+  inference: InferenceOptions;
+  seed: number;
+}
+
+/** `documents` is in shared memory. */
+export async function learnLda(job: Job, documents: SparseMatrix, options: LdaOptions) {
+  const { topics, inference, seed } = options;
+  const beta =
+    options.beta ??
+    (await job.run(topicsFromSeeds, {
+      seeds: await seedCentres(job, documents, topics, seed),
+      seed,
+    }));
+  const start: LdaTraining = {
+    beta,
+    alpha: options.alpha ?? new Float32Array(topics).fill(Math.min(10 / topics, 1)),
+    usage: new Float32Array(topics),
+    inference,
+    learnsAlpha: !options.alpha,
+    previous: sharedMatrix(documents.rows, topics),
+  };
+  const { parameters, history, converged } = await fit(
+    job,
+    variationalEm,
+    start,
+    documents,
+    options,
+  );
+  const { learnsAlpha: _, previous: __, ...lda } = parameters;
+  return { lda: lda as Lda, history, converged };
+}

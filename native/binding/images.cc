@@ -1,0 +1,57 @@
+#include "binding/kernels.h"
+
+#include "core/pyramid.h"
+#include "core/sift.h"
+
+namespace hyperfeatures::binding {
+namespace {
+
+template <typename T>
+void LumaOf(Target target, Call call) {
+  const size_t channels = Count(Field(call[0], "channels"), 1);
+  Expect(call.Env(), channels <= 4, "one to four channels");
+  const auto out = ReadMatrix<float>(call[2]);
+  const T* pixels = Elements<const T>(Field(call[0], "data"), out.rows * out.cols * channels);
+  Luma(target, pixels, channels, Float(Field(call[1], "white")), Float(Field(call[1], "opaque")),
+       out);
+}
+
+void CallLuma(Target target, Call call) {
+  const Napi::Value data = Field(call[0], "data");
+  Expect(call.Env(), data.IsTypedArray(), "pixels in a typed array");
+  switch (data.As<Napi::TypedArray>().TypedArrayType()) {
+    case napi_float32_array:
+      return LumaOf<float>(target, call);
+    case napi_uint16_array:
+      return LumaOf<uint16_t>(target, call);
+    default:
+      return LumaOf<uint8_t>(target, call);
+  }
+}
+
+void CallShrink(Target target, Call call) {
+  const auto source = ReadMatrix<const float>(call[0]);
+  const auto out = ReadMatrix<float>(call[1]);
+  Expect(call.Env(), out.rows > 0 && out.rows <= source.rows && out.cols <= source.cols,
+         "an output no larger than its source");
+  Shrink(target, source, out);
+}
+
+void CallSift(Target target, Call call) {
+  const auto layer = ReadMatrix<const float>(call[0]);
+  const SiftOptions options{Count(Field(call[2], "cellSize"), 1), Float(Field(call[2], "epsilon")),
+                            Field(call[2], "root").ToBoolean()};
+  const PatchGrid grid = ReadPatchGrid(call[1], kSiftCells * options.cell_size, layer);
+  DenseSift(target, layer, grid, options,
+            Elements<float>(call[3], grid.rows * grid.columns * kSiftLength));
+}
+
+}  // namespace
+
+void DefineImageKernels(const Backend& backend) {
+  backend.Define("luma", CallLuma);
+  backend.Define("shrink", CallShrink);
+  backend.Define("sift", CallSift);
+}
+
+}  // namespace hyperfeatures::binding

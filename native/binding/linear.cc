@@ -1,0 +1,59 @@
+#include "binding/kernels.h"
+
+#include "core/affine.h"
+#include "core/svm.h"
+
+namespace hyperfeatures::binding {
+namespace {
+
+Napi::Value CallPackAffine(Target, Call call) {
+  const auto weights = ReadMatrix<const float>(Field(call[0], "weights"));
+  const float* bias = Elements<const float>(Field(call[0], "bias"), weights.cols);
+  auto packed = Napi::Float32Array::New(call.Env(), PackedAffineSize(weights.rows, weights.cols));
+  PackAffine(weights, bias, packed.Data());
+  return packed;
+}
+
+void CallApplyAffine(Target target, Call call) {
+  const Rows rows = ReadRows(call[1]);
+  const auto out = ReadMatrix<float>(call[2]);
+  Expect(call.Env(), out.rows == rows.rows, "an output row for each row");
+  ApplyAffine(target, Elements<const float>(call[0], PackedAffineSize(rows.cols, out.cols)), rows,
+              out);
+}
+
+void CallSvmEpoch(Target target, Call call) {
+  const auto rows = ReadMatrix<const float>(Field(call[0], "rows"));
+  const bool is_gram = Field(call[0], "isGram").ToBoolean();
+  const size_t width = Count(Field(call[0], "width"));
+  Expect(call.Env(), width <= rows.cols && (!is_gram || width == rows.rows),
+         "a width within the rows, and a square Gram matrix");
+  const SvmProblem problem{rows,
+                           is_gram,
+                           Field(call[0], "isSquared").ToBoolean(),
+                           OptionalFloats(Field(call[0], "gains"), width),
+                           width,
+                           Elements<const float>(Field(call[0], "costs"), rows.rows)};
+  const SvmState state{Elements<float>(Field(call[1], "weights"), width + 1),
+                       Elements<float>(Field(call[1], "alphas"), rows.rows),
+                       Elements<float>(Field(call[1], "lengths"), rows.rows)};
+  const size_t count = Count(Field(call[2], "count"));
+  const ActiveSet active{ReadIndices(Field(call[2], "rows"), count, rows.rows), count,
+                         Float(Field(call[2], "least")), Float(Field(call[2], "most"))};
+
+  const ActiveSet next = SvmEpoch(target, problem, state, active);
+  Napi::Object out = call[2].As<Napi::Object>();
+  out["count"] = static_cast<double>(next.count);
+  out["least"] = static_cast<double>(next.least);
+  out["most"] = static_cast<double>(next.most);
+}
+
+}  // namespace
+
+void DefineLinearKernels(const Backend& backend) {
+  backend.Define("packAffine", CallPackAffine);
+  backend.Define("applyAffine", CallApplyAffine);
+  backend.Define("svmEpoch", CallSvmEpoch);
+}
+
+}  // namespace hyperfeatures::binding
