@@ -9,8 +9,15 @@ export type { ImageInput, Pixels } from './images/pixels.js';
 export type { Matrix } from './maths/matrix.js';
 export type { Streamed } from './model/calls.js';
 export type { Evaluation } from './model/evaluate.js';
+export type { ChosenCloud, Patch } from './model/explain.js';
 export { type LoadOptions, loadModel } from './model/load.js';
-export type { EvaluateOptions, Model, ModelOptions, ReportOptions } from './model/model.js';
+export type {
+  EvaluateOptions,
+  Model,
+  ModelOptions,
+  PredictOptions,
+  ReportOptions,
+} from './model/model.js';
 export type { Classification, Localisation, Prediction, ScoreMap } from './model/prediction.js';
 export type { TaskName } from './model/schema.js';
 export type { ClassSummary, LevelSummary, ModelSummary } from './model/summary.js';

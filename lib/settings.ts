@@ -2,6 +2,8 @@
 // options, the command's flags and the record in a model file all come from this table.
 
 import { z } from 'zod';
+import { REGRESSIONS } from './cloud/regression.js';
+import { OBJECTIVES } from './cloud/search.js';
 import { invalid } from './errors.js';
 import { flag, integer, number, oneOf, seed } from './options.js';
 import { CODERS } from './stages/coder.js';
@@ -9,11 +11,14 @@ import { DOCUMENTS } from './stages/topics.js';
 
 const MOST_LEVELS = 16;
 
+const listed = <T>(value: T | readonly T[]) => (Array.isArray(value) ? value : [value]);
+
 /** One value, or one for each level. */
 function perLevel<Item extends z.ZodType>(item: Item) {
-  const list = z.array(item, `1 to ${MOST_LEVELS} values`).min(1).max(MOST_LEVELS);
-  type Given = z.input<Item> | readonly z.input<Item>[];
-  return z.preprocess((value: Given) => (Array.isArray(value) ? value : [value]), list);
+  return z.preprocess(
+    listed<z.input<Item>>,
+    z.array(item, `1 to ${MOST_LEVELS} values`).min(1).max(MOST_LEVELS),
+  );
 }
 
 const pattern = (expression: RegExp, expected: string) =>
@@ -30,12 +35,14 @@ export const settingsShape = {
   ),
   seed: seed.describe('the same seed and images give the same model'),
 
+  descriptor: oneOf(['sift', 'phog']).describe('the base feature: sift or phog'),
   layers: integer(1, 64).describe('layers in the image pyramid'),
   layersPerOctave: integer(1, 16).describe('pyramid layers for each halving of the image'),
   stride: integer(1, 1024).describe('pixels between patches'),
   cellSize: integer(1, 64).describe('the side of a SIFT cell in pixels; a patch is 4 cells wide'),
+  patchSize: integer(4, 256).describe('the side of a PHOG patch in pixels'),
   epsilon: number(0, 10).describe('the contrast below which a descriptor fades to zero'),
-  rootSift: flag().describe('take square roots of SIFT descriptors'),
+  rootSift: flag().describe('take square roots of descriptors'),
   neighbourhood: perLevel(pattern(/^([1-9]\d?x){2}[1-9]$/, 'like 3x3x3')).describe(
     'the pooling extent in x, y and scale, for each level',
   ),
@@ -57,6 +64,35 @@ export const settingsShape = {
 
   region: integer(1, 65_536).describe("the side of a region, in the working image's pixels"),
   regionStride: integer(1, 65_536).describe('pixels between regions'),
+
+  architecture: z
+    .union([integer(1, 4), z.literal('auto')], '1, 2, 3, 4 or auto')
+    .describe(
+      "a cloud's parts: 1 none, 2 details, 3 context, 4 both, or auto to choose for each class",
+    ),
+  partitions: z
+    .preprocess(listed<number>, z.array(integer(0, 11), 'a list').max(12))
+    .describe('in place of an architecture, the partitions (0 to 11) that give a part each'),
+  freeParts: integer(0, 16).describe(
+    'in place of an architecture, parts that may be any neighbour',
+  ),
+  radius: z
+    .union([number(1, 4096), z.literal('auto')], 'a number of pixels, or auto')
+    .describe("how far a cloud's parts may be from its root, or auto to choose for each class"),
+  models: integer(1, 4096).describe("L-KMEANS's K: the models of each class"),
+  configurations: integer(1, 64).describe(
+    "L-KMEANS's M: a model's positive anchors, and its negative ones",
+  ),
+  objective: oneOf(OBJECTIVES).describe(
+    "L-KMEANS's cost: of the nearest anchor, or the sum over all",
+  ),
+  regression: oneOf(REGRESSIONS).describe(
+    'one joint regression on all anchors, or a mixture of one a model',
+  ),
+  basisWidth: number(0.01, 100).describe(
+    "the width of the regression's Gaussians, in mean squared distances",
+  ),
+  ridge: number(0, 1e6).describe("the penalty on the regression's weights"),
 
   cost: z
     .union(
@@ -96,10 +132,12 @@ const DEFAULT: Settings = {
   topics: [0],
   size: '320x240',
   seed: 0,
+  descriptor: 'sift',
   layers: 10,
   layersPerOctave: 3,
   stride: 8,
   cellSize: 4,
+  patchSize: 30,
   epsilon: 0.005,
   rootSift: false,
   neighbourhood: ['3x3x3'],
@@ -113,6 +151,16 @@ const DEFAULT: Settings = {
   document: 'neighbourhood',
   region: 96,
   regionStride: 24,
+  architecture: 'auto',
+  partitions: [],
+  freeParts: 0,
+  radius: 'auto',
+  models: 64,
+  configurations: 5,
+  objective: 'nearest',
+  regression: 'joint',
+  basisWidth: 1,
+  ridge: 10,
   cost: 'auto',
   loss: 'squared-hinge',
   balance: true,
@@ -142,6 +190,9 @@ export const PRESETS = {
     loss: 'hinge',
     balance: false,
     levelWeights: [1],
+    models: 256,
+    objective: 'sum',
+    regression: 'mixture',
   },
 } satisfies Record<string, Settings>;
 
@@ -149,19 +200,34 @@ export type Preset = keyof typeof PRESETS;
 
 export const preset = oneOf(Object.keys(PRESETS) as Preset[]);
 
-export function resolveSettings(name: Preset, overrides: Partial<Settings>): Settings {
+/** What the task 'cloud' changes in any preset: the pyramid of the cloud features paper. */
+export const CLOUD: Partial<Settings> = {
+  descriptor: 'phog',
+  layers: 5,
+  layersPerOctave: 2,
+  stride: 10,
+  iterations: 8,
+};
+
+const NOT_BY_LEVEL = ['levelWeights', 'partitions'];
+
+export function resolveSettings(
+  name: Preset,
+  task: string,
+  overrides: Partial<Settings>,
+): Settings {
   const given = Object.entries(overrides).filter(
     ([setting, value]) => setting in settingsShape && value !== undefined,
   );
-  const settings: Settings = { ...PRESETS[name], ...Object.fromEntries(given) };
+  const settings: Settings = {
+    ...PRESETS[name],
+    ...(task === 'cloud' && CLOUD),
+    ...Object.fromEntries(given),
+  };
 
-  const patch = 4 * settings.cellSize;
-  if (settings.size.split('x').some((side) => Number(side) < patch)) {
-    throw invalid('size', `at least a patch, ${patch}x${patch}`, settings.size);
-  }
   const levels = settings.words.length;
   for (const [setting, value] of given) {
-    if (!Array.isArray(value) || value.length <= levels || setting === 'levelWeights') continue;
+    if (!Array.isArray(value) || value.length <= levels || NOT_BY_LEVEL.includes(setting)) continue;
     throw invalid(setting, `at most one value for each of the ${levels} levels of words`, value);
   }
   return settings;

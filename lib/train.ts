@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { type PaletteEntry, readPalette } from './annotations/palette.js';
 import { labelledExamples, learnImageClassifier } from './classify/images.js';
 import { learnRegionClassifier, planRegions } from './classify/regions.js';
+import { learnClouds } from './cloud/train.js';
 import { HyperfeaturesError } from './errors.js';
 import { learnEncoder } from './hyperfeatures/learn.js';
+import { planFront } from './hyperfeatures/plan.js';
 import type { Example } from './images/example.js';
 import { type Inputs, isRepeatable } from './images/inputs.js';
 import { Random, seedFor } from './maths/random.js';
@@ -52,10 +54,20 @@ const trainShape = {
 
 type Parsed = ReturnType<typeof parseOptions<typeof trainShape>>;
 
-/** A folder lists one class after another, and the SVM must meet them mixed. */
-async function encoderFor(training: Training, examples: Example[]) {
-  new Random(seedFor(training.settings.seed, 'order')).shuffle(examples);
-  return learnEncoder(training, { list: () => examples, isRepeatable: true });
+/** A folder lists one class after another, and the classifiers must meet them mixed. */
+const mixed = ({ settings }: Training, examples: Example[]) =>
+  new Random(seedFor(settings.seed, 'order')).shuffle(examples);
+
+const encoderFor = (training: Training, examples: Example[]) =>
+  learnEncoder(training, { list: () => examples, isRepeatable: true });
+
+function checkFound(wanted: string[] | undefined, found: string[]): void {
+  const absent = wanted?.find((label) => !found.includes(label));
+  if (absent === undefined) return;
+  throw new HyperfeaturesError(
+    'INVALID_LABELS',
+    `Nothing in the training images has the label ${absent}`,
+  );
 }
 
 async function learn(training: Training, inputs: Inputs, options: Parsed): Promise<Learned> {
@@ -66,22 +78,27 @@ async function learn(training: Training, inputs: Inputs, options: Parsed): Promi
     return { task, encoder: await learnEncoder(training, source) };
   }
   if (task === 'classify') {
-    const examples = labelledExamples(await job.abortable(collect(inputs)), classes);
+    const examples = mixed(
+      training,
+      labelledExamples(await job.abortable(collect(inputs)), classes),
+    );
     const encoder = await encoderFor(training, examples);
     return { task, encoder, classifier: await learnImageClassifier(training, examples, encoder) };
   }
 
-  const examples = await job.abortable(annotatedExamples(inputs, options));
+  const examples = mixed(training, await job.abortable(annotatedExamples(inputs, options)));
   const palette: PaletteEntry[] | undefined =
     typeof options.palette === 'string' ? await readPalette(options.palette) : options.palette;
+  if (task === 'cloud') {
+    const cloud = await learnClouds(training, examples, planFront(settings), { palette, classes });
+    checkFound(classes, cloud.classes);
+    return { task, cloud, palette };
+  }
   const encoder = await encoderFor(training, examples);
   const regions = planRegions(encoder, settings.region, settings.regionStride);
   const model = { encoder, regions, labelling: { palette, classes } };
   const classifier = await learnRegionClassifier(training, examples, model);
-  const absent = classes?.find((label) => !classifier.classes.includes(label));
-  if (absent !== undefined) {
-    throw new HyperfeaturesError('INVALID_LABELS', `No region has the label ${absent}`);
-  }
+  checkFound(classes, classifier.classes);
   return { task, encoder, regions, palette, classifier };
 }
 
@@ -94,7 +111,7 @@ async function learn(training: Training, inputs: Inputs, options: Parsed): Promi
  */
 export async function train(inputs: Inputs, options?: TrainOptions): Promise<Model> {
   const parsed = parseOptions(trainShape, options);
-  const settings = resolveSettings(parsed.preset, parsed);
+  const settings = resolveSettings(parsed.preset, parsed.task, parsed);
   const { maxPixels, maxFileBytes } = parsed;
   const job = Job.start(parsed);
   const training = new Training(

@@ -7,7 +7,7 @@ import { XMLParser } from 'fast-xml-parser';
 import { ZodError, z } from 'zod';
 import { coded } from '../errors.js';
 import type { Box, Example } from '../images/example.js';
-import { commonLabel, resolveFrom } from '../images/lists.js';
+import { commonLabel, resolveFrom, upright } from '../images/lists.js';
 import type { Size } from '../images/pixels.js';
 
 export type Annotated = Example & { image: string; boxes: Box[] };
@@ -70,7 +70,8 @@ export async function readVoc(file: string): Promise<Annotated> {
   );
   // VOC counts pixels from 1, and includes the last.
   const boxes = annotation.object.map(({ name, bndbox }) => {
-    return { label: name, ...bndbox, xmin: bndbox.xmin - 1, ymin: bndbox.ymin - 1 };
+    const box = upright({ label: name, ...bndbox });
+    return { ...box, xmin: box.xmin - 1, ymin: box.ymin - 1 };
   });
   const name = annotation.filename || `${path.parse(file).name}.jpg`;
   return annotated(locate(file, name, ['.', '../JPEGImages', '../images']), boxes, annotation.size);

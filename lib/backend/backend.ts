@@ -33,9 +33,17 @@ export interface SiftOptions {
   root: boolean;
 }
 
+export interface PhogOptions {
+  patchSize: number;
+  epsilon: number;
+  root: boolean;
+}
+
 export const SIFT_CELLS = 4;
-export const SIFT_ORIENTATIONS = 8;
-export const SIFT_LENGTH = SIFT_CELLS * SIFT_CELLS * SIFT_ORIENTATIONS;
+export const ORIENTATIONS = 8;
+export const SIFT_LENGTH = SIFT_CELLS * SIFT_CELLS * ORIENTATIONS;
+
+export const PHOG_LENGTH = (1 + 4 + 16) * ORIENTATIONS;
 
 /** x -> x weights + bias, with weights of [inputs x outputs]. */
 export interface Affine {
@@ -134,6 +142,33 @@ export interface ActiveSet {
   most: number;
 }
 
+/** The nodes of one grid, stored row after row from `first`. */
+export interface NodeBlock {
+  first: number;
+  columns: number;
+  rows: number;
+}
+
+/**
+ * For each root of one grid, a rectangle of another: its first column and its end for each column
+ * of roots, and likewise its rows. Neither bound ever falls along an axis.
+ */
+export interface Rectangles {
+  roots: NodeBlock;
+  nodes: NodeBlock;
+  across: Int32Array;
+  down: Int32Array;
+}
+
+/** The nodes that may fill one part of each root's cloud: the union of some rectangles, or lists. */
+export type Candidates = { count: number; rectangles: Rectangles[] } | Neighbourhoods;
+
+/** [roots x anchors]. A search adds to the distances. A choice of -1 is the blank, all-zero node. */
+export interface Matches {
+  distances: Matrix;
+  choices?: Int32Array;
+}
+
 /** The entries that a sparse output needs room for: all, and the spare lanes of a last vector. */
 export const sparseCapacity = (rows: number, cols: number) => rows * cols + 16;
 
@@ -147,6 +182,7 @@ export interface Backend {
   /** Area averaging down to the size of `out`. */
   shrink(source: Matrix, out: Matrix): void;
   sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array): void;
+  phog(layer: Matrix, grid: PatchGrid, options: PhogOptions, out: Float32Array): void;
 
   /** Lays a map out for this backend's `applyAffine`. */
   packAffine(affine: Affine): Float32Array;
@@ -182,4 +218,20 @@ export interface Backend {
 
   /** One pass of dual coordinate descent over the active rows. It updates `state` and `active`. */
   svmEpoch(problem: SvmProblem, state: SvmState, active: ActiveSet): void;
+
+  /** For each root and anchor, the nearest candidate: the first of equals, or blank if none. */
+  searchPart(anchors: Codebook, nodes: Matrix, candidates: Candidates, out: Matches): void;
+  /**
+   * The same, one candidate at a time, and only for each root's own group of as many consecutive
+   * anchors as `out` has columns. A root whose group is -1 is passed over.
+   */
+  scanPart(
+    anchors: Matrix,
+    groups: Int32Array,
+    nodes: Matrix,
+    candidates: Neighbourhoods,
+    out: Matches,
+  ): void;
+  /** x -> exp(scale x), in place. */
+  exponentiate(values: Float32Array, scale: number): void;
 }

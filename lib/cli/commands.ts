@@ -43,7 +43,7 @@ function train(program: Command, finish: Finish): void {
     .description('learn a model from images')
     .argument('<input...>', INPUT)
     .requiredOption('-o, --output <model>', 'the model file to write')
-    .option('--task <name>', 'encode (default), classify or regions')
+    .option('--task <name>', 'encode (default), classify, regions or cloud')
     .option('--preset <name>', `starting settings: ${Object.keys(PRESETS).join(', ')}`)
     .option('--classes <list>', 'the labels to learn (default: all)', (text) =>
       text.split(',').map((label) => label.trim()),
@@ -101,6 +101,10 @@ function predict(program: Command, finish: Finish): void {
       '-',
     )
     .option('--overlays <folder>', 'draw each prediction over its image, as a PNG')
+    .option(
+      '--parts [x,y]',
+      'for a cloud model: give the parts of the likeliest patch, or of that at a point',
+    )
     .addOption(maxErrors())
     .addHelpText(
       'after',

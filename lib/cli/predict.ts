@@ -14,6 +14,7 @@ import { survey, type TableFlags, type TableRun, writeTable } from './tables.js'
 
 interface Flags extends TableFlags {
   overlays?: string;
+  parts?: true | string;
 }
 
 const OVERLAY = '.overlay.png';
@@ -44,12 +45,14 @@ async function* withoutOverlays(inputs: string[], folder?: string): AsyncGenerat
   }
 }
 
-function predictRows({ model, job, inputs }: TableRun, { overlays }: Flags) {
+function predictRows({ model, job, inputs }: TableRun, { overlays, parts: point }: Flags) {
   const { signal } = job;
+  const [x, y] = typeof point === 'string' ? point.split(',').map(Number) : [];
+  const parts = typeof point === 'string' ? { x, y } : point;
   const nameOverlay = overlays === undefined ? undefined : overlayNamer(overlays);
   type Result = Streamed<Example, { prediction: Prediction }>;
   return job.ordered(
-    model.predictAll(withoutOverlays(inputs, overlays), { signal }),
+    model.predictAll(withoutOverlays(inputs, overlays), { signal, parts }),
     async (result: Result) => {
       if (result.error) return result;
       const { input, index, prediction } = result;

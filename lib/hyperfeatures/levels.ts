@@ -103,7 +103,7 @@ export const voteLength = ({ coder, topics }: Level) =>
 export const outputLength = voteLength;
 
 /** Each level of each stream, with the columns of the feature vector that it fills. */
-export function layoutOf({ streams }: Encoder) {
+export function layoutOf({ streams }: Pick<Encoder, 'streams'>) {
   let end = 0;
   return streams.flatMap(({ descriptor, levels }) =>
     levels.map((level, depth) => {
@@ -114,4 +114,5 @@ export function layoutOf({ streams }: Encoder) {
   );
 }
 
-export const vectorLength = (encoder: Encoder) => layoutOf(encoder).at(-1)?.end ?? 0;
+export const vectorLength = (encoder: Pick<Encoder, 'streams'>) =>
+  layoutOf(encoder).at(-1)?.end ?? 0;

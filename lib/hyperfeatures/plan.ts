@@ -1,5 +1,6 @@
 // From the flat settings that users give to what each stage of each level is to be.
 
+import { invalid } from '../errors.js';
 import type { Preparation } from '../images/working.js';
 import type { Settings } from '../settings.js';
 import type { CoderPlan } from '../stages/coder.js';
@@ -42,7 +43,8 @@ function planLevels(settings: Settings, descriptor: Descriptor, words: number[])
         temperature: at(settings.temperature, level),
         cutoff,
         varianceFloor: at(settings.varianceFloor, level),
-        stopWord: settings.stopWord && level === 0 && dimensions === 0,
+        stopWord:
+          settings.stopWord && level === 0 && dimensions === 0 && descriptor.kind === 'sift',
       },
       neighbourhood: [x, y, layers],
       topics: topics > 0 ? { document: settings.document, count: topics } : undefined,
@@ -51,14 +53,27 @@ function planLevels(settings: Settings, descriptor: Descriptor, words: number[])
   });
 }
 
-export function planEncoder(settings: Settings) {
-  const { layers, layersPerOctave, stride, cellSize, epsilon, rootSift } = settings;
-  const pyramid = { layers, layersPerOctave, stride };
-  const sift: Descriptor = { kind: 'sift', ...pyramid, cellSize, epsilon, root: rootSift };
-  const streams: StreamPlan[] = [
-    { descriptor: sift, levels: planLevels(settings, sift, settings.words) },
-  ];
+/** What comes before the levels: the working image, and its descriptors. */
+export function planFront(settings: Settings): {
+  preparation: Preparation;
+  descriptor: Descriptor;
+} {
+  const { layers, layersPerOctave, stride, cellSize, patchSize, epsilon, rootSift } = settings;
+  const patches = { layers, layersPerOctave, stride, epsilon, root: rootSift };
+  const descriptor: Descriptor =
+    settings.descriptor === 'phog'
+      ? { kind: 'phog', ...patches, patchSize }
+      : { kind: 'sift', ...patches, cellSize };
   const [long, short] = numbersIn(settings.size).sort((a, b) => b - a);
-  const preparation: Preparation = { bounds: [long, short], patch: patchOf(sift) };
+  const patch = patchOf(descriptor);
+  if (short < patch) throw invalid('size', `at least a patch, ${patch}x${patch}`, settings.size);
+  return { preparation: { bounds: [long, short], patch }, descriptor };
+}
+
+export function planEncoder(settings: Settings) {
+  const { preparation, descriptor } = planFront(settings);
+  const streams: StreamPlan[] = [
+    { descriptor, levels: planLevels(settings, descriptor, settings.words) },
+  ];
   return { preparation, streams };
 }

@@ -43,15 +43,16 @@ const level = z.object({
   squareRoots: z.boolean(),
 });
 
-const { layers, layersPerOctave, stride, cellSize, epsilon } = settingsShape;
-const descriptor = z.object({
-  kind: z.literal('sift'),
-  layers,
-  layersPerOctave,
-  stride,
-  cellSize,
-  epsilon,
-  root: z.boolean(),
+const { layers, layersPerOctave, stride, cellSize, patchSize, epsilon } = settingsShape;
+const patches = { layers, layersPerOctave, stride, epsilon, root: z.boolean() };
+export const descriptorSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('sift'), ...patches, cellSize }),
+  z.object({ kind: z.literal('phog'), ...patches, patchSize }),
+]);
+
+export const preparationSchema = z.object({
+  bounds: z.tuple([count, count]).readonly(),
+  patch: count,
 });
 
 /** Whether each stage takes rows as wide as the stage before it gives. */
@@ -68,9 +69,11 @@ function stagesFit({ descriptor, levels }: Stream): boolean {
 
 export const encoderSchema = z
   .object({
-    preparation: z.object({ bounds: z.tuple([count, count]).readonly(), patch: count }),
+    preparation: preparationSchema,
     streams: z
-      .array(z.object({ descriptor, levels: z.array(level).min(1) }).refine(stagesFit))
+      .array(
+        z.object({ descriptor: descriptorSchema, levels: z.array(level).min(1) }).refine(stagesFit),
+      )
       .min(1),
   })
   .refine(({ preparation, streams }) =>

@@ -3,6 +3,7 @@
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { HyperfeaturesError } from '../errors.js';
 import type { Box, Example } from './example.js';
 import { readTable, type TableRow } from './table.js';
 
@@ -35,9 +36,8 @@ function boxOf(row: ListRow): Box | undefined {
   if (absent)
     throw row.error(`a box needs ${CORNERS.join(', ')}, and there is no ${absent} column`);
   const [xmin, ymin, xmax, ymax] = CORNERS.map((corner) => row.number(corner));
-  if (xmax <= xmin || ymax <= ymin) {
-    throw row.error(`the box ${xmin},${ymin},${xmax},${ymax} is empty: each max must pass its min`);
-  }
+  if (xmax === xmin || ymax === ymin)
+    throw row.error(`the box ${xmin},${ymin},${xmax},${ymax} is empty`);
   const label = row.has('label') ? row.text('label') : 'object';
   if (label === undefined) throw row.error('the box has no label');
   return { label: label.normalize(), xmin, ymin, xmax, ymax };
@@ -46,6 +46,26 @@ function boxOf(row: ListRow): Box | undefined {
 /** The label that all of an image's boxes share, if they do. */
 export const commonLabel = (boxes: Box[]) =>
   boxes.every(({ label }) => label === boxes[0].label) ? boxes[0]?.label : undefined;
+
+/** A box that was dragged out backwards has its corners the other way round. */
+export const upright = ({ label, xmin, ymin, xmax, ymax }: Box): Box => ({
+  label,
+  xmin: Math.min(xmin, xmax),
+  ymin: Math.min(ymin, ymax),
+  xmax: Math.max(xmin, xmax),
+  ymax: Math.max(ymin, ymax),
+});
+
+/** A few backward boxes are slips of the hand. Many mean that the columns hold something else. */
+function checkCorners(file: string, boxes: Box[]): void {
+  const backward = boxes.filter(({ xmin, ymin, xmax, ymax }) => xmax < xmin || ymax < ymin).length;
+  if (backward <= Math.max(2, boxes.length / 5)) return;
+  const cause = `${backward} of its ${boxes.length} boxes have a max below their min`;
+  throw new HyperfeaturesError(
+    'INVALID_LIST',
+    `${file}: ${cause}. Are xmax and ymax really a width and a height?`,
+  );
+}
 
 /** Streams a CSV list. A list of boxes gives each image once, so it is read whole first. */
 export async function* readList(file: string): AsyncGenerator<Example> {
@@ -70,7 +90,13 @@ export async function* readList(file: string): AsyncGenerator<Example> {
       yield example;
     }
   }
-  for (const example of boxed.values()) yield { ...example, label: commonLabel(example.boxes) };
+  checkCorners(
+    file,
+    [...boxed.values()].flatMap(({ boxes }) => boxes),
+  );
+  for (const { boxes, ...example } of boxed.values()) {
+    yield { ...example, boxes: boxes.map(upright), label: commonLabel(boxes) };
+  }
 }
 
 /** Paths, one on each line. `resolve` turns a line into a path. */

@@ -4,9 +4,9 @@ import { type Matrix, zeros } from '../maths/matrix.js';
 import { parseOptions, runShape } from '../options.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { defineTask, move } from '../runtime/task.js';
-import { PRESETS, settingsShape } from '../settings.js';
+import { CLOUD, PRESETS, type Settings, settingsShape } from '../settings.js';
 import { type Descriptor, describe, patchOf } from '../stages/descriptor.js';
-import { framesOf } from '../stages/nodes.js';
+import { framesOf, type Grid } from '../stages/nodes.js';
 
 export interface PyramidOptions extends RunOptions {
   /** The most layers; those too small for a patch are left out. */
@@ -27,11 +27,19 @@ export interface SiftOptions extends PyramidOptions {
   root?: boolean;
 }
 
+/** The defaults are 5 layers, 2 to an octave, and a patch every 10 pixels. */
+export interface PhogOptions extends Omit<SiftOptions, 'cellSize'> {
+  /** The side of a patch in pixels. Default: 30. */
+  patchSize?: number;
+}
+
 export interface Descriptors {
   /** A row for each patch: layer by layer from the finest, and row by row within a layer. */
   descriptors: Matrix;
   /** For each patch: the x and y of its centre and its side, in the image's pixels, and its layer. */
   frames: Matrix;
+  /** How the patches are laid out, which `latentSearch` needs. */
+  layout: { grids: readonly Grid[]; stride: number };
 }
 
 const describeRaster = defineTask(
@@ -43,7 +51,11 @@ const describeRaster = defineTask(
     const frames = framesOf(grids);
     move(values.data);
     move(frames.data);
-    return { descriptors: values, frames };
+    return {
+      descriptors: values,
+      frames,
+      layout: { grids: structuredClone(grids), stride: descriptor.stride },
+    };
   },
 );
 
@@ -60,15 +72,25 @@ async function describePixels(pixels: Pixels, descriptor: Descriptor, options: R
   return job.run(describeRaster, { raster, descriptor });
 }
 
+function patchShape(defaults: Settings) {
+  return {
+    ...runShape,
+    layers: settingsShape.layers.default(defaults.layers),
+    layersPerOctave: settingsShape.layersPerOctave.default(defaults.layersPerOctave),
+    stride: settingsShape.stride.default(defaults.stride),
+    epsilon: settingsShape.epsilon.default(defaults.epsilon),
+    root: settingsShape.rootSift.default(false),
+  };
+}
+
 const { paper } = PRESETS;
 const siftShape = {
-  ...runShape,
-  layers: settingsShape.layers.default(paper.layers),
-  layersPerOctave: settingsShape.layersPerOctave.default(paper.layersPerOctave),
-  stride: settingsShape.stride.default(paper.stride),
+  ...patchShape(paper),
   cellSize: settingsShape.cellSize.default(paper.cellSize),
-  epsilon: settingsShape.epsilon.default(paper.epsilon),
-  root: settingsShape.rootSift.default(false),
+};
+const phogShape = {
+  ...patchShape({ ...paper, ...CLOUD }),
+  patchSize: settingsShape.patchSize.default(paper.patchSize),
 };
 
 /**
@@ -80,4 +102,15 @@ const siftShape = {
 export async function denseSift(pixels: Pixels, options?: SiftOptions): Promise<Descriptors> {
   const { threads, backend, signal, ...sift } = parseOptions(siftShape, options);
   return describePixels(pixels, { kind: 'sift', ...sift }, { threads, backend, signal });
+}
+
+/**
+ * PHOG on a grid, over the whole pyramid of an image at its own size: 168 numbers a patch.
+ *
+ * @example
+ * const { descriptors } = await densePhog({ data, width: 320, height: 240 });
+ */
+export async function densePhog(pixels: Pixels, options?: PhogOptions): Promise<Descriptors> {
+  const { threads, backend, signal, ...phog } = parseOptions(phogShape, options);
+  return describePixels(pixels, { kind: 'phog', ...phog }, { threads, backend, signal });
 }

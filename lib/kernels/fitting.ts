@@ -45,22 +45,31 @@ export const fitShape = {
 const screenBlock = defineTask(
   import.meta.url,
   'screen',
-  (context, { rows, first }: Block<undefined>) => {
+  (context, { parameters: name, rows, first }: Block<string>) => {
     const distances = context.floats('distances', rows.rows);
     const centre = { data: rowOf(rows, 0), rows: 1, cols: rows.cols };
     context.backend.squaredDistances(centre, rows, distances);
-    checkFinite('the rows', centre, first);
+    checkFinite(name, centre, first);
     // A value out of range shows in its row's distance, so the slow scan is seldom needed.
     const total = sum(distances);
-    if (!(total < LARGEST_VALUE ** 2)) checkFinite('the rows', rows, first);
+    if (!(total < LARGEST_VALUE ** 2)) checkFinite(name, rows, first);
     return total / (2 * rows.rows * rows.cols);
   },
 );
 
-/**
- * Checks a fit's rows and shares them. `job` is for the fit, which may be small enough to run
- * inline; `lasting` is for later calls. `spread` is roughly a column's variance.
- */
+/** Checks a matrix's values and shares it. `spread` is roughly a column's variance. */
+export async function checkRows(job: Job, name: string, matrix: Matrix) {
+  const rows = await sharedRows(job, matrix);
+  const size = blockRows(64 * rows.cols);
+  const blocks = blocksOf(rows, size).map((block, index) => ({
+    parameters: name,
+    rows: block,
+    first: index * size,
+  }));
+  return { rows, spread: mean(await job.all(screenBlock, blocks)) };
+}
+
+/** `job` is for the fit, which may be small enough to run inline; `lasting` is for later calls. */
 export async function startFit(
   given: Matrix,
   options: RunOptions & { k: number; iterations: number },
@@ -73,12 +82,7 @@ export async function startFit(
   const job = lasting.sized(
     costOfARound * matrix.data.length * (options.k + 16) * (options.iterations + 10),
   );
-  const rows = await sharedRows(job, matrix);
-  const size = blockRows(64 * rows.cols);
-  const blocks = blocksOf(rows, size).map((block, index) => {
-    return { parameters: undefined, rows: block, first: index * size };
-  });
-  return { job, lasting, rows, spread: mean(await job.all(screenBlock, blocks)) };
+  return { job, lasting, ...(await checkRows(job, 'the rows', matrix)) };
 }
 
 /** A caller's starting matrix, checked and copied. */

@@ -1,8 +1,20 @@
 export { HyperfeaturesError } from '../errors.js';
 export type { Pixels } from '../images/pixels.js';
 export type { Matrix } from '../maths/matrix.js';
-export { type Descriptors, denseSift, type SiftOptions } from './descriptors.js';
+export {
+  type Descriptors,
+  densePhog,
+  denseSift,
+  type PhogOptions,
+  type SiftOptions,
+} from './descriptors.js';
 export { fitGmm, type Gmm, type GmmOptions, type GmmParameters } from './gmm.js';
 export { fitKMeans, type KMeans, type KMeansOptions } from './kmeans.js';
+export {
+  type Graph,
+  type LatentMatches,
+  type LatentSearchOptions,
+  latentSearch,
+} from './latent-search.js';
 export { fitLda, type Lda, type LdaOptions } from './lda.js';
 export { fitSvm, type Svm, type SvmOptions } from './svm.js';

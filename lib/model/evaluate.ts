@@ -9,7 +9,7 @@ import type { Matrix } from '../maths/matrix.js';
 import { type Shared, sharedCopy, stackRows } from '../runtime/shared.js';
 import type { Run } from '../training.js';
 import { type AnnotationOptions, annotatedExamples, collect } from './examples.js';
-import type { Predictor } from './schema.js';
+import { classesOf, type Predictor } from './schema.js';
 import { scoreTestImages, type TestScores } from './scoring.js';
 
 /** What `evaluate` returns, and `hyperfeatures evaluate --json` prints. */
@@ -56,7 +56,7 @@ export async function evaluate(
   options: AnnotationOptions,
 ): Promise<{ evaluation: Evaluation; testSet: TestSet }> {
   const { job } = run;
-  const { classes } = model.classifier;
+  const classes = classesOf(model);
   const hasBackground = model.task !== 'classify';
   const { known, unknown } = hasBackground
     ? { known: await job.abortable(annotatedExamples(inputs, options)), unknown: [] }

@@ -31,7 +31,14 @@ import { Calls, type Streamed } from './calls.js';
 import type { Evaluation } from './evaluate.js';
 import { type AnnotationOptions, annotationShape } from './examples.js';
 import type { Prediction } from './prediction.js';
-import { MODEL_FORMAT, type ModelDefinition, type Predictor, type TaskName } from './schema.js';
+import {
+  classesOf,
+  encoderOf,
+  MODEL_FORMAT,
+  type ModelDefinition,
+  type Predictor,
+  type TaskName,
+} from './schema.js';
 import { predictImages, type Scoring } from './scoring.js';
 import { type ModelSummary, summarise } from './summary.js';
 
@@ -45,6 +52,18 @@ export const modelShape = {
   maxPixels: integer(1, 2 ** 31 - 1).default(DEFAULT_LIMITS.maxPixels),
   maxFileBytes: integer(1, 2 ** 31 - 1).default(DEFAULT_LIMITS.maxFileBytes),
   maxQueue: integer(0, Number.MAX_SAFE_INTEGER).default(10_000),
+};
+
+export interface PredictOptions extends CallOptions {
+  /** For 'cloud': also give the parts of each class's likeliest patch, in the image or at a point. */
+  parts?: boolean | { x: number; y: number };
+}
+
+const predictShape = {
+  ...callShape,
+  parts: z
+    .union([z.boolean(), z.object({ x: z.number(), y: z.number() })], 'true, or a point')
+    .optional(),
 };
 
 export interface RunCallOptions extends CallOptions {
@@ -72,7 +91,7 @@ const reportShape = { ...runCallShape, images: z.custom<Inputs>().optional() };
 /** A trained model. Get one from {@link train} or {@link loadModel}. */
 export class Model {
   readonly task: TaskName;
-  /** The length of a feature vector. */
+  /** The length of a feature vector. Zero for the task 'cloud'. */
   readonly dimensions: number;
   /** The labels that the model gives. Empty for the task 'encode'. */
   readonly classes: readonly string[];
@@ -95,8 +114,8 @@ export class Model {
     origin: { hash?: string; skipped?: Skipped[]; warnings?: string[] },
   ) {
     this.task = definition.task;
-    this.dimensions = vectorLength(definition.encoder);
-    this.classes = definition.task === 'encode' ? [] : [...definition.classifier.classes];
+    this.dimensions = vectorLength(encoderOf(definition) ?? { streams: [] });
+    this.classes = [...classesOf(definition)];
     this.skipped = origin.skipped ?? [];
     this.warnings = origin.warnings ?? [];
     this.#definition = definition;
@@ -166,8 +185,8 @@ export class Model {
    * @example
    * const { label, probabilities } = await model.predict(buffer);
    */
-  async predict(image: ImageInput, options?: CallOptions): Promise<Prediction> {
-    return this.#calls.one({ task: predictImages, settings: this.#scoring() }, image, options);
+  async predict(image: ImageInput, options?: PredictOptions): Promise<Prediction> {
+    return this.#calls.one(this.#predicting(options), image, { signal: options?.signal });
   }
 
   /**
@@ -178,10 +197,12 @@ export class Model {
    */
   predictAll<Input extends ImageInput | Example = string>(
     images: AnyIterable<Input> | string,
-    options?: CallOptions,
+    options?: PredictOptions,
   ): AsyncGenerator<Streamed<Input, { prediction: Prediction }>> {
-    const work = () => ({ task: predictImages, settings: this.#scoring() });
-    return this.#calls.all(work, images, options, (prediction) => ({ prediction }));
+    const work = () => this.#predicting(options);
+    return this.#calls.all(work, images, { signal: options?.signal }, (prediction) => ({
+      prediction,
+    }));
   }
 
   /**
@@ -277,14 +298,24 @@ export class Model {
   }
 
   #encoding(): Encoding {
-    return { model: this.#shared, limits: this.#limits };
+    if (this.task !== 'cloud')
+      return { model: this.#shared as Encoding['model'], limits: this.#limits };
+    throw new HyperfeaturesError(
+      'WRONG_TASK',
+      'A cloud model scores patches, and has no feature vector',
+    );
+  }
+
+  #predicting(options?: PredictOptions) {
+    const { parts } = parseOptions(predictShape, options);
+    return { task: predictImages, settings: { ...this.#scoring(), parts: parts || undefined } };
   }
 
   #scoring(): Scoring {
     if (this.task !== 'encode')
       return { model: this.#shared as Shared<Predictor>, limits: this.#limits };
     const message =
-      'This model only encodes. To predict, train it with the task classify or regions';
+      'This model only encodes. To predict, train it with the task classify, regions or cloud';
     throw new HyperfeaturesError('WRONG_TASK', message);
   }
 }

@@ -2,6 +2,7 @@ import { softmax } from '../classify/calibration.js';
 import type { Size } from '../images/pixels.js';
 import { argMax, type Matrix, rowOf } from '../maths/matrix.js';
 import type { Grid } from '../stages/nodes.js';
+import type { ChosenCloud } from './explain.js';
 
 export interface Classification {
   /** The likeliest class. */
@@ -27,11 +28,15 @@ export interface ScoreMap extends Matrix {
 export interface Localisation extends Size {
   /** A map for each class. What the classes leave at a site is the background's probability. */
   maps: Record<string, ScoreMap>;
+  /** For 'cloud': the maps of every pyramid layer. `maps` is the first, and finest. */
+  layers?: Record<string, ScoreMap>[];
+  /** For 'cloud', with the option `parts`: one patch of each class, and the parts that it chose. */
+  clouds?: ChosenCloud[];
 }
 
 type Without<T> = { [Key in keyof T]?: undefined };
 
-/** A classification for the task 'classify', and maps for 'regions'. */
+/** A classification for the task 'classify', and maps for 'regions' and 'cloud'. */
 export type Prediction =
   (Classification & Without<Localisation>) | (Localisation & Without<Classification>);
 
@@ -49,13 +54,13 @@ export function classificationOf(classes: string[], scores: Float32Array): Class
 
 export function mapsOf(
   classes: string[],
-  [{ x, y }]: readonly Grid[],
+  { first, x, y }: Grid,
   scores: Matrix,
   scale: { x: number; y: number },
 ): Record<string, ScoreMap> {
   const maps = classes.map(() => new Float32Array(x.count * y.count));
   for (let site = 0; site < x.count * y.count; site++) {
-    for (const [index, probability] of softmax(rowOf(scores, site), true).entries()) {
+    for (const [index, probability] of softmax(rowOf(scores, first + site), true).entries()) {
       maps[index][site] = probability;
     }
   }

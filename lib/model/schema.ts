@@ -4,13 +4,15 @@ import { z } from 'zod';
 import { type PaletteEntry, paletteSchema } from '../annotations/palette.js';
 import type { Classifier } from '../classify/classifier.js';
 import { type Regions, regionEncoder } from '../classify/regions.js';
+import { cloudSchema } from '../cloud/schema.js';
+import type { CloudModel } from '../cloud/train.js';
 import type { DocumentFormat } from '../formats/document.js';
 import { affine, count } from '../formats/tensors.js';
 import { type Encoder, vectorLength } from '../hyperfeatures/levels.js';
 import { encoderSchema as encoder } from '../hyperfeatures/schema.js';
 import { type Settings, settingsShape } from '../settings.js';
 
-export const TASKS = ['encode', 'classify', 'regions'] as const;
+export const TASKS = ['encode', 'classify', 'regions', 'cloud'] as const;
 export type TaskName = (typeof TASKS)[number];
 
 /** The models that can predict. */
@@ -22,13 +24,24 @@ export type Predictor =
       regions: Regions;
       palette?: PaletteEntry[];
       classifier: Classifier;
-    };
+    }
+  | { task: 'cloud'; cloud: CloudModel; palette?: PaletteEntry[] };
 
 /** What training finds. It alone decides the model's results. */
 export type Learned = { task: 'encode'; encoder: Encoder } | Predictor;
 
 /** With a record, for people, of how it was trained. */
 export type ModelDefinition = Learned & { preset: string; settings: Partial<Settings> };
+
+export const encoderOf = (model: Learned) => (model.task === 'cloud' ? undefined : model.encoder);
+
+export const preparationOf = (model: Learned) =>
+  (model.task === 'cloud' ? model.cloud : model.encoder).preparation;
+
+export function classesOf(model: Learned): string[] {
+  if (model.task === 'encode') return [];
+  return (model.task === 'cloud' ? model.cloud : model.classifier).classes;
+}
 
 const classifier = z.object({
   classes: z.array(z.string()).min(1),
@@ -64,5 +77,11 @@ export const MODEL_FORMAT: DocumentFormat<ModelDefinition> = {
         classifier,
       })
       .refine((model) => fits(model.classifier, regionEncoder(model.encoder, model.regions))),
+    z.object({
+      task: z.literal('cloud'),
+      ...record,
+      cloud: cloudSchema,
+      palette: paletteSchema.optional(),
+    }),
   ]),
 };

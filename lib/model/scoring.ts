@@ -4,6 +4,7 @@ import { readTruth } from '../annotations/truth.js';
 import type { Affine } from '../backend/backend.js';
 import { describeRegions } from '../classify/regions.js';
 import { type Labelling, labelSites } from '../classify/sites.js';
+import { scorePatches } from '../cloud/apply.js';
 import { encodeImage } from '../hyperfeatures/levels.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageTask } from '../images/stream.js';
@@ -18,8 +19,9 @@ import type { Context } from '../runtime/context.js';
 import { type Shared, unpack } from '../runtime/shared.js';
 import { framesOf, type Grid } from '../stages/nodes.js';
 import { project } from '../stages/projection.js';
+import { explain, type PartsRequest } from './explain.js';
 import { classificationOf, mapsOf, type Prediction } from './prediction.js';
-import type { Predictor } from './schema.js';
+import { classesOf, type Predictor, preparationOf } from './schema.js';
 
 export interface Scoring {
   model: Shared<Predictor>;
@@ -39,6 +41,10 @@ function scoreImage(
   image: WorkingImage,
   allDepths: boolean,
 ): Scores {
+  if (model.task === 'cloud') {
+    const { grids, values } = scorePatches(context, model.cloud, image);
+    return { grids, scores: values, byDepth: [] };
+  }
   const { grids, values } =
     model.task === 'regions'
       ? describeRegions(context, model, image)
@@ -54,14 +60,20 @@ function scoreImage(
 export const predictImages = defineImageTask(
   import.meta.url,
   'predict',
-  async (context, subject, settings: Scoring): Promise<Prediction> => {
+  async (context, subject, settings: Scoring & { parts?: PartsRequest }): Promise<Prediction> => {
     const model = unpack(settings.model);
-    const decoded = await decodeImage(subject.image, model.encoder.preparation, settings.limits);
+    const decoded = await decodeImage(subject.image, preparationOf(model), settings.limits);
     const image = workingImage(context, decoded);
     const { grids, scores } = scoreImage(context, model, image, false);
-    const { classes } = model.classifier;
+    const classes = classesOf(model);
     if (!grids) return classificationOf(classes, scores.data);
-    return { ...image.original, maps: mapsOf(classes, grids, scores, scaleToOriginal(image)) };
+    const layers = grids.map((grid) => mapsOf(classes, grid, scores, scaleToOriginal(image)));
+    const localisation = { ...image.original, maps: layers[0] };
+    if (model.task !== 'cloud') return localisation;
+    const clouds =
+      settings.parts &&
+      explain(context, model.cloud, image, { grids, values: scores }, settings.parts);
+    return { ...localisation, layers, ...(clouds && { clouds }) };
   },
 );
 
@@ -76,7 +88,7 @@ export const scoreTestImages = defineImageTask(
   async (context, subject, settings: Scoring & { labelling: Labelling }): Promise<TestScores> => {
     const { limits, labelling } = settings;
     const model = unpack(settings.model);
-    const decoded = await decodeImage(subject.image, model.encoder.preparation, limits);
+    const decoded = await decodeImage(subject.image, preparationOf(model), limits);
     const truth =
       model.task !== 'classify' &&
       (await readTruth(subject, decoded.original, labelling.palette, limits));

@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ARCS, type Architecture } from '../cloud/graph.js';
 import { layoutOf, vectorLength } from '../hyperfeatures/levels.js';
 import type { Settings } from '../settings.js';
 import type { CoderKind } from '../stages/coder.js';
-import { MODEL_FORMAT, type ModelDefinition, type TaskName } from './schema.js';
+import { encoderOf, MODEL_FORMAT, type ModelDefinition, type TaskName } from './schema.js';
 
 export interface LevelSummary {
   descriptor: string;
@@ -30,8 +32,24 @@ export interface ModelSummary {
   settings: Partial<Settings>;
 }
 
-function classesOf(definition: ModelDefinition): ClassSummary[] {
+function architectureName(architecture: Architecture): string {
+  const arc = ARCS.findIndex((one) => isDeepStrictEqual(one, architecture));
+  if (arc >= 0) return `Arc${arc + 1}`;
+  return architecture[0].length > 1
+    ? `${architecture.length} free parts`
+    : `partitions ${architecture}`;
+}
+
+function summariseClasses(definition: ModelDefinition): ClassSummary[] {
   if (definition.task === 'encode') return [];
+  if (definition.task === 'cloud') {
+    return definition.cloud.classifiers.map(({ architecture, radius, positive }, index) => ({
+      label: definition.cloud.classes[index],
+      architecture: architectureName(architecture),
+      radius,
+      models: positive.roots.rows,
+    }));
+  }
   const { classes, choices } = definition.classifier;
   return choices.map(({ depth, weight, cost }, index) => {
     return {
@@ -44,7 +62,8 @@ function classesOf(definition: ModelDefinition): ClassSummary[] {
 }
 
 export function summarise(definition: ModelDefinition, hash: string): ModelSummary {
-  const { task, preset, settings, encoder } = definition;
+  const { task, preset, settings } = definition;
+  const encoder = encoderOf(definition) ?? { streams: [] };
   const levels = layoutOf(encoder).map(
     ({ descriptor, level: { coder, topics }, depth, start, end }): LevelSummary => ({
       descriptor: descriptor.kind,
@@ -63,7 +82,7 @@ export function summarise(definition: ModelDefinition, hash: string): ModelSumma
     preset,
     dimensions: vectorLength(encoder),
     levels,
-    classes: classesOf(definition),
+    classes: summariseClasses(definition),
     settings: structuredClone(settings),
   };
 }

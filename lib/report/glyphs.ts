@@ -1,6 +1,6 @@
 // Level 0's words as SIFT glyphs, as in Fig. 2 of the hyperfeatures paper.
 
-import { SIFT_CELLS, SIFT_ORIENTATIONS } from '../backend/backend.js';
+import { ORIENTATIONS, SIFT_CELLS } from '../backend/backend.js';
 import type { Level } from '../hyperfeatures/levels.js';
 import { range, rowOf, sum, transpose } from '../maths/matrix.js';
 import { type Html, html } from './html.js';
@@ -34,8 +34,8 @@ const SHADES = 5;
 export function glyphOf(descriptor: Float32Array, brightest: number): Html {
   const strokes = range(SHADES + 1).map(() => '');
   for (const [index, weight] of descriptor.entries()) {
-    const cell = Math.floor(index / SIFT_ORIENTATIONS);
-    const angle = (2 * Math.PI * (index % SIFT_ORIENTATIONS)) / SIFT_ORIENTATIONS;
+    const cell = Math.floor(index / ORIENTATIONS);
+    const angle = (2 * Math.PI * (index % ORIENTATIONS)) / ORIENTATIONS;
     const [across, down] = [Math.cos(angle), Math.sin(angle)];
     // Opposite gradients share a direction, so each stroke moves a little to its brighter side.
     const x = ((cell % SIFT_CELLS) + 0.5) * CELL + across + 7 * down;

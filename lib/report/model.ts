@@ -8,7 +8,7 @@ import { decodeImage, scaleToOriginal, workingImage } from '../images/working.js
 import { range, rowOf, toDense } from '../maths/matrix.js';
 import { Random } from '../maths/random.js';
 import { examplesOf } from '../model/examples.js';
-import type { ModelDefinition } from '../model/schema.js';
+import { encoderOf, type ModelDefinition } from '../model/schema.js';
 import type { ModelSummary } from '../model/summary.js';
 import { sharing, unpack } from '../runtime/shared.js';
 import { framesOf } from '../stages/nodes.js';
@@ -126,7 +126,7 @@ async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Ht
 
 export async function modelPage(
   run: Run,
-  { encoder }: ModelDefinition,
+  definition: ModelDefinition,
   summary: ModelSummary,
   images?: Inputs,
 ) {
@@ -137,12 +137,17 @@ export async function modelPage(
     words,
     topics || '-',
   ]);
-  const sift = encoder.streams.find(({ descriptor }) => descriptor.kind === 'sift');
+  const encoder = encoderOf(definition);
+  const classes =
+    summary.classes.length > 0 &&
+    table(Object.keys(summary.classes[0]), summary.classes.map(Object.values));
+  const sift = encoder?.streams.find(({ descriptor }) => descriptor.kind === 'sift');
   return page(
     'Model',
     html`<p>Task ${summary.task}, preset ${summary.preset}, ${summary.dimensions} numbers an image, model ${summary.hash.slice(0, 12)}. At most ${MOST_WORDS} words of a level are drawn.</p>
-${table(['Level', 'Coder', 'Inputs', 'Words', 'Topics'], levels)}
+${encoder && table(['Level', 'Coder', 'Inputs', 'Words', 'Topics'], levels)}
+${classes}
 ${sift && glyphsOf(sift.levels[0])}
-${images !== undefined && (await patchesOf(run, encoder, images))}`,
+${encoder && images !== undefined && (await patchesOf(run, encoder, images))}`,
   );
 }

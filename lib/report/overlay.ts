@@ -3,6 +3,7 @@
 import { invalid } from '../errors.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageTask } from '../images/stream.js';
+import type { Patch } from '../model/explain.js';
 import type { Prediction, ScoreMap } from '../model/prediction.js';
 import { type Html, html } from './html.js';
 import { type Picture, readPicture, sharpOf } from './pictures.js';
@@ -59,6 +60,20 @@ function legend(entries: { text: string; colour: string }[], size: number): Html
   });
 }
 
+/** The likeliest cloud: its root in white, joined to the parts that it chose. */
+function cloudShapes({ prediction: { clouds = [] } }: Overlay, stroke: number): Html | undefined {
+  const [cloud] = clouds.toSorted((a, b) => b.probability - a.probability);
+  if (!cloud) return undefined;
+  const { root, parts } = cloud;
+  const square = ({ x, y, side }: Patch, colour: string) =>
+    html`<rect x="${x - side / 2}" y="${y - side / 2}" width="${side}" height="${side}" stroke="${colour}"/>`;
+  const links = parts.map(
+    (part) =>
+      html`${square(part, '#0ff')}<path d="M${root.x} ${root.y}L${part.x} ${part.y}" stroke="#0ff"/>`,
+  );
+  return html`<g fill="none" stroke-width="${stroke}">${links}<g stroke-width="${2 * stroke}">${square(root, '#fff')}</g></g>`;
+}
+
 interface Overlay {
   limits: ImageLimits;
   classes: readonly string[];
@@ -91,7 +106,7 @@ export const drawOverlays = defineImageTask(
     }
     const size = Math.max(11, Math.min(width, height) / 30);
     const svg = html`<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" font-family="sans-serif" font-size="${size}">
-${legend(captionsOf(overlay), size)}</svg>`;
+${cloudShapes(overlay, size / 12)}${legend(captionsOf(overlay), size)}</svg>`;
     return sharpOf(picture)
       .composite([{ input: Buffer.from(svg.markup), limitInputPixels: false }])
       .removeAlpha()

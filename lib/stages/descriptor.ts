@@ -1,6 +1,12 @@
 // The base features: a descriptor for each patch of the pyramid.
 
-import { SIFT_CELLS, SIFT_LENGTH, type SiftOptions } from '../backend/backend.js';
+import {
+  PHOG_LENGTH,
+  type PhogOptions,
+  SIFT_CELLS,
+  SIFT_LENGTH,
+  type SiftOptions,
+} from '../backend/backend.js';
 import type { WorkingImage } from '../images/working.js';
 import type { Matrix } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
@@ -12,14 +18,14 @@ import {
   type PyramidSettings,
 } from './pyramid.js';
 
-export interface Descriptor extends PyramidSettings, SiftOptions {
-  kind: 'sift';
-}
+export type Descriptor = PyramidSettings &
+  (({ kind: 'sift' } & SiftOptions) | ({ kind: 'phog' } & PhogOptions));
 
 /** The side of a patch, in a layer's pixels. */
-export const patchOf = ({ cellSize }: Descriptor) => SIFT_CELLS * cellSize;
+export const patchOf = (descriptor: Descriptor) =>
+  descriptor.kind === 'phog' ? descriptor.patchSize : SIFT_CELLS * descriptor.cellSize;
 
-export const lengthOf = (_: Descriptor) => SIFT_LENGTH;
+export const lengthOf = ({ kind }: Descriptor) => (kind === 'phog' ? PHOG_LENGTH : SIFT_LENGTH);
 
 /** The result is scratch memory, unless `allocate` gives other. */
 export function describe(
@@ -28,10 +34,14 @@ export function describe(
   image: WorkingImage,
   allocate: Allocate = (rows, cols) => context.matrix('descriptors', rows, cols),
 ): Nodes<Matrix> {
+  const { backend } = context;
   const kernel: PatchKernel = {
     patch: patchOf(descriptor),
     length: lengthOf(descriptor),
-    describe: (layer, patches, out) => context.backend.sift(layer, patches, descriptor, out),
+    describe: (layer, patches, out) =>
+      descriptor.kind === 'phog'
+        ? backend.phog(layer, patches, descriptor, out)
+        : backend.sift(layer, patches, descriptor, out),
   };
   return describePyramid(context, image.grey, descriptor, kernel, allocate);
 }

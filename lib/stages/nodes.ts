@@ -81,3 +81,13 @@ export function framesOf(grids: readonly Grid[], scale = { x: 1, y: 1 }): Matrix
   }
   return frames;
 }
+
+const geometry = new WeakMap<readonly Grid[], Map<string, unknown>>();
+
+/** What `compute` makes of some grids, worked out once for each key and kept while they live. */
+export function memoByGrids<T>(grids: readonly Grid[], key: string, compute: () => T): T {
+  const known = geometry.get(grids) ?? new Map<string, unknown>();
+  geometry.set(grids, known);
+  if (!known.has(key)) known.set(key, compute());
+  return known.get(key) as T;
+}

@@ -8,7 +8,15 @@
 import type { Neighbourhoods, Pooling } from '../backend/backend.js';
 import type { SparseMatrix } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
-import { type Axis, centreOf, countNodes, type Grid, type Nodes, numberNodes } from './nodes.js';
+import {
+  type Axis,
+  centreOf,
+  countNodes,
+  type Grid,
+  memoByGrids,
+  type Nodes,
+  numberNodes,
+} from './nodes.js';
 
 /** The extent of a neighbourhood, in nodes across, nodes down, and layers. */
 export type Extent = readonly [x: number, y: number, layers: number];
@@ -86,16 +94,9 @@ function layOut(sources: readonly Grid[], [width, height, layers]: Extent): Trap
   return { grids, count, offsets, runs: new Int32Array(runs) };
 }
 
-const known = new WeakMap<readonly Grid[], Map<string, Trapezoids>>();
-
-/** The neighbourhoods over some grids, worked out once for as long as the grids live. */
-export function trapezoids(sources: readonly Grid[], extent: Extent): Trapezoids {
-  const byExtent = known.get(sources) ?? new Map<string, Trapezoids>();
-  known.set(sources, byExtent);
-  const found = byExtent.get(extent.join()) ?? layOut(sources, extent);
-  byExtent.set(extent.join(), found);
-  return found;
-}
+/** The neighbourhoods over some grids. */
+export const trapezoids = (sources: readonly Grid[], extent: Extent) =>
+  memoByGrids(sources, `trapezoids ${extent}`, () => layOut(sources, extent));
 
 const POOLED = 'pooled histograms';
 

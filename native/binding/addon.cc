@@ -12,6 +12,7 @@ Napi::Object MakeBackend(Napi::Env env, Target target) {
   DefineImageKernels(backend);
   DefineCodingKernels(backend);
   DefineLinearKernels(backend);
+  DefineCloudKernels(backend);
   return backend.object;
 }
 

@@ -8,8 +8,8 @@
 #include <napi.h>
 
 #include "core/codebook.h"
+#include "core/patches.h"
 #include "core/pooling.h"
-#include "core/sift.h"
 
 namespace hyperfeatures::binding {
 

@@ -1,5 +1,6 @@
 #include "binding/kernels.h"
 
+#include "core/phog.h"
 #include "core/pyramid.h"
 #include "core/sift.h"
 
@@ -46,12 +47,22 @@ void CallSift(Target target, Call call) {
             Elements<float>(call[3], grid.rows * grid.columns * kSiftLength));
 }
 
+void CallPhog(Target target, Call call) {
+  const auto layer = ReadMatrix<const float>(call[0]);
+  const PhogOptions options{Count(Field(call[2], "patchSize"), 4), Float(Field(call[2], "epsilon")),
+                            Field(call[2], "root").ToBoolean()};
+  const PatchGrid grid = ReadPatchGrid(call[1], options.patch_size, layer);
+  DensePhog(target, layer, grid, options,
+            Elements<float>(call[3], grid.rows * grid.columns * kPhogLength));
+}
+
 }  // namespace
 
 void DefineImageKernels(const Backend& backend) {
   backend.Define("luma", CallLuma);
   backend.Define("shrink", CallShrink);
   backend.Define("sift", CallSift);
+  backend.Define("phog", CallPhog);
 }
 
 }  // namespace hyperfeatures::binding

@@ -1,10 +1,9 @@
 // Dense, upright SIFT on one layer of a pyramid.
 //
 // A patch is 4 x 4 cells, and a cell is a histogram of gradient magnitude over 8 orientations.
-// Gradients are central differences, with the border pixels repeated. Each pixel votes linearly
-// into its two nearest orientations, and into the cells around it by a triangle that falls to zero
-// one cell from the cell's centre; pixels outside the layer do not vote. A Gaussian as wide as
-// half the patch weighs whole cells, so a cell does not depend on the patch that it is in: it is
+// Each pixel's votes (core/patches.h) go to the cells around it, by a triangle that falls to zero
+// one cell from the cell's centre; pixels outside the layer do not vote. A Gaussian as wide as half
+// the patch weighs whole cells, so a cell does not depend on the patch that it is in: it is
 // computed once and shared.
 //
 // The 128 numbers, ordered [cell row][cell column][orientation], are scaled to unit length,
@@ -14,23 +13,13 @@
 #ifndef HYPERFEATURES_CORE_SIFT_H_
 #define HYPERFEATURES_CORE_SIFT_H_
 
-#include "core/matrix.h"
+#include "core/patches.h"
 #include "simd/target.h"
 
 namespace hyperfeatures {
 
 constexpr size_t kSiftCells = 4;  // along each side of a patch
-constexpr size_t kSiftOrientations = 8;
-constexpr size_t kSiftLength = kSiftCells * kSiftCells * kSiftOrientations;
-
-// Patches on a regular grid, all inside the layer. Distances are in the layer's pixels.
-struct PatchGrid {
-  size_t left;
-  size_t top;
-  size_t stride;
-  size_t columns;
-  size_t rows;
-};
+constexpr size_t kSiftLength = kSiftCells * kSiftCells * kOrientations;
 
 struct SiftOptions {
   size_t cell_size;  // the side of a cell, in pixels

@@ -47,10 +47,11 @@ HWY_INLINE void ForEachStrip(size_t columns, const Visit& visit) {
   }
 }
 
+// kTileRows rows times the kVectors vectors of columns from `column`, to the start of `out`.
 template <size_t kVectors>
 HWY_NOINLINE void MultiplyTile(const float* HWY_RESTRICT rows, size_t stride,
                                const Panels<const float>& weights, size_t column,
-                               float* HWY_RESTRICT out) {
+                               float* HWY_RESTRICT out, size_t out_stride) {
   const float* panels[kVectors];
   Floats sums[kTileRows][kVectors];
   for (size_t v = 0; v < kVectors; ++v) {
@@ -67,10 +68,9 @@ HWY_NOINLINE void MultiplyTile(const float* HWY_RESTRICT rows, size_t stride,
       for (size_t v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(value, factors[v], sums[r][v]);
     }
   }
-  const size_t out_stride = Padded(weights.columns);
   for (size_t r = 0; r < kTileRows; ++r) {
     for (size_t v = 0; v < kVectors; ++v) {
-      hn::Store(sums[r][v], kFloats, out + r * out_stride + column + v * kLanes);
+      hn::Store(sums[r][v], kFloats, out + r * out_stride + v * kLanes);
     }
   }
 }
@@ -82,7 +82,8 @@ inline void MultiplyDense(const float* rows, size_t count, size_t stride,
   const size_t out_stride = Padded(weights.columns);
   ForEachStrip<kTileVectors>(weights.columns, [&](size_t column, auto width) HWY_ATTR {
     for (size_t r = 0; r < count; r += kTileRows) {
-      MultiplyTile<width()>(rows + r * stride, stride, weights, column, out + r * out_stride);
+      MultiplyTile<width()>(rows + r * stride, stride, weights, column,
+                            out + r * out_stride + column, out_stride);
     }
   });
 }

@@ -10,7 +10,7 @@ import {
 } from '../../maths/matrix.js';
 import type { Codebook, PosteriorOptions, Words } from '../backend.js';
 
-function squaredDistance(row: Float32Array, { data, cols }: Matrix, word: number): number {
+export function squaredDistance(row: Float32Array, { data, cols }: Matrix, word: number): number {
   let total = 0;
   for (let d = 0, at = word * cols; d < cols; d++, at++) {
     const gap = row[d] - data[at];

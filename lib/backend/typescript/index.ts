@@ -3,8 +3,11 @@
 import type { Backend } from '../backend.js';
 import { applyAffine, packAffine } from './affine.js';
 import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
+import { exponentiate } from './elementwise.js';
+import { scanPart, searchPart } from './latent-search.js';
 import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
+import { phog } from './phog.js';
 import { pool } from './pooling.js';
 import { luma, shrink } from './pyramid.js';
 import { sift } from './sift.js';
@@ -16,6 +19,7 @@ export const typescriptBackend: Backend = {
   luma,
   shrink,
   sift,
+  phog,
   packAffine,
   applyAffine,
   tabulate,
@@ -27,4 +31,7 @@ export const typescriptBackend: Backend = {
   inferTopics,
   scoreTopics,
   svmEpoch,
+  searchPart,
+  scanPart,
+  exponentiate,
 };

@@ -2,35 +2,18 @@ import type { Matrix } from '../../maths/matrix.js';
 import {
   SIFT_CELLS as CELLS,
   SIFT_LENGTH as LENGTH,
-  SIFT_ORIENTATIONS as ORIENTATIONS,
+  ORIENTATIONS,
   type PatchGrid,
   type SiftOptions,
 } from '../backend.js';
+import { gradients, vote } from './gradients.js';
 
 /** The weight of each row or column of cells: a Gaussian as wide as half the patch. */
 const WINDOW = [-1.5, -0.5, 0.5, 1.5].map((cells) => Math.exp(-(cells ** 2) / 8));
 
-/** Each pixel's gradient: its length, and its angle in eighths of a turn. */
-function gradients({ data, rows, cols }: Matrix) {
-  const magnitudes = new Float32Array(rows * cols);
-  const angles = new Float32Array(rows * cols);
-  for (let y = 0; y < rows; y++) {
-    const above = Math.max(y - 1, 0) * cols;
-    const below = Math.min(y + 1, rows - 1) * cols;
-    for (let x = 0; x < cols; x++) {
-      const dx = data[y * cols + Math.min(x + 1, cols - 1)] - data[y * cols + Math.max(x - 1, 0)];
-      const dy = data[below + x] - data[above + x];
-      const angle = (Math.atan2(dy, dx) * 4) / Math.PI;
-      magnitudes[y * cols + x] = Math.sqrt(dx * dx + dy * dy) / 2;
-      angles[y * cols + x] = angle < 0 ? angle + ORIENTATIONS : angle;
-    }
-  }
-  return { magnitudes, angles };
-}
-
 /** Returns a function from a cell's top left pixel to its histogram, which it computes once. */
 function cellsOf(layer: Matrix, size: number) {
-  const { magnitudes, angles } = gradients(layer);
+  const field = gradients(layer);
   const margin = Math.floor(size / 2);
   const triangle = Float64Array.from(
     { length: size + 2 * margin },
@@ -46,12 +29,8 @@ function cellsOf(layer: Matrix, size: number) {
     const bottom = Math.min(top + size + margin, layer.rows);
     for (let y = Math.max(top - margin, 0); y < bottom; y++) {
       for (let x = Math.max(left - margin, 0); x < right; x++) {
-        const pixel = y * layer.cols + x;
-        const vote = magnitudes[pixel] * triangle[y - top + margin] * triangle[x - left + margin];
-        const bin = Math.floor(angles[pixel]);
-        const upper = vote * (angles[pixel] - bin);
-        histogram[bin & 7] += vote - upper;
-        histogram[(bin + 1) & 7] += upper;
+        const weight = triangle[y - top + margin] * triangle[x - left + margin];
+        vote(field, y * layer.cols + x, weight, histogram, 0);
       }
     }
     known.set(top * layer.cols + left, histogram);

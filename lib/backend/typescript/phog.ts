@@ -1,0 +1,49 @@
+import type { Matrix } from '../../maths/matrix.js';
+import { ORIENTATIONS, type PatchGrid, PHOG_LENGTH, type PhogOptions } from '../backend.js';
+import { gradients, vote } from './gradients.js';
+
+/** Where the 2 x 2 cells and the 4 x 4 cells begin in a descriptor. */
+const HALVES = ORIENTATIONS;
+const QUARTERS = 5 * ORIENTATIONS;
+
+export function phog(
+  layer: Matrix,
+  grid: PatchGrid,
+  options: PhogOptions,
+  out: Float32Array,
+): void {
+  const { patchSize: side, epsilon, root } = options;
+  const field = gradients(layer);
+  const edges = [side >> 2, side >> 1, side - (side >> 2)];
+  const cellOf = Uint8Array.from(
+    { length: side },
+    (_, at) => edges.filter((edge) => at >= edge).length,
+  );
+  const sums = new Array<number>(PHOG_LENGTH);
+
+  for (let patch = 0; patch < grid.rows * grid.columns; patch++) {
+    const left = grid.left + (patch % grid.columns) * grid.stride;
+    const top = grid.top + Math.floor(patch / grid.columns) * grid.stride;
+    sums.fill(0);
+    for (let y = 0; y < side; y++) {
+      for (let x = 0; x < side; x++) {
+        const start = QUARTERS + (4 * cellOf[y] + cellOf[x]) * ORIENTATIONS;
+        vote(field, (top + y) * layer.cols + left + x, 1, sums, start);
+      }
+    }
+    let mean = 0;
+    for (let cell = 0; cell < 16; cell++) {
+      const half = HALVES + (2 * (cell >> 3) + ((cell & 3) >> 1)) * ORIENTATIONS;
+      for (let bin = 0; bin < ORIENTATIONS; bin++) {
+        const value = sums[QUARTERS + cell * ORIENTATIONS + bin];
+        sums[half + bin] += value;
+        sums[bin] += value;
+        mean += value / side ** 2;
+      }
+    }
+
+    const values = root ? sums.map(Math.sqrt) : sums;
+    const scale = mean < 1e-15 ? 0 : mean / Math.hypot(mean, epsilon) / Math.hypot(...values);
+    for (let d = 0; d < PHOG_LENGTH; d++) out[patch * PHOG_LENGTH + d] = values[d] * scale;
+  }
+}

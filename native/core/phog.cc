@@ -1,0 +1,104 @@
+#include "core/phog.h"
+
+#include <array>
+#include <cmath>
+
+#include "simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/phog.cc"
+#include "hwy/foreach_target.h"
+
+#include "core/gradients-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hyperfeatures::HWY_NAMESPACE {
+namespace {
+
+using Edges = std::array<size_t, 5>;
+
+// Where the 2 x 2 cells and the 4 x 4 cells begin in a descriptor.
+constexpr size_t kHalves = kOrientations;
+constexpr size_t kQuarters = 5 * kOrientations;
+
+// Sums one line of SumColumns over the four cells of a band, and adds those to the larger cells.
+// `out` points at the line's first orientation in a descriptor.
+HWY_INLINE void SumBand(const float* line, const Edges& edges, size_t band, float* out) {
+  const hn::CappedTag<float, 4> tag;
+  for (size_t o = 0; o < 4; o += hn::Lanes(tag)) {
+    for (size_t cell = 0; cell < 4; ++cell) {
+      auto sum = hn::Zero(tag);
+      for (size_t x = edges[cell]; x < edges[cell + 1]; ++x) {
+        sum = hn::Add(sum, hn::Load(tag, line + 4 * x + o));
+      }
+      float* half = out + kHalves + (band / 2 * 2 + cell / 2) * kOrientations + o;
+      hn::StoreU(sum, tag, out + kQuarters + (band * 4 + cell) * kOrientations + o);
+      hn::StoreU(hn::Add(sum, hn::LoadU(tag, half)), tag, half);
+      hn::StoreU(hn::Add(sum, hn::LoadU(tag, out + o)), tag, out + o);
+    }
+  }
+}
+
+HWY_INLINE void Normalise(const PhogOptions& options, float* descriptor) {
+  float mean = 0;
+  for (size_t o = 0; o < kOrientations; ++o) mean += descriptor[o];
+  mean /= static_cast<float>(options.patch_size * options.patch_size);
+  if (mean < 1e-15f) {
+    std::fill_n(descriptor, kPhogLength, 0.0f);
+    return;
+  }
+  Floats squares = hn::Zero(kFloats);
+  ForEachVector(kPhogLength, [&](size_t d, auto access) HWY_ATTR {
+    const Floats value = access.Load(descriptor + d);
+    squares = options.root ? hn::Add(squares, value) : hn::MulAdd(value, value, squares);
+  });
+  const float fade = mean * mean / (mean * mean + options.epsilon * options.epsilon);
+  const Floats scale = Splat(std::sqrt(fade / hn::ReduceSum(kFloats, squares)));
+  ForEachVector(kPhogLength, [&](size_t d, auto access) HWY_ATTR {
+    const Floats value = access.Load(descriptor + d);
+    access.Store(hn::Mul(options.root ? hn::Sqrt(value) : value, scale), descriptor + d);
+  });
+}
+
+void DensePhog(Matrix<const float> layer, const PatchGrid& grid, const PhogOptions& options,
+               float* out) {
+  const size_t side = options.patch_size;
+  const Edges edges{0, side / 4, side / 2, side - side / 4, side};
+  const Buffer<float> low(4 * Padded(layer.cols));
+  const Buffer<float> high(4 * Padded(layer.cols));
+  VoteRing ring(layer, side);
+  std::vector<WeightedRow> rows;
+  for (size_t row = 0; row < grid.rows; ++row, out += grid.columns * kPhogLength) {
+    std::fill_n(out, grid.columns * kPhogLength, 0.0f);
+    for (size_t band = 0; band < 4; ++band) {
+      rows.clear();
+      for (size_t y = edges[band]; y < edges[band + 1]; ++y) {
+        rows.push_back({ring.At(grid.top + row * grid.stride + y), 1.0f});
+      }
+      SumColumns(rows, layer.cols, low.data(), high.data());
+      for (size_t column = 0; column < grid.columns; ++column) {
+        const size_t left = 4 * (grid.left + column * grid.stride);
+        SumBand(&low[left], edges, band, out + column * kPhogLength);
+        SumBand(&high[left], edges, band, out + column * kPhogLength + 4);
+      }
+    }
+    for (size_t column = 0; column < grid.columns; ++column) {
+      Normalise(options, out + column * kPhogLength);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hyperfeatures::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hyperfeatures {
+
+void DensePhog(Target target, Matrix<const float> layer, const PatchGrid& grid,
+               const PhogOptions& options, float* out) {
+  ON_TARGET(target, DensePhog)(layer, grid, options, out);
+}
+
+}  // namespace hyperfeatures
+#endif
