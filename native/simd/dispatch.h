@@ -25,7 +25,15 @@
 // The kernels keep vectors in arrays, which the sizeless vectors of SVE and RVV do not allow.
 #define HWY_DISABLED_TARGETS (HWY_ALL_SVE | HWY_RVV)
 #define HWY_COMPILE_ONLY_STATIC
-#define ON_TARGET(target, function) (static_cast<void>(target), &HWY_STATIC_DISPATCH(function))
+
+namespace hyperfeatures {
+template <typename Function>
+constexpr Function* OnOnlyTarget(Target, Function* function) {
+  return function;
+}
+}  // namespace hyperfeatures
+
+#define ON_TARGET(target, function) OnOnlyTarget(target, &HWY_STATIC_DISPATCH(function))
 
 #endif
 
