@@ -1,0 +1,52 @@
+// Assertions that tap lacks.
+
+import fc from 'fast-check';
+import { HyperfeaturesError } from 'hyperfeatures';
+
+/** A number, a Matrix, or arrays of them at any depth, as one plain array. */
+function flatten(value) {
+  if (typeof value === 'number') return [value];
+  return Array.from(value.data ?? value).flatMap(flatten);
+}
+
+/** The largest difference between two sets of numbers. Infinite for NaN or unequal lengths. */
+export function largestGap(found, wanted) {
+  const [a, b] = [flatten(found), flatten(wanted)];
+  if (a.length !== b.length) return Number.POSITIVE_INFINITY;
+  const gap = a.reduce((largest, value, at) => Math.max(largest, Math.abs(value - b[at])), 0);
+  return Number.isNaN(gap) ? Number.POSITIVE_INFINITY : gap;
+}
+
+/** Asserts that no number is further than `tolerance` from its counterpart. */
+export function near(t, found, wanted, tolerance, name = 'is near') {
+  t.currentAssert = near;
+  const gap = largestGap(found, wanted);
+  return t.ok(gap <= tolerance, `${name} (off by ${gap.toPrecision(2)}, at most ${tolerance})`);
+}
+
+/** Asserts that `check` throws for none of the values that fast-check draws, always the same. */
+export async function holds(t, name, arbitrary, check, numRuns = 50) {
+  const property = fc.asyncProperty(arbitrary, async (value) => void (await check(value)));
+  await t.resolves(fc.assert(property, { seed: 1, numRuns, includeErrorInReport: true }), name);
+}
+
+/** Asserts that a promise rejects with one of the package's own errors. */
+export async function refuses(t, promise, code, message = /./) {
+  const error = await promise.then(
+    () => undefined,
+    (thrown) => thrown,
+  );
+  const found = {
+    isOurs: error instanceof HyperfeaturesError,
+    code: error?.code,
+    message: error?.message,
+  };
+  const wanted = { isOurs: true, code: new RegExp(`^${code}$`), message };
+  t.match(found, wanted, `refuses with ${code} ${message}`);
+}
+
+export async function collect(iterable) {
+  const items = [];
+  for await (const item of iterable) items.push(item);
+  return items;
+}

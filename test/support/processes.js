@@ -1,0 +1,36 @@
+// Runs the command, or a script that uses the library, in a process of its own.
+
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const COMMAND = fileURLToPath(new URL('../../dist/cli/bin.cjs', import.meta.url));
+
+/** Only a guard against a hang. It is shorter than the pool's own idle timeout. */
+const HANG_MILLISECONDS = 30_000;
+
+/** Resolves to { status, stdout, stderr }. The status of a killed process is its signal. */
+function runNode(args, { cwd = ROOT, env, stdin = '', onStart } = {}) {
+  // NODE_OPTIONS holds tap's loaders, which a user's process would not have.
+  const options = {
+    cwd,
+    env: { ...process.env, NODE_OPTIONS: '', ...env },
+    timeout: HANG_MILLISECONDS,
+    killSignal: 'SIGKILL',
+  };
+  return new Promise((resolve) => {
+    const child = execFile(process.execPath, args, options, (_, stdout, stderr) =>
+      resolve({ status: child.exitCode ?? child.signalCode, stdout, stderr }),
+    );
+    if (onStart) onStart(child);
+    else child.stdin.end(stdin);
+  });
+}
+
+/** `line` is split at spaces. */
+export const runCommand = (line, options) =>
+  runNode([COMMAND, ...line.split(' ').filter(Boolean)], options);
+
+/** `source` is an ES module, whose imports start from the root of the checkout. */
+export const runScript = (source, options) =>
+  runNode(['--input-type=module', '--eval', source], options);
