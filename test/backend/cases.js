@@ -1,0 +1,188 @@
+// One case for each kernel, from which agreement.test.js and binding.test.js are driven.
+//
+// `shapes` are the arbitraries of a call's sizes and options. `run(backend, shape, random)` makes
+// arguments of exactly the size that the kernel needs, calls it, and returns numbers to compare.
+
+import fc from 'fast-check';
+import { SIFT_CELLS, SIFT_LENGTH } from '../../dist/backend/backend.js';
+import {
+  applyAffine,
+  nearest,
+  posteriors,
+  randomWords,
+  sparseOutput,
+  unwritten,
+} from '../support/backends.js';
+import { randomMatrix, rowsOf, times, uniform } from '../support/numbers.js';
+
+const upTo = (max, min = 1) => fc.integer({ min, max });
+
+/** Past every vector width, tile and block. */
+const size = upTo(70);
+
+/** Rows that are dense, far from the origin, or sparse; and words to go with them. */
+const rowShapes = {
+  rows: size,
+  cols: size,
+  words: upTo(140),
+  kind: fc.constantFrom({ offset: 0 }, { offset: 1e4 }, { offset: 0, sparse: true }),
+};
+
+const rowsFor = ({ rows, cols, kind }, random) => randomMatrix(random, rows, cols, kind);
+
+const wordsFor = ({ words, cols, kind, gaussian }, random) =>
+  randomWords(random, words, cols, { ...kind, gaussian });
+
+export const CASES = {
+  luma: {
+    shapes: {
+      rows: upTo(5),
+      cols: size,
+      channels: upTo(4),
+      type: fc.constantFrom([Uint8Array, 255], [Uint16Array, 65535], [Float32Array, 1]),
+    },
+    tolerance: 1e-6,
+    run(backend, { rows, cols, channels, type: [Samples, white] }, random) {
+      const data = Samples.from(uniform(random, rows * cols * channels, 0, white));
+      const out = unwritten(rows, cols);
+      backend.luma({ data, channels }, { white, opaque: white }, out);
+      return out;
+    },
+  },
+
+  shrink: {
+    shapes: { rows: size, cols: size, moreRows: upTo(90, 0), moreCols: upTo(90, 0) },
+    tolerance: 1e-5,
+    run(backend, { rows, cols, moreRows, moreCols }, random) {
+      const out = unwritten(rows, cols);
+      backend.shrink(randomMatrix(random, rows + moreRows, cols + moreCols), out);
+      return out;
+    },
+  },
+
+  sift: {
+    shapes: {
+      left: upTo(5, 0),
+      top: upTo(5, 0),
+      spare: upTo(5, 0),
+      stride: upTo(12),
+      columns: upTo(11),
+      rows: upTo(4),
+      cellSize: upTo(9),
+      epsilon: fc.constantFrom(0, 0.005, 0.5),
+      root: fc.boolean(),
+    },
+    tolerance: 2e-5,
+    run(backend, { spare, cellSize, epsilon, root, ...grid }, random) {
+      const span = (count) => (count - 1) * grid.stride + SIFT_CELLS * cellSize + spare;
+      const layer = randomMatrix(
+        random,
+        grid.top + span(grid.rows),
+        grid.left + span(grid.columns),
+      );
+      const { data } = unwritten(grid.rows * grid.columns, SIFT_LENGTH);
+      backend.sift(layer, grid, { cellSize, epsilon, root }, data);
+      // A root magnifies the error of a bin that is nearly empty.
+      return root ? data.map((value) => value ** 2) : data;
+    },
+  },
+
+  applyAffine: {
+    shapes: rowShapes,
+    tolerance: 5e-5,
+    run(backend, shape, random) {
+      const weights = randomMatrix(random, shape.cols, shape.words, { offset: -0.5 });
+      const affine = { weights, bias: uniform(random, shape.words) };
+      const out = applyAffine(backend, affine, rowsFor(shape, random));
+      return out.flat().map((value) => value / (1 + shape.kind.offset));
+    },
+  },
+
+  nearest: {
+    shapes: { ...rowShapes, gaussian: fc.boolean() },
+    tolerance: 0,
+    run: (backend, shape, random) =>
+      nearest(backend, wordsFor(shape, random), rowsFor(shape, random)),
+  },
+
+  squaredDistances: {
+    shapes: { ...rowShapes, words: upTo(9) },
+    tolerance: 2e-5,
+    run(backend, shape, random) {
+      const { data } = unwritten(shape.words, shape.rows);
+      backend.squaredDistances(wordsFor(shape, random).means, rowsFor(shape, random), data);
+      return data;
+    },
+  },
+
+  posteriors: {
+    shapes: {
+      ...rowShapes,
+      gaussian: fc.boolean(),
+      temperature: fc.constantFrom(0.25, 1, 8),
+      cutoff: fc.constantFrom(1e-8, 0.01, 1),
+    },
+    tolerance: 2e-4,
+    run(backend, shape, random) {
+      const [words, rows] = [wordsFor(shape, random), rowsFor(shape, random)];
+      const { codes, objective } = posteriors(backend, words, rows, shape);
+      return [codes, objective / shape.rows];
+    },
+  },
+
+  addMoments: {
+    shapes: rowShapes,
+    tolerance: 2e-5,
+    run(backend, shape, random) {
+      const { rows, cols, words } = shape;
+      const codes = randomMatrix(random, rows, words, { sparse: true });
+      const [mass, first, second] = [1, cols, cols].map((width) => uniform(random, words * width));
+      const { means } = wordsFor(shape, random);
+      backend.addMoments(means, rowsFor(shape, random), codes, { mass, first, second });
+      return [mass, first, second];
+    },
+  },
+
+  pool: {
+    shapes: {
+      nodes: size,
+      words: upTo(140),
+      count: upTo(20),
+      pooling: fc.constantFrom('sum', 'mean', 'root'),
+    },
+    tolerance: 2e-5,
+    run(backend, { nodes, words, count, pooling }, random) {
+      const offsets = new Int32Array(count + 1);
+      for (let at = 0; at < count; at++) offsets[at + 1] = offsets[at] + random.below(5);
+      const run = () => times(2, () => random.below(nodes + 1)).sort((a, b) => a - b);
+      const runs = Int32Array.from(times(offsets[count], run).flat());
+      const codes = randomMatrix(random, nodes, words, { sparse: true });
+      const out = sparseOutput(count, words);
+      backend.pool(codes, { offsets, runs, count }, pooling, out);
+      return rowsOf(out);
+    },
+  },
+};
+
+/** The arbitrary of a case's shape, and of the seed of its data. */
+export const shapesOf = ({ shapes }) => fc.record({ ...shapes, seed: fc.nat() });
+
+/** A backend whose calls all go through `around(kernel, args, name)`. */
+export function intercepted(backend, around) {
+  const wrap = ([name, kernel]) => [
+    name,
+    typeof kernel === 'function' ? (...args) => around(kernel, args, name) : kernel,
+  ];
+  return Object.fromEntries(Object.entries(backend).map(wrap));
+}
+
+/** A copy of some arguments, in which each typed array is `change(array, path)`. */
+export function mapArrays(value, change, path = []) {
+  if (ArrayBuffer.isView(value)) return change(value, path.join('.'));
+  if (typeof value !== 'object' || value === null) return value;
+  const copy = Array.isArray(value) ? [] : {};
+  for (const [key, part] of Object.entries(value)) {
+    copy[key] = mapArrays(part, change, [...path, key]);
+  }
+  return copy;
+}
