@@ -1,0 +1,76 @@
+// Each kind of bad image gets its own code, and a message that names the cause.
+
+import { symlinkSync } from 'node:fs';
+import { loadModel } from 'hyperfeatures';
+import t from 'tap';
+import { near, refuses } from '../support/checks.js';
+import { scene, sharpOf } from '../support/images.js';
+import { folderOf, smallModel } from '../support/models.js';
+import { bmp, netpbm, png, tiff } from '../support/writers.js';
+
+const model = await smallModel();
+const picture = scene(1);
+
+/** A PNG that holds only the first `lines` of its lines. */
+const blank = (width, height, lines = height) =>
+  png({ data: new Uint8Array(width * lines), width, height, channels: 1 });
+
+t.test('truncated', async (t) => {
+  const files = { png: png(picture), bmp: bmp(picture), ppm: netpbm(picture), tiff: tiff(picture) };
+  for (const format of ['jpeg', 'webp', 'gif']) {
+    files[format] = await sharpOf(picture).toFormat(format).toBuffer();
+  }
+  for (const [format, file] of Object.entries(files)) {
+    t.test(format, async (t) => {
+      for (const length of [20, file.length >> 1, Math.floor(0.95 * file.length)]) {
+        await refuses(t, model.encode(file.subarray(0, length)), 'IMAGE_CORRUPT');
+      }
+    });
+  }
+});
+
+t.test('too small', async (t) => {
+  await refuses(t, model.encode(blank(15, 15)), 'IMAGE_TOO_SMALL', /15x15.*16 pixels/);
+  await refuses(t, model.encode(blank(1, 60)), 'IMAGE_TOO_SMALL', /1x60/);
+  await refuses(t, model.encode(blank(50_000, 20)), 'IMAGE_TOO_SMALL', /50000x20; scaled/);
+});
+
+t.test('too large, by the header alone', async (t) => {
+  const hugeBmp = bmp(picture);
+  hugeBmp.writeInt32LE(30_000, 18);
+  hugeBmp.writeInt32LE(30_000, 22);
+  const hugePgm = Buffer.from('P5 30000 30000 255 ');
+  const limited = await loadModel(model.toBuffer(), { maxPixels: 1e8, maxFileBytes: 30_000 });
+  for (const file of [blank(30_000, 30_000, 1), hugeBmp, hugePgm]) {
+    await refuses(t, limited.encode(file), 'IMAGE_TOO_LARGE', /30000x30000.*maxPixels/);
+  }
+  await refuses(t, model.encode(hugePgm), 'IMAGE_TOO_LARGE', /limit/);
+  const long = Buffer.alloc(30_001);
+  for (const input of [long, folderOf(t, { 'long.png': long })('long.png')]) {
+    await refuses(t, limited.encode(input), 'IMAGE_TOO_LARGE', /30001 bytes.*maxFileBytes/);
+  }
+});
+
+t.test('files that are not what they seem', async (t) => {
+  const at = folderOf(t, {
+    'really-png.jpg': png(picture),
+    'empty.jpg': '',
+    'page.jpg': '<html>404</html>',
+    'drawing.svg': '<svg width="99" height="99"/>',
+    'camera.nef': tiff(picture),
+    'folder.jpg/inside': '',
+  });
+  symlinkSync(at('gone.jpg'), at('link.jpg'));
+  const wanted = await model.encode(picture);
+  near(t, await model.encode(at('really-png.jpg')), wanted, 0, 'the content decides the format');
+  for (const [name, code, message] of [
+    ['empty.jpg', 'IMAGE_CORRUPT', /empty\.jpg: .*empty/],
+    ['page.jpg', 'IMAGE_UNSUPPORTED', /not an image/],
+    ['drawing.svg', 'IMAGE_UNSUPPORTED', /\.svg format/],
+    ['camera.nef', 'IMAGE_UNSUPPORTED', /\.nef format/],
+    ['folder.jpg', 'IMAGE_UNREADABLE', /not a regular file/],
+    ['link.jpg', 'IMAGE_UNREADABLE', /ENOENT/],
+  ]) {
+    await refuses(t, model.encode(at(name)), code, message);
+  }
+});
