@@ -6,20 +6,23 @@ import { fileURLToPath } from 'node:url';
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const COMMAND = fileURLToPath(new URL('../../dist/cli/bin.cjs', import.meta.url));
 
+/** tap adds its hooks to the NODE_OPTIONS of every child, and a user's process has none. */
+const NODE =
+  process.platform === 'win32' ? [process.execPath] : ['env', 'NODE_OPTIONS=', process.execPath];
+
 /** Only a guard against a hang. It is shorter than the pool's own idle timeout. */
 const HANG_MILLISECONDS = 30_000;
 
 /** Resolves to { status, stdout, stderr }. The status of a killed process is its signal. */
 function runNode(args, { cwd = ROOT, env, stdin = '', onStart } = {}) {
-  // NODE_OPTIONS holds tap's loaders, which a user's process would not have.
   const options = {
     cwd,
-    env: { ...process.env, NODE_OPTIONS: '', ...env },
+    env: { ...process.env, ...env },
     timeout: HANG_MILLISECONDS,
     killSignal: 'SIGKILL',
   };
   return new Promise((resolve) => {
-    const child = execFile(process.execPath, args, options, (_, stdout, stderr) =>
+    const child = execFile(NODE[0], [...NODE.slice(1), ...args], options, (_, stdout, stderr) =>
       resolve({ status: child.exitCode ?? child.signalCode, stdout, stderr }),
     );
     if (onStart) onStart(child);
