@@ -1,4 +1,5 @@
 export { HyperfeaturesError } from '../errors.js';
+export { readNpy } from '../formats/npy-reader.js';
 export type { Pixels } from '../images/pixels.js';
 export type { Matrix } from '../maths/matrix.js';
 export {
