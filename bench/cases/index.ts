@@ -1,0 +1,18 @@
+import type { Case } from '../harness/case.js';
+import { gmmCases } from './gmm.js';
+import { kMeansCases } from './kmeans.js';
+import { overheadCases } from './overheads.js';
+import { pipelineCases } from './pipeline.js';
+import { poolingCases } from './pooling.js';
+import { siftCases } from './sift.js';
+import { trainingCases } from './training.js';
+
+export const CASES: Case[] = [
+  ...siftCases,
+  ...kMeansCases,
+  ...gmmCases,
+  ...poolingCases,
+  ...pipelineCases,
+  ...trainingCases,
+  ...overheadCases,
+];
