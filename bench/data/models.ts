@@ -3,7 +3,8 @@
 import { readFile } from 'node:fs/promises';
 import { type BackendName, loadModel, type Model, type TrainOptions, train } from 'hyperfeatures';
 import { readDocument } from '../../dist/formats/document.js';
-import { MODEL_FORMAT } from '../../dist/formats/model-schema.js';
+import type { Encoder } from '../../dist/hyperfeatures/levels.js';
+import { MODEL_FORMAT } from '../../dist/model/schema.js';
 
 export const PAPER_WORDS = [200, 100, 100, 100];
 
@@ -42,5 +43,6 @@ export async function trainModel(images: string[], options: TrainOptions, file: 
 
 /** A model's stages, for the cases that go beneath the public calls. */
 export async function encoderOf({ file }: Trained) {
-  return readDocument(MODEL_FORMAT, await readFile(file), file).tree.encoder;
+  return (readDocument(MODEL_FORMAT, await readFile(file), file).tree as { encoder: Encoder })
+    .encoder;
 }
