@@ -265,8 +265,8 @@ export function encodeToFile(run: EncodeRun): Promise<Counts> {
     } catch (error) {
       // A checkpoint is kept if it holds work, or a list from stdin that cannot be read again.
       const { code } = error as HyperfeaturesError;
-      const isWorthKeeping =
-        code !== 'NO_IMAGES' && (run.inputs.includes('-') || (await hasShards(folder)));
+      const holdsStdin = run.inputs.includes('-') && (await Checkpoint.open(folder));
+      const isWorthKeeping = code !== 'NO_IMAGES' && (holdsStdin || (await hasShards(folder)));
       if (!isWorthKeeping) await clearCheckpoint(folder);
       else if (code === 'ABORTED' || code === 'OUTPUT_FAILED')
         run.watcher.warn('use --resume to go on from the checkpoint');

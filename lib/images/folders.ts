@@ -53,7 +53,9 @@ export async function* walkFolder(root: string, ownLabel?: string): AsyncGenerat
       if (kind.isDirectory()) {
         const real = await realpath(file);
         // A link into the tree, or above it, leads to images that have a place of their own.
-        const isDetour = isLink && (isWithin(top, real) || isWithin(real, top));
+        const isWalked =
+          isWithin(top, real) && !real.slice(top.length).split(path.sep).some(isClutter);
+        const isDetour = isLink && (isWalked || isWithin(real, top));
         if (isDetour || visited.has(real)) continue;
         visited.add(real);
         yield* walk(file, folder === root ? entry.name.normalize() : label);
@@ -68,6 +70,19 @@ export async function* walkFolder(root: string, ownLabel?: string): AsyncGenerat
   yield* walk(root, ownLabel);
 }
 
+/** Links can lead to one folder by many routes. This keeps its own, or else the shortest. */
+async function withoutDetours(base: string, matches: string[]): Promise<string[]> {
+  const top = await realpath(base).catch(() => base);
+  const routes = new Map<string, string>();
+  const folders = new Set(matches.map((match) => path.dirname(match)));
+  for (const folder of [...folders].sort((a, b) => a.length - b.length)) {
+    const real = await realpath(path.join(base, folder)).catch(() => folder);
+    if (!routes.has(real) || real === path.join(top, folder)) routes.set(real, folder);
+  }
+  const kept = new Set(routes.values());
+  return matches.filter((match) => kept.has(path.dirname(match)));
+}
+
 /** A match is labelled as it would be in the folder at which the pattern's wildcards begin. */
 export async function* matchGlob(pattern: string): AsyncGenerator<Example> {
   const { glob, isDynamicPattern } = await import('tinyglobby');
@@ -76,12 +91,15 @@ export async function* matchGlob(pattern: string): AsyncGenerator<Example> {
   if (fixed < 0) return;
   const base = fixed === 0 ? '.' : `${parts.slice(0, fixed).join('/')}/`;
   const options = { cwd: base, caseSensitiveMatch: false };
-  for (const match of (await glob(parts.slice(fixed).join('/'), options)).sort()) {
+  const matches = (await glob(parts.slice(fixed).join('/'), options)).sort();
+  for (const match of await withoutDetours(base, matches)) {
     const names = match.split('/');
     const image = path.join(base, match);
     if (names.some(isClutter)) continue;
-    if (isArchive(image)) yield* readTar(image);
-    if (!hasImageExtension(image) && !(await startsLikeAnImage(image))) continue;
-    yield { image, label: names.length > 1 ? names[0].normalize() : undefined };
+    if (isArchive(image)) {
+      yield* readTar(image);
+    } else if (hasImageExtension(image) || (await startsLikeAnImage(image))) {
+      yield { image, label: names.length > 1 ? names[0].normalize() : undefined };
+    }
   }
 }

@@ -63,11 +63,13 @@ export function openNetpbm(bytes: Buffer): OpenImage {
     if (isRaw && largest === 255) {
       return { data: bytes.subarray(start, start + count), width, height, channels };
     }
-    const data = largest > 255 ? new Uint16Array(count) : new Uint8Array(count);
-    const scale = (largest > 255 ? 65535 : 255) / largest;
+    // Other 16-bit samples have their white guessed, and a file that states one needs no guess.
+    const isFraction = largest > 255 && largest < 65535;
+    const data = new (isFraction ? Float32Array : largest > 255 ? Uint16Array : Uint8Array)(count);
     for (let index = 0; index < count; index++) {
       const sample = Math.min(sampleAt(index), largest);
-      data[index] = Math.round((isBitmap ? 1 - sample : sample) * scale); // In a bitmap 1 is black.
+      const level = (isBitmap ? 1 - sample : sample) / largest; // In a bitmap 1 is black.
+      data[index] = isFraction ? level : Math.round(level * Math.max(largest, 255));
     }
     return { data, width, height, channels };
   }

@@ -36,6 +36,10 @@ export async function openWithSharp(bytes: Buffer): Promise<OpenImage> {
   ): Promise<Raster> {
     const image = sharp(bytes, { ...OPTIONS, failOn, ignoreIcc: isExact ?? false });
     if (!space) image.pipelineColourspace(metadata.space);
+    // sharp would leave 16-bit colour with a profile in Display P3.
+    if (space === 'rgb16' && metadata.hasProfile && !isExact) {
+      image.withIccProfile('srgb', { attach: false });
+    }
     // A linear filter cannot overshoot, which would make 12-bit data look like 14.
     if (size) image.resize({ ...size, fit: 'fill', kernel: 'linear' });
     const { data, info } = await image

@@ -28,9 +28,9 @@ function* controlGroups(root: string): Generator<string> {
     return;
   }
   for (const line of lines) {
-    const [, controllers, group = '/'] = line.split(':');
+    const [, controllers, ...name] = line.split(':');
     if (controllers !== '' && !controllers?.split(',').includes('cpu')) continue;
-    const parts = group.split('/');
+    const parts = name.join(':').split('/'); // containerd's names hold colons.
     for (let depth = 1; depth <= parts.length; depth++) {
       yield path.join(root, 'sys/fs/cgroup', controllers && 'cpu', ...parts.slice(0, depth));
     }

@@ -1,11 +1,10 @@
 // The commands at work.
 
-import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { loadModel } from 'hyperfeatures';
 import t from 'tap';
-import { near } from '../support/checks.js';
+import { near, until } from '../support/checks.js';
 import { folderOf, photo, SMALL, smallModel } from '../support/models.js';
 import { needsPython, oracle } from '../support/oracle.js';
 import { runCommand } from '../support/processes.js';
@@ -116,10 +115,9 @@ t.test('NumPy reads the features, and odd names stay text', needsPython, async (
 
 t.test('an interrupted encode leaves the earlier output as it was', async (t) => {
   const at = folderOf(t, { ...FILES, 'out/features.npy': 'earlier' });
-  // The report of the missing image shows that the command is at work. Its stdin stays open.
+  // Its stdin stays open, so it is still listing when the workspace appears.
   async function onStart(child) {
-    child.stdin.write('gone.png\n');
-    await once(child.stderr, 'data');
+    await until(() => existsSync(at('out/features.checkpoint')));
     child.kill('SIGINT');
   }
   const { status, stderr } = await runCommand(`encode - ${ENCODE}`, { cwd: at(), onStart });

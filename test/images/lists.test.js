@@ -75,7 +75,7 @@ t.test('a bad list gets its cause and its line', async (t) => {
     ['path,label\n"a.png,cat\n', /quote/i],
     [Buffer.from('path\nété.png\n', 'latin1'), /line 2: .*UTF-8/],
     [`${corners}a.png,1,2,x,4\n`, /line 2: xmax is "x"/],
-    [`${corners}a.png,5,2,3,4\n`, /line 2: .*is empty/],
+    [`${corners}a.png,3,2,3,4\n`, /line 2: .*is empty/],
     [`${corners}a.png,1,2,"1,200",4\n`, /line 2: .*thousands/],
     ['path,xmin,ymin\na.png,1,2\n', /no xmax column/],
   ]) {

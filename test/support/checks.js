@@ -1,5 +1,6 @@
 // Assertions that tap lacks.
 
+import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { HyperfeaturesError } from 'hyperfeatures';
 
@@ -49,4 +50,13 @@ export async function collect(iterable) {
   const items = [];
   for await (const item of iterable) items.push(item);
   return items;
+}
+
+/** Waits for something that another process does. */
+export async function until(isSo) {
+  const deadline = performance.now() + 60_000;
+  while (!(await isSo())) {
+    if (performance.now() > deadline) throw new Error(`This never came true: ${isSo}`);
+    await setTimeout(5);
+  }
 }
