@@ -116,8 +116,8 @@ export const kMeans = defineLearner<Mixture>(import.meta.url, 'k-means', {
   update,
 });
 
-/** Posteriors below this share of a row's largest are lost in float32's rounding anyway. */
-export const EXACT_POSTERIORS = { temperature: 1, cutoff: 1e-8 };
+/** Posteriors below this share of a row's largest are less than float32's error in that one. */
+export const EXACT_POSTERIORS = { temperature: 1, cutoff: 1e-6 };
 
 /** Expectation-maximisation. The objective is the log-likelihood. */
 export const expectationMaximisation = defineLearner<Mixture>(import.meta.url, 'EM', {

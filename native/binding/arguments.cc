@@ -82,7 +82,7 @@ SparseOutput ReadSparseOutput(Napi::Value value, size_t rows, size_t cols) {
 
 Words ReadWords(Napi::Value value) {
   const auto means = ReadMatrix<const float>(Field(value, "means"));
-  Expect(value.Env(), means.rows > 0, "at least one word");
+  Expect(value.Env(), means.rows > 0 && means.rows < (1 << 24), "from one word to 2^24");
   return {means, OptionalFloats(Field(value, "precisions"), means.rows * means.cols),
           OptionalFloats(Field(value, "constants"), means.rows)};
 }

@@ -9,10 +9,10 @@
 namespace hyperfeatures::binding {
 namespace {
 
-Napi::Value CallTabulate(Target, Call call) {
+Napi::Value CallTabulate(Target target, Call call) {
   const Words words = ReadWords(call[0]);
   auto tables = Napi::Float32Array::New(call.Env(), Tables<float>::Size(words));
-  Tabulate(words, call[1].ToBoolean(), tables.Data());
+  Tabulate(target, words, call[1].ToBoolean(), tables.Data());
   return tables;
 }
 

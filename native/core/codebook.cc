@@ -4,6 +4,8 @@
 #include <limits>
 #include <vector>
 
+#include "core/shortlists.h"
+
 namespace hyperfeatures {
 namespace {
 
@@ -21,7 +23,7 @@ void Raise(float& bound, double value) { bound = std::max(bound, static_cast<flo
 
 }  // namespace
 
-void Tabulate(const Words& words, bool sparse, float* memory) {
+void Tabulate(Target target, const Words& words, bool sparse, float* memory) {
   std::fill_n(memory, Tables<float>::Size(words), 0.0f);
   const Tables<float> tables(words, memory);
   if (!sparse) WriteMeanRow(words.means, tables.origin);
@@ -29,6 +31,13 @@ void Tabulate(const Words& words, bool sparse, float* memory) {
   const size_t count = words.means.rows;
   const size_t dimensions = words.means.cols;
   for (size_t word = 0; word < count; ++word) {
+    float* definition = tables.definitions.Row(word);
+    std::copy_n(words.means.Row(word), dimensions, definition);
+    if (words.precisions) {
+      std::copy_n(words.precisions + word * dimensions, dimensions,
+                  definition + Padded(dimensions));
+    }
+
     float* weights = tables.weights.Weight(0, word);
     double distance = 0;
     double linear = 0;
@@ -54,6 +63,7 @@ void Tabulate(const Words& words, bool sparse, float* memory) {
   // The padding scores below every word, so that scans need no special last vector.
   std::fill(tables.weights.Bias(count), tables.weights.Bias(Padded(count)),
             -std::numeric_limits<float>::infinity());
+  if (!sparse) TabulateBytes(target, words, tables);
 }
 
 }  // namespace hyperfeatures

@@ -13,6 +13,7 @@
 
 #include "core/matrix.h"
 #include "simd/panels.h"
+#include "simd/target.h"
 
 namespace hyperfeatures {
 
@@ -25,24 +26,51 @@ struct Words {
 // The layout of a codebook's tables inside caller-owned memory of Size(words) floats.
 template <typename T>
 struct Tables {
-  // The longest weights of y, the longest of y², and the largest bias. They bound the rounding.
-  enum Bound { kLinear, kQuadratic, kBias };
+  enum Bound {
+    // The longest weights of y, the longest of y², and the largest bias. They bound the rounding.
+    kLinear,
+    kQuadratic,
+    kBias,
+    // How much a row's rounding to bytes weighs against its length. Zero if bytes are not used.
+    kBalance,
+  };
 
   T* bounds;
   T* origin;
   Panels<T> weights;  // of y, and with precisions of y² too
 
+  // For each word, its mean and then any precisions, in whole vectors and padded with zeros.
+  Matrix<T> definitions;
+
+  // The same weights in bytes; see core/byte_screening-inl.h.
+  T* gains;         // for each term
+  T* shared;        // likewise: the part of the weights that is left out of every word
+  T* radii;         // for each word
+  Panels<T> bytes;  // in place of a bias, each word has the value of one step
+
   static size_t Depth(const Words& words) { return words.means.cols * (words.precisions ? 2 : 1); }
 
+  static size_t DefinitionSize(const Words& words) {
+    return Padded(words.means.cols) * (words.precisions ? 2 : 1);
+  }
+
   static size_t Size(const Words& words) {
-    return 2 * kMaxLanes + Padded(words.means.cols) +
-           Panels<T>::Size(Depth(words), words.means.rows);
+    const size_t count = words.means.rows;
+    const size_t depth = Depth(words);
+    return 2 * kMaxLanes + Padded(words.means.cols) + Panels<T>::Size(depth, count) +
+           count * DefinitionSize(words) + 2 * Padded(depth) + Padded(count) +
+           Panels<T>::Size(ByteDepth(depth), count);
   }
 
   Tables(const Words& words, T* memory)
       : bounds(Aligned(memory)),
         origin(bounds + kMaxLanes),
-        weights{origin + Padded(words.means.cols), Depth(words), words.means.rows} {}
+        weights{origin + Padded(words.means.cols), Depth(words), words.means.rows},
+        definitions{weights.Bias(Padded(weights.columns)), weights.columns, DefinitionSize(words)},
+        gains(definitions.Row(definitions.rows)),
+        shared(gains + Padded(weights.depth)),
+        radii(shared + Padded(weights.depth)),
+        bytes{radii + Padded(weights.columns), ByteDepth(weights.depth), weights.columns} {}
 };
 
 struct Codebook {
@@ -50,8 +78,8 @@ struct Codebook {
   Tables<const float> tables;
 };
 
-// Fills `memory` with the tables for scoring sparse rows, or dense ones.
-void Tabulate(const Words& words, bool sparse, float* memory);
+// Fills `memory` with the tables with which `target` scores sparse rows, or dense ones.
+void Tabulate(Target target, const Words& words, bool sparse, float* memory);
 
 }  // namespace hyperfeatures
 

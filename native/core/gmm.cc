@@ -1,5 +1,7 @@
 #include "core/gmm.h"
 
+#include <utility>
+
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -16,83 +18,60 @@ namespace {
 // The product's scores are kept where one rounding moves a log-probability by less than this.
 constexpr float kHarmlessRounding = 1e-3f;
 
-// The words that a row gives a probability to.
-struct Shortlist {
-  int32_t* words;
-  float* scores;
-  size_t count;
-  float best;
-};
-
-// Scores the list from the definition, and keeps the words within `reach` of the best.
-void Rescore(const Words& words, const float* row, float reach, Shortlist& list) {
-  list.best = std::numeric_limits<float>::lowest();
-  for (size_t entry = 0; entry < list.count; ++entry) {
-    list.scores[entry] = ExactScore(words, static_cast<size_t>(list.words[entry]), row);
-    list.best = std::max(list.best, list.scores[entry]);
-  }
-  size_t kept = 0;
-  for (size_t entry = 0; entry < list.count; ++entry) {
-    list.words[kept] = list.words[entry];
-    list.scores[kept] = list.scores[entry];
-    kept += list.scores[entry] >= list.best - reach;
-  }
-  list.count = kept;
-}
-
-// Turns the list's scores into probabilities, and returns their sum before normalising.
-HWY_INLINE float Softmax(const Shortlist& list, float temperature) {
+// Writes the words within `reach` of `best`, and their probabilities. Returns how many there are,
+// and sets `total` to the sum of their odds against the best.
+HWY_INLINE size_t Softmax(const Shortlist& list, Floats best, float reach, float temperature,
+                          int32_t* words, float* probabilities, float& total) {
   Floats sum = hn::Zero(kFloats);
+  Floats last = sum;
+  size_t count = 0;
+  size_t last_at = 0;
   for (size_t entry = 0; entry < list.count; entry += kLanes) {
-    const auto used = hn::FirstN(kFloats, list.count - entry);
-    const Floats gap = hn::Sub(hn::LoadU(kFloats, list.scores + entry), Splat(list.best));
-    const Floats exponent = hn::Mul(hn::IfThenElseZero(used, gap), Splat(1 / temperature));
-    const Floats odds = hn::IfThenElseZero(used, Exp(exponent));
-    hn::StoreU(odds, kFloats, list.scores + entry);
+    const Floats gap = hn::Sub(hn::LoadU(kFloats, list.scores + entry), best);
+    const auto stays = hn::And(hn::FirstN(kFloats, list.count - entry), hn::Ge(gap, Splat(-reach)));
+    const Floats exponent = hn::Mul(hn::IfThenElseZero(stays, gap), Splat(1 / temperature));
+    const Floats odds = hn::IfThenElseZero(stays, Exp(exponent));
+    const Ints listed = hn::LoadU(kInts, list.words + entry);
+    hn::StoreU(hn::Compress(listed, hn::RebindMask(kInts, stays)), kInts, words + count);
+    last = hn::Compress(odds, stays);
+    last_at = count;
+    hn::StoreU(last, kFloats, probabilities + count);
+    count += hn::CountTrue(kFloats, stays);
     sum = hn::Add(sum, odds);
   }
-  const float total = hn::ReduceSum(kFloats, sum);
-  for (size_t entry = 0; entry < list.count; entry += kLanes) {
-    const Floats odds = hn::LoadU(kFloats, list.scores + entry);
-    hn::StoreU(hn::Mul(odds, Splat(1 / total)), kFloats, list.scores + entry);
+  sum = hn::SumOfLanes(kFloats, sum);
+  const Floats scale = hn::Div(Splat(1), sum);
+  // The last vector, which is usually the only one, is still in its register.
+  for (size_t entry = 0; entry < last_at; entry += kLanes) {
+    const Floats odds = hn::LoadU(kFloats, probabilities + entry);
+    hn::StoreU(hn::Mul(odds, scale), kFloats, probabilities + entry);
   }
-  return total;
+  hn::StoreU(hn::Mul(last, scale), kFloats, probabilities + last_at);
+  total = hn::GetLane(sum);
+  return count;
 }
 
-double Posteriors(const Codebook& codebook, const Rows& rows, const PosteriorOptions& options,
-                  const SparseOutput& out) {
-  const float reach = -options.temperature * std::log(options.cutoff);
-  const Buffer<float> scratch(rows.cols);
+double Posteriors(Target target, const Codebook& codebook, const Rows& rows,
+                  const PosteriorOptions& options, const SparseOutput& out) {
+  const float temperature = options.temperature;
+  const float reach = -temperature * std::log(options.cutoff);
   double objective = 0;
+  double odds = 1;  // a product of the rows' totals, which saves a logarithm for each
+  size_t end = 0;
   out.offsets[0] = 0;
-  Screen(codebook, rows, [&](size_t row, const Screening& screening) HWY_ATTR {
-    const int32_t begin = out.offsets[row];
-    out.offsets[row + 1] = begin;
-    if (!screening.IsFinite()) return;
-
-    Shortlist list{out.indices + begin, out.data + begin, 0, screening.Best()};
-    float shift = 0;
-    if (screening.rounding < kHarmlessRounding * options.temperature) {
-      list.count = screening.Survivors(list.best - reach, list.words);
-      for (size_t entry = 0; entry < list.count; ++entry) {
-        list.scores[entry] = screening.scores[list.words[entry]];
-      }
-      shift = screening.shift;
-    } else {
-      list.count = screening.Survivors(list.best - reach - screening.WorstError(), list.words);
-      Rescore(codebook.words, rows.Dense(row, scratch.data()), reach, list);
+  const ShortlistOptions wanted{reach, kHarmlessRounding * temperature};
+  ForEachShortlist(target, codebook, rows, wanted, [&](size_t row, const Shortlist& list) HWY_ATTR {
+    const Floats best = BestOf(list);
+    if (hn::GetLane(best) > std::numeric_limits<float>::lowest()) {
+      float total = 1;
+      end += Softmax(list, best, reach, temperature, out.indices + end, out.data + end, total);
+      objective += hn::GetLane(best) + list.shift;
+      odds *= total;
     }
-    if (list.count == 0) return;
-
-    objective += list.best + shift;
-    if (list.count == 1) {
-      list.scores[0] = 1;
-    } else {
-      objective += options.temperature * std::log(Softmax(list, options.temperature));
-    }
-    out.offsets[row + 1] += static_cast<int32_t>(list.count);
+    out.offsets[row + 1] = static_cast<int32_t>(end);
+    if (odds > 1e200) objective += temperature * std::log(std::exchange(odds, 1));
   });
-  return objective;
+  return objective + temperature * std::log(odds);
 }
 
 }  // namespace
@@ -104,7 +83,7 @@ namespace hyperfeatures {
 
 double Posteriors(Target target, const Codebook& codebook, const Rows& rows,
                   const PosteriorOptions& options, const SparseOutput& out) {
-  return ON_TARGET(target, Posteriors)(codebook, rows, options, out);
+  return ON_TARGET(target, Posteriors)(target, codebook, rows, options, out);
 }
 
 }  // namespace hyperfeatures

@@ -12,26 +12,16 @@ HWY_BEFORE_NAMESPACE();
 namespace hyperfeatures::HWY_NAMESPACE {
 namespace {
 
-void Nearest(const Codebook& codebook, const Rows& rows, int32_t* out) {
-  const Buffer<int32_t> rivals(Padded(codebook.words.means.rows));
-  const Buffer<float> scratch(rows.cols);
-  Screen(codebook, rows, [&](size_t row, const Screening& screening) HWY_ATTR {
+void Nearest(Target target, const Codebook& codebook, const Rows& rows, int32_t* out) {
+  ForEachShortlist(target, codebook, rows, {0, 0}, [&](size_t row, const Shortlist& list) HWY_ATTR {
+    const Floats best = BestOf(list);
     out[row] = -1;
-    if (!screening.IsFinite()) return;
-    const size_t count =
-        screening.Survivors(screening.Best() - screening.WorstError(), rivals.data());
-    if (count == 1) {
-      out[row] = rivals[0];
+    for (size_t entry = 0; entry < list.count; entry += kLanes) {
+      const auto is_best = hn::And(hn::FirstN(kFloats, list.count - entry),
+                                   hn::Eq(hn::LoadU(kFloats, list.scores + entry), best));
+      if (hn::AllFalse(kFloats, is_best)) continue;
+      out[row] = list.words[entry + hn::FindKnownFirstTrue(kFloats, is_best)];
       return;
-    }
-    const float* values = rows.Dense(row, scratch.data());
-    float best = -std::numeric_limits<float>::infinity();
-    for (size_t rival = 0; rival < count; ++rival) {
-      const float score = ExactScore(codebook.words, static_cast<size_t>(rivals[rival]), values);
-      if (score > best) {
-        best = score;
-        out[row] = rivals[rival];
-      }
     }
   });
 }
@@ -55,7 +45,7 @@ HWY_AFTER_NAMESPACE();
 namespace hyperfeatures {
 
 void Nearest(Target target, const Codebook& codebook, const Rows& rows, int32_t* out) {
-  ON_TARGET(target, Nearest)(codebook, rows, out);
+  ON_TARGET(target, Nearest)(target, codebook, rows, out);
 }
 
 void SquaredDistances(Target target, Matrix<const float> centres, const Rows& rows, float* out) {

@@ -1,5 +1,4 @@
-// Scoring rows against a codebook, in two steps: the matrix product screens every word, and where
-// its rounding could change the answer, the survivors are scored again from the definition.
+// Scoring rows against a codebook in floats: by the definition, and by the matrix product.
 
 #if defined(HYPERFEATURES_CORE_SCORING_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef HYPERFEATURES_CORE_SCORING_INL_H_
@@ -11,7 +10,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/codebook.h"
+#include "core/shortlists.h"
 #include "simd/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -28,11 +27,25 @@ HWY_INLINE float SquaredDistance(const float* a, const float* b, const float* we
   return hn::ReduceSum(kFloats, sum);
 }
 
-HWY_INLINE float ExactScore(const Words& words, size_t word, const float* row) {
-  const size_t dimensions = words.means.cols;
-  const float* precisions = words.precisions ? words.precisions + word * dimensions : nullptr;
-  const float constant = words.constants ? words.constants[word] : 0.0f;
-  return constant - SquaredDistance(row, words.means.Row(word), precisions, dimensions) / 2;
+// A word's score, from the definition. `row` is aligned, and padded with zeros.
+HWY_INLINE float ExactScore(const Codebook& codebook, size_t word, const float* row) {
+  const size_t width = Padded(codebook.words.means.cols);
+  const float* mean = codebook.tables.definitions.Row(word);
+  Floats sums[2] = {hn::Zero(kFloats), hn::Zero(kFloats)};
+  const auto add = [&](size_t d, Floats& sum) HWY_ATTR {
+    const Floats gap = hn::Sub(hn::Load(kFloats, row + d), hn::Load(kFloats, mean + d));
+    const Floats weighted =
+        codebook.words.precisions ? hn::Mul(gap, hn::Load(kFloats, mean + width + d)) : gap;
+    sum = hn::MulAdd(weighted, gap, sum);
+  };
+  size_t d = 0;
+  for (; d + 2 * kLanes <= width; d += 2 * kLanes) {
+    add(d, sums[0]);
+    add(d + kLanes, sums[1]);
+  }
+  if (d < width) add(d, sums[0]);
+  const float constant = codebook.words.constants ? codebook.words.constants[word] : 0.0f;
+  return constant - hn::ReduceSum(kFloats, hn::Add(sums[0], sums[1])) / 2;
 }
 
 // One row's scores from the matrix product.
@@ -54,23 +67,6 @@ struct Screening {
       best = hn::Max(best, hn::Load(kFloats, scores + k));
     }
     return hn::ReduceMax(kFloats, best);
-  }
-
-  // Lists the words that score at least `least`, in order, and returns their number.
-  size_t Survivors(float least, int32_t* out) const {
-    const Floats threshold = Splat(std::max(least, std::numeric_limits<float>::lowest()));
-    size_t count = 0;
-    for (size_t first = 0; first < words; first += 64) {
-      uint64_t bits = 0;
-      for (size_t k = first; k < std::min(first + 64, words); k += kLanes) {
-        const auto survives = hn::Ge(hn::Load(kFloats, scores + k), threshold);
-        bits |= hn::BitsFromMask(kFloats, survives) << (k - first);
-      }
-      for (; bits != 0; bits &= bits - 1) {
-        out[count++] = static_cast<int32_t>(first + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits));
-      }
-    }
-    return count;
   }
 };
 
@@ -103,43 +99,27 @@ HWY_INLINE Screening Expand(const Codebook& codebook, const float* x, const floa
           quadratic ? 2 * count : count};
 }
 
-// Calls visit(row, screening) for every row, in order.
-template <typename Visit>
-void Screen(const Codebook& codebook, const Rows& rows, const Visit& visit) {
-  const Panels<const float>& weights = codebook.tables.weights;
-  const size_t words = Padded(weights.columns);
-  const size_t stride = Padded(weights.depth);
-
-  if (rows.IsSparse()) {
-    const Buffer<float> scores(words);
-    const Buffer<float> terms(stride);
-    const Buffer<int32_t> indices(2 * rows.cols);
-    for (size_t row = 0; row < rows.rows; ++row) {
-      const size_t begin = rows.Begin(row);
-      const size_t count = rows.End(row) - begin;
-      const Screening screening =
-          Expand(codebook, rows.data + begin, nullptr, count, terms.data(), scores.data());
-      for (size_t entry = 0; entry < count; ++entry) {
-        indices[entry] = rows.indices[begin + entry];
-        indices[count + entry] = indices[entry] + static_cast<int32_t>(rows.cols);
-      }
-      MultiplySparse(indices.data(), terms.data(), screening.terms, weights, scores.data());
-      visit(row, screening);
-    }
-    return;
+// The largest of a shortlist's scores.
+HWY_INLINE Floats BestOf(const Shortlist& list) {
+  const Floats lowest = Splat(std::numeric_limits<float>::lowest());
+  Floats best = lowest;
+  for (size_t entry = 0; entry < list.count; entry += kLanes) {
+    const auto used = hn::FirstN(kFloats, list.count - entry);
+    best = hn::Max(best, hn::IfThenElse(used, hn::LoadU(kFloats, list.scores + entry), lowest));
   }
+  return hn::MaxOfLanes(kFloats, best);
+}
 
-  const Buffer<float> scores(kBlockRows * words);
-  const Buffer<float> terms(kBlockRows * stride, 0.0f);
-  Screening block[kBlockRows];
-  for (size_t first = 0; first < rows.rows; first += kBlockRows) {
-    const size_t count = std::min(kBlockRows, rows.rows - first);
-    for (size_t r = 0; r < count; ++r) {
-      block[r] = Expand(codebook, rows.data + (first + r) * rows.cols, codebook.tables.origin,
-                        rows.cols, &terms[r * stride], &scores[r * words]);
+// Calls visit(row, shortlist) for every row, in order.
+template <typename Visit>
+HWY_INLINE void ForEachShortlist(Target target, const Codebook& codebook, const Rows& rows,
+                                 const ShortlistOptions& options, const Visit& visit) {
+  ShortlistBlock block(codebook, rows);
+  for (size_t first = 0; first < rows.rows; first += block.kRows) {
+    FindShortlists(target, codebook, rows, first, options, block);
+    for (size_t row = first; row < std::min(first + block.kRows, rows.rows); ++row) {
+      visit(row, block.lists[row - first]);
     }
-    MultiplyDense(terms.data(), count, stride, weights, scores.data());
-    for (size_t r = 0; r < count; ++r) visit(first + r, block[r]);
   }
 }
 

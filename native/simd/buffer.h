@@ -18,7 +18,7 @@ constexpr size_t DivideUp(size_t count, size_t unit) { return (count + unit - 1)
 // `count`, rounded up to whole vectors of every target.
 constexpr size_t Padded(size_t count) { return DivideUp(count, kMaxLanes) * kMaxLanes; }
 
-// The first cache-line boundary at or after `pointer`: less than kMaxLanes elements on.
+// The first cache-line boundary at or after `pointer`: less than kMaxLanes floats on.
 template <typename T>
 T* Aligned(T* pointer) {
   constexpr size_t kBytes = kMaxLanes * sizeof(float);
@@ -32,7 +32,8 @@ class Buffer {
  public:
   // Leaves the elements uninitialised.
   explicit Buffer(size_t count)
-      : storage_(new T[count + 2 * kMaxLanes]), data_(Aligned(storage_.get())) {}
+      : storage_(new T[count + 2 * kMaxLanes * sizeof(float) / sizeof(T)]),
+        data_(Aligned(storage_.get())) {}
 
   Buffer(size_t count, T value) : Buffer(count) { std::fill_n(data_, count + kMaxLanes, value); }
 

@@ -12,13 +12,22 @@
 #if defined(__x86_64__) || defined(_M_X64)
 
 #define HWY_BASELINE_TARGETS HWY_SSE2
+
+// Only a file that multiplies bytes gains from VNNI, and asks to be compiled for it as well.
+#ifdef HYPERFEATURES_USES_VNNI
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3_DL | HWY_AVX3 | HWY_AVX2 | HWY_SSE2))
+#define VNNI_NAMESPACE N_AVX3_DL
+#else
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE2))
+#define VNNI_NAMESPACE N_AVX3
+#endif
 
 // The copy of `function` that was compiled for `target`.
-#define ON_TARGET(target, function)                \
-  ((target) == Target::kAvx512 ? &N_AVX3::function \
-   : (target) == Target::kAvx2 ? &N_AVX2::function \
-                               : &N_SSE2::function)
+#define ON_TARGET(target, function)                            \
+  ((target) == Target::kAvx512Vnni ? &VNNI_NAMESPACE::function \
+   : (target) == Target::kAvx512   ? &N_AVX3::function         \
+   : (target) == Target::kAvx2     ? &N_AVX2::function         \
+                                   : &N_SSE2::function)
 
 #else
 

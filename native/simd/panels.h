@@ -26,6 +26,14 @@ struct Panels {
   T* Bias(size_t column) const { return data + depth * Padded(columns) + column; }
 };
 
+// Weights in bytes use the same panels: an element holds the bits of four, and each run of
+// elements has one more before it. See simd/byte_product-inl.h.
+constexpr size_t kQuadsInRun = 16;
+
+constexpr size_t ByteDepth(size_t depth) {
+  return DivideUp(depth, 4) + DivideUp(depth, 4 * kQuadsInRun);
+}
+
 }  // namespace hyperfeatures
 
 #endif  // HYPERFEATURES_SIMD_PANELS_H_

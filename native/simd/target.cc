@@ -47,7 +47,12 @@ std::vector<Target> WideTargets() {
   const bool avx512 = HasAll(extended[1], {16, 17, 28, 30, 31}) &&  // F, DQ, CD, BW, VL
                       HasAll(SavedRegisters(), {5, 6, 7});          // masks, ZMM
   if (!avx512) return {Target::kAvx2};
-  return {Target::kAvx512, Target::kAvx2};
+
+  // VNNI, and what came with it in Ice Lake and Zen 4: VBMI, VBMI2, GFNI, VAES, VPCLMULQDQ, BITALG
+  // and VPOPCNTDQ.
+  const bool vnni = HasAll(extended[2], {11, 1, 6, 8, 9, 10, 12, 14});
+  if (!vnni) return {Target::kAvx512, Target::kAvx2};
+  return {Target::kAvx512Vnni, Target::kAvx512, Target::kAvx2};
 }
 
 #else
@@ -67,6 +72,7 @@ std::vector<Target> SupportedTargets() {
 }
 
 const char* TargetName(Target target) {
+  if (target == Target::kAvx512Vnni) return "avx512vnni";
   if (target == Target::kAvx512) return "avx512";
   return target == Target::kAvx2 ? "avx2" : kBaselineName;
 }

@@ -9,7 +9,7 @@
 namespace hyperfeatures {
 
 // kBaseline is what every CPU of the architecture has: SSE2 on x64, NEON on arm64.
-enum class Target { kAvx512, kAvx2, kBaseline };
+enum class Target { kAvx512Vnni, kAvx512, kAvx2, kBaseline };
 
 // The targets that this CPU and operating system can run, fastest first.
 std::vector<Target> SupportedTargets();

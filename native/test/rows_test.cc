@@ -39,7 +39,7 @@ void ForEachProblem(const std::function<void(const Problem&)>& check) {
 // Words, and the memory of their codebook.
 class Vocabulary {
  public:
-  Vocabulary(Table means, bool gaussian, bool sparse) : means_(std::move(means)) {
+  Vocabulary(Target target, Table means, bool gaussian, bool sparse) : means_(std::move(means)) {
     words_.means = means_.AsMatrix();
     if (gaussian) {
       precisions_ = Uniform(words_.means.rows * words_.means.cols, 0.5f, 8);
@@ -47,7 +47,7 @@ class Vocabulary {
       words_ = {words_.means, precisions_.data(), constants_.data()};
     }
     tables_ = Unwritten(Tables<float>::Size(words_));
-    Tabulate(words_, sparse, tables_.data());
+    Tabulate(target, words_, sparse, tables_.data());
   }
 
   Codebook AsCodebook() const { return {words_, {words_, tables_.data()}}; }
@@ -99,7 +99,7 @@ TEST(AffineMultipliesAndAdds) {
 
 TEST(NearestFindsTheBestWord) {
   ForEachProblem([&](const Problem& problem) {
-    const Vocabulary vocabulary(problem.RandomMeans(), Below(2) == 0, problem.sparse);
+    const Vocabulary vocabulary(target, problem.RandomMeans(), Below(2) == 0, problem.sparse);
     std::vector<int32_t> out(problem.rows, -2);
     Nearest(target, vocabulary.AsCodebook(), problem.AsRows(), out.data());
 
@@ -116,7 +116,7 @@ TEST(NearestTakesTheFirstOfEquals) {
     std::vector<float> means(70, 5);
     means[19] = means[66] = 1;
     means[20] = 3;
-    const Vocabulary vocabulary({70, 1, means}, false, sparse);
+    const Vocabulary vocabulary(target, {70, 1, means}, false, sparse);
     std::vector<int32_t> out(3);
     Nearest(target, vocabulary.AsCodebook(), Table(3, 1, {1, 2, 9}).AsRows(sparse), out.data());
     EXPECT((out == std::vector<int32_t>{19, 19, 0}));
@@ -126,7 +126,7 @@ TEST(NearestTakesTheFirstOfEquals) {
 TEST(RowsThatAreNotFiniteGetNoWord) {
   const Table table(4, 2, {NAN, 1, 1, INFINITY, 0.5f, 0.5f, -INFINITY, 0});
   for (const bool sparse : {false, true}) {
-    const Vocabulary vocabulary(Table::Random(1, 2, 0, 1), true, sparse);
+    const Vocabulary vocabulary(target, Table::Random(1, 2, 0, 1), true, sparse);
     std::vector<int32_t> nearest(4);
     Nearest(target, vocabulary.AsCodebook(), table.AsRows(sparse), nearest.data());
     EXPECT((nearest == std::vector<int32_t>{-1, -1, 0, -1}));
@@ -159,7 +159,7 @@ TEST(SquaredDistancesSumSquares) {
 
 TEST(PosteriorsAreATemperedSoftmax) {
   ForEachProblem([&](const Problem& problem) {
-    const Vocabulary vocabulary(problem.RandomMeans(), Below(2) == 0, problem.sparse);
+    const Vocabulary vocabulary(target, problem.RandomMeans(), Below(2) == 0, problem.sparse);
     const PosteriorOptions options{Below(2) ? 1.0f : 0.125f, Below(2) ? 1e-8f : 0.05f};
     SparseResult codes(problem.rows, problem.words);
     const double objective =
