@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import path from 'node:path';
+import { hasQuickDecoder } from './images/jpeg.js';
 import type { Model } from './model/model.js';
 
 const require = createRequire(import.meta.url);
@@ -17,5 +18,8 @@ export const backendOf = ({ backend }: Pick<Model, 'backend'>) =>
   backend.name === 'native' ? `native ${backend.simd}` : backend.name;
 
 /** Everything beside the model that decides the last bits of a feature. */
-export const engineOf = (model: Model) =>
-  `hyperfeatures ${RELEASE}, ${backendOf(model)}, sharp ${versionOf('sharp', 2)}`;
+export function engineOf(model: Model): string {
+  const parts = [`hyperfeatures ${RELEASE}`, backendOf(model), `sharp ${versionOf('sharp', 2)}`];
+  if (hasQuickDecoder) parts.push(`@napi-rs/image ${versionOf('@napi-rs/image', 1)}`);
+  return parts.join(', ');
+}

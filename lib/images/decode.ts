@@ -2,7 +2,7 @@
 
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { coded, HyperfeaturesError, messageOf } from '../errors.js';
-import { extensionOf, formatOf, hasUnreadableExtension } from './formats.js';
+import { extensionOf, type Format, formatOf, hasUnreadableExtension } from './formats.js';
 import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
 import { type FilePart, type ImageSource, isFilePart, type Raster, type Size } from './pixels.js';
 
@@ -60,7 +60,18 @@ function lazily<Module>(load: () => Promise<Module>): () => Promise<Module> {
 
 const bmp = lazily(() => import('./bmp.js'));
 const netpbm = lazily(() => import('./netpbm.js'));
+const jpeg = lazily(() => import('./jpeg.js'));
 const sharp = lazily(() => import('./sharp.js'));
+
+type Opener = (bytes: Buffer) => Promise<OpenImage>;
+
+const openWithSharp: Opener = async (bytes) => (await sharp()).openWithSharp(bytes);
+
+const OPENERS: Partial<Record<Format, Opener>> = {
+  bmp: async (bytes) => (await bmp()).openBmp(bytes),
+  netpbm: async (bytes) => (await netpbm()).openNetpbm(bytes),
+  jpeg: async (bytes) => (await jpeg()).openJpeg(bytes, openWithSharp),
+};
 
 function unsupported(name: string): HyperfeaturesError {
   const cause = hasUnreadableExtension(name)
@@ -79,14 +90,8 @@ async function openFile(bytes: Buffer, name: string): Promise<OpenImage> {
   const format = formatOf(bytes);
   // Most cameras' raw files are TIFFs, whose first image is only a thumbnail.
   if (!format || (format === 'tiff' && hasUnreadableExtension(name))) throw unsupported(name);
-  const open =
-    format === 'bmp'
-      ? (await bmp()).openBmp
-      : format === 'netpbm'
-        ? (await netpbm()).openNetpbm
-        : (await sharp()).openWithSharp;
   try {
-    const image = await open(bytes);
+    const image = await (OPENERS[format] ?? openWithSharp)(bytes);
     return { ...image, read: (options) => image.read(options).catch(corrupt) };
   } catch (error) {
     return corrupt(error);
