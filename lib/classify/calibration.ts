@@ -39,76 +39,162 @@ const USUAL_SCALE = 2;
 /** How firmly scales are held to that, and offsets to zero, in rows' worth. */
 const PRIOR_ROWS = 0.1;
 const LEAST_SCALE = 0.05;
-const odds = (logit: number) => Math.exp(Math.max(-30, Math.min(logit, 30)));
-const limited = (step: number) => Math.max(-1, Math.min(step, 1));
 
-/** Fits held-out scores, by Newton steps on one class at a time. */
+/** Each class's scale and offset in turn, or a slope or a step along those. */
+type Pairs = Float64Array;
+
+const isScale = (at: number) => at % 2 === 0;
+const dot = (a: Pairs, b: Pairs) => a.reduce((total, value, at) => total + value * b[at], 0);
+const along = (from: Pairs, length: number, step: Pairs) =>
+  from.map((value, at) => value + length * step[at]);
+
+/** The penalised cross-entropy, and its derivatives where it was last measured. */
+class Objective {
+  readonly #weights: Float64Array;
+  readonly #doubts: Float64Array;
+  readonly #probabilities: Float32Array;
+
+  constructor(
+    private readonly scores: Matrix,
+    private readonly labels: Int32Array,
+    private readonly options: CalibrationOptions,
+  ) {
+    const counts = countLabels(labels, scores.cols);
+    const even = scores.rows / counts.filter(Boolean).length;
+    this.#weights = counts.map((count) => (options.balance ? even / count : 1));
+    // As Platt did, doubt each label a little, so that separable scores do not claim certainty.
+    this.#doubts = counts.map((count) => 1 / (count + 2));
+    this.#probabilities = new Float32Array(scores.rows * scores.cols);
+  }
+
+  /** `blocks` holds each class's own second derivatives: by scale, by both, and by offset. */
+  measure(point: Pairs) {
+    const { data, rows, cols: classes } = this.scores;
+    const { hasBackground } = this.options;
+    const rivals = Math.max(classes - 1 + Number(hasBackground), 1);
+    const gaps = point.map((value, at) => (isScale(at) ? value - USUAL_SCALE : value));
+    const slopes = gaps.map((gap) => PRIOR_ROWS * gap);
+    const blocks = new Float64Array(3 * classes).map((_, at) => (at % 3 === 1 ? 0 : PRIOR_ROWS));
+    const logits = new Float64Array(classes);
+    const odds = new Float64Array(classes);
+    let value = dot(gaps, slopes) / 2;
+    let loss = 0;
+    for (let row = 0, start = 0; row < rows; row++, start += classes) {
+      let largest = hasBackground ? 0 : Number.NEGATIVE_INFINITY;
+      for (let c = 0; c < classes; c++) {
+        logits[c] = point[2 * c] * data[start + c] + point[2 * c + 1];
+        largest = Math.max(largest, logits[c]);
+      }
+      let total = hasBackground ? Math.exp(-largest) : 0;
+      for (let c = 0; c < classes; c++) {
+        odds[c] = Math.exp(logits[c] - largest);
+        total += odds[c];
+      }
+      const label = this.labels[row];
+      const weight = this.#weights[label + 1];
+      const doubt = this.#doubts[label + 1];
+      const logTotal = largest + Math.log(total);
+      value += weight * logTotal;
+      loss += weight * (logTotal - (label === BACKGROUND ? 0 : logits[label]));
+      for (let c = 0; c < classes; c++) {
+        const score = data[start + c];
+        const probability = odds[c] / total;
+        const target = c === label ? 1 - doubt : doubt / rivals;
+        const curvature = weight * probability * (1 - probability);
+        this.#probabilities[start + c] = probability;
+        value -= weight * target * logits[c];
+        slopes[2 * c] += weight * (probability - target) * score;
+        slopes[2 * c + 1] += weight * (probability - target);
+        blocks[3 * c] += curvature * score * score;
+        blocks[3 * c + 1] += curvature * score;
+        blocks[3 * c + 2] += curvature;
+      }
+    }
+    return { point, value, loss: loss / rows, slopes, blocks };
+  }
+
+  /** How the slopes change along a step: the Hessian times it. */
+  bend(step: Pairs): Pairs {
+    const { data, rows, cols: classes } = this.scores;
+    const probabilities = this.#probabilities;
+    const bent = step.map((value) => PRIOR_ROWS * value);
+    for (let row = 0, start = 0; row < rows; row++, start += classes) {
+      let mean = 0;
+      for (let c = 0; c < classes; c++) {
+        mean += probabilities[start + c] * (step[2 * c] * data[start + c] + step[2 * c + 1]);
+      }
+      const weight = this.#weights[this.labels[row] + 1];
+      for (let c = 0; c < classes; c++) {
+        const rise = step[2 * c] * data[start + c] + step[2 * c + 1] - mean;
+        const change = weight * probabilities[start + c] * rise;
+        bent[2 * c] += change * data[start + c];
+        bent[2 * c + 1] += change;
+      }
+    }
+    return bent;
+  }
+}
+
+type Measured = ReturnType<Objective['measure']>;
+
+/** The step that each class would take alone. A scale that presses on its bound stays there. */
+function separateSteps({ point, slopes, blocks }: Measured, wanted: Pairs): Pairs {
+  const steps = new Float64Array(point.length);
+  for (let c = 0; 2 * c < point.length; c++) {
+    const [byScale, byBoth, byOffset] = blocks.subarray(3 * c);
+    const isHeld = point[2 * c] <= LEAST_SCALE && slopes[2 * c] > 0;
+    const pull = byOffset * wanted[2 * c] - byBoth * wanted[2 * c + 1];
+    steps[2 * c] = isHeld ? 0 : pull / (byScale * byOffset - byBoth ** 2);
+    steps[2 * c + 1] = (wanted[2 * c + 1] - byBoth * steps[2 * c]) / byOffset;
+  }
+  return steps;
+}
+
+/** Newton's step, by conjugate gradients, so that its cost grows only linearly with the classes. */
+function newtonStep(objective: Objective, here: Measured): Pairs {
+  let rest: Pairs = here.slopes.map((slope) => -slope);
+  let direction = separateSteps(here, rest);
+  if (here.point.length === 2) return direction;
+  let step: Pairs = new Float64Array(rest.length);
+  let size = dot(rest, direction);
+  const enough = 1e-3 * size;
+  for (let turn = 0; turn < 20 && size > enough; turn++) {
+    const bent = objective.bend(direction);
+    const length = size / dot(direction, bent);
+    step = along(step, length, direction);
+    rest = along(rest, -length, bent);
+    const separate = separateSteps(here, rest);
+    direction = along(separate, dot(rest, separate) / size, direction);
+    size = dot(rest, separate);
+  }
+  return step;
+}
+
+/** Bounds the work where a step must be shortened again and again. */
+const MOST_MEASURES = 60;
+
+/** Fits held-out scores. */
 export function calibrate(
   scores: Matrix,
   labels: Int32Array,
   options: CalibrationOptions,
 ): Calibration {
-  const { data, rows, cols: classes } = scores;
-  const counts = countLabels(labels, classes);
-  const present = counts.filter(Boolean).length;
-  const weights = counts.map((count) => (options.balance ? rows / (present * count) : 1));
-  // As Platt did, doubt each label a little, so that separable scores do not claim certainty.
-  const doubts = counts.map((count) => 1 / (count + 2));
-  const rivals = Math.max(classes - 1 + Number(options.hasBackground), 1);
-
-  const scales = new Float64Array(classes).fill(USUAL_SCALE);
-  const offsets = new Float64Array(classes);
-  const oddsOf = (row: number, c: number) => odds(scales[c] * data[row * classes + c] + offsets[c]);
-  const totals = new Float64Array(rows);
-  function recount(): void {
-    for (let row = 0; row < rows; row++) {
-      totals[row] = Number(options.hasBackground);
-      for (let c = 0; c < classes; c++) totals[row] += oddsOf(row, c);
+  const objective = new Objective(scores, labels, options);
+  const bounded = (point: Pairs) =>
+    point.map((value, at) => (isScale(at) ? Math.max(value, LEAST_SCALE) : value));
+  let here = objective.measure(
+    new Float64Array(2 * scores.cols).map((_, at) => (isScale(at) ? USUAL_SCALE : 0)),
+  );
+  let step = newtonStep(objective, here);
+  for (let turn = 0; turn < MOST_MEASURES && -dot(step, here.slopes) > 1e-6 * scores.rows; turn++) {
+    const there = objective.measure(bounded(along(here.point, 1, step)));
+    if (there.value < here.value) {
+      here = there;
+      step = newtonStep(objective, here);
+    } else {
+      step = step.map((value) => value / 4);
     }
   }
-
-  /** Returns the size of the step. */
-  function improve(c: number): number {
-    let byScale = PRIOR_ROWS * (scales[c] - USUAL_SCALE);
-    let byOffset = PRIOR_ROWS * offsets[c];
-    let [scaleScale, scaleOffset, offsetOffset] = [PRIOR_ROWS, 0, PRIOR_ROWS];
-    for (let row = 0; row < rows; row++) {
-      const own = oddsOf(row, c);
-      const label = labels[row] + 1;
-      const score = data[row * classes + c];
-      const probability = Math.min(own / totals[row], 1);
-      const target = label === c + 1 ? 1 - doubts[label] : doubts[label] / rivals;
-      const slope = weights[label] * (probability - target);
-      const curvature = weights[label] * probability * (1 - probability);
-      byScale += slope * score;
-      byOffset += slope;
-      scaleScale += curvature * score * score;
-      scaleOffset += curvature * score;
-      offsetOffset += curvature;
-      totals[row] = Math.max(totals[row] - own, 1e-14);
-    }
-    const determinant = scaleScale * offsetOffset - scaleOffset ** 2;
-    const wanted = limited((scaleOffset * byOffset - offsetOffset * byScale) / determinant);
-    const scaleStep = Math.max(wanted, LEAST_SCALE - scales[c]);
-    const offsetStep = limited(-(byOffset + scaleOffset * scaleStep) / offsetOffset);
-    scales[c] += scaleStep;
-    offsets[c] += offsetStep;
-    for (let row = 0; row < rows; row++) totals[row] += oddsOf(row, c);
-    return Math.abs(scaleStep) + Math.abs(offsetStep);
-  }
-
-  const sweeps = Math.max(5, Math.min(100, 4e6 / (rows * classes)));
-  for (let sweep = 0, moved = 1; sweep < sweeps && moved > 1e-3; sweep++) {
-    recount();
-    moved = 0;
-    for (let c = 0; c < classes; c++) moved = Math.max(moved, improve(c));
-  }
-
-  recount();
-  let loss = 0;
-  for (const [row, label] of labels.entries()) {
-    const own = label === BACKGROUND ? 1 : oddsOf(row, label);
-    loss += weights[label + 1] * Math.log(totals[row] / own);
-  }
-  return { scales, offsets, loss: loss / rows };
+  const scales = here.point.filter((_, at) => isScale(at));
+  return { scales, offsets: scales.map((_, c) => here.point[2 * c + 1]), loss: here.loss };
 }
