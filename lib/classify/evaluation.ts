@@ -6,7 +6,14 @@ import type { Job } from '../runtime/job.js';
 import { sharedCopy } from '../runtime/shared.js';
 import { defineTask } from '../runtime/task.js';
 import { BACKGROUND } from './calibration.js';
-import { type Ranking, type RankingFigures, rank, rankingFigures, tally } from './metrics.js';
+import {
+  type Decisions,
+  type Ranking,
+  type RankingFigures,
+  rank,
+  rankingFigures,
+  tally,
+} from './metrics.js';
 
 /** The scores of a test set: a row for each image, region or patch. All in shared memory. */
 export interface Scored {
@@ -60,23 +67,28 @@ export function decide(scores: ArrayLike<number>, hasBackground: boolean): numbe
   return hasBackground && scores[best] <= 0 ? BACKGROUND : best;
 }
 
-export const rankClass = defineTask(
+const rankClass = defineTask(
   import.meta.url,
   'rank',
-  (
-    _,
-    { scores, labels, target }: { scores: Matrix; labels: Int32Array; target: number },
-  ): Ranking => {
-    const column = Float32Array.from(labels, (_, row) => scores.data[row * scores.cols + target]);
-    const { rows, flags } = rank(column, (row) => labels[row] === target);
-    return { rows: sharedCopy(rows), flags: sharedCopy(flags) };
+  (_, input: Pick<Scored, 'scores' | 'labels' | 'images'> & { target: number }): Ranking => {
+    const { scores, labels, images, target } = input;
+    const column = new Float32Array(scores.rows).map(
+      (_, row) => scores.data[row * scores.cols + target],
+    );
+    const { positives, negatives, corners } = rank(column, (row) => labels[row] === target, images);
+    return {
+      positives: sharedCopy(positives),
+      negatives: sharedCopy(negatives),
+      corners: sharedCopy(corners),
+    };
   },
 );
 
-export const rankClasses = (job: Job, scores: Matrix, labels: Int32Array) =>
+/** Ranks the rows of a test set for each column of `scores`. Their units are their images. */
+export const rankClasses = (job: Job, { labels, images }: Scored, scores: Matrix) =>
   job.all(
     rankClass,
-    range(scores.cols).map((target) => ({ scores, labels, target })),
+    range(scores.cols).map((target) => ({ scores, labels, images, target })),
   );
 
 /** True and given labels as indices into the classes, with the background after them. */
@@ -94,15 +106,15 @@ const decideAll = defineTask(
   },
 );
 
-interface Judged {
-  truth: Int32Array;
-  guesses: Int32Array;
-  images: Int32Array;
+interface Judged extends Decisions {
   rankings: Ranking[];
 }
 
-function figuresOf({ truth, guesses, rankings }: Judged, weights: Float32Array) {
-  const { counts, right } = tally(truth, guesses, weights, rankings.length + 1);
+const countImages = ({ units }: Judged) => units[units.length - 1] + 1;
+
+function figuresOf(judged: Judged, weights: Float32Array) {
+  const { rankings } = judged;
+  const { counts, right } = tally(judged, weights, rankings.length + 1);
   const ranked = rankings.map((ranking) => rankingFigures(ranking, weights));
   const known = ranked.filter((figures) => figures !== undefined);
   const meanOf = (name: keyof RankingFigures) =>
@@ -120,7 +132,7 @@ function figuresOf({ truth, guesses, rankings }: Judged, weights: Float32Array) 
 }
 
 const measure = defineTask(import.meta.url, 'measure', (_, judged: Judged) =>
-  figuresOf(judged, new Float32Array(judged.truth.length).fill(1)),
+  figuresOf(judged, new Float32Array(countImages(judged)).fill(1)),
 );
 
 /** Whole images are resampled, because the regions of one are not independent. */
@@ -128,23 +140,20 @@ const resample = defineTask(
   import.meta.url,
   'resample',
   (_, input: Judged & { turns: number[] }) => {
-    const { images } = input;
-    const count = images[images.length - 1] + 1;
-    const weights = new Float32Array(images.length);
+    const count = countImages(input);
     return input.turns.map((turn) => {
       const random = new Random(seedFor(0, turn));
       const draws = new Float32Array(count);
       for (let draw = 0; draw < count; draw++) draws[random.below(count)]++;
-      for (let row = 0; row < images.length; row++) weights[row] = draws[images[row]];
-      return figuresOf(input, weights).figures;
+      return figuresOf(input, draws).figures;
     });
   },
 );
 
 async function intervalsOf(job: Job, judged: Judged): Promise<Assessment['intervals']> {
   const cost = judged.truth.length * (judged.rankings.length + 1);
-  const turns = range(cost > 1e5 ? 200 : 1000);
-  const step = Math.ceil(2e6 / cost);
+  const turns = range(cost > 2e5 ? 200 : 1000);
+  const step = Math.ceil(5e6 / cost);
   const batches = range(Math.ceil(turns.length / step)).map((batch) => {
     return { ...judged, turns: turns.slice(batch * step, (batch + 1) * step) };
   });
@@ -161,12 +170,8 @@ async function intervalsOf(job: Job, judged: Judged): Promise<Assessment['interv
 export async function assess(job: Job, scored: Scored): Promise<Assessment> {
   const { truth, guesses, counts } = await job.run(decideAll, scored);
   const judge = async (scores: Matrix): Promise<Judged> => {
-    return {
-      truth,
-      guesses,
-      images: scored.images,
-      rankings: await rankClasses(job, scores, scored.labels),
-    };
+    const rankings = await rankClasses(job, scored, scores);
+    return { truth, guesses, units: scored.images, rankings };
   };
   const judged = await judge(scored.scores);
   const { figures, ranked } = await job.run(measure, judged);

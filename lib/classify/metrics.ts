@@ -1,39 +1,58 @@
-// The figures of an evaluation. Every function takes a weight for each row, so that one sort of
-// the scores serves every resample of the bootstrap.
+// The figures of an evaluation. Every function takes a weight for each unit (an image, or else a
+// row), so that one sort of the scores serves every resample of the bootstrap.
 
-/** One class's rows by falling score. */
+/** One class's rows by falling score, each given as its unit. */
 export interface Ranking {
-  rows: Int32Array;
-  /** For each rank: whether the row is of the class (1), and whether its score is the last of a tie (2). */
-  flags: Uint8Array;
+  positives: Int32Array;
+  negatives: Int32Array;
+  /** For each corner of the ROC curve, how many positives and then negatives lie above it. */
+  corners: Int32Array;
 }
 
-const [POSITIVE, ENDS_TIE] = [1, 2];
-
-export function rank(scores: Float32Array, isPositive: (row: number) => boolean): Ranking {
-  const rows = Int32Array.from(scores.keys()).sort((a, b) => scores[b] - scores[a]);
-  const flags = Uint8Array.from(
-    rows,
-    (row, place) =>
-      (isPositive(row) ? POSITIVE : 0) + (scores[rows[place + 1]] === scores[row] ? 0 : ENDS_TIE),
-  );
-  return { rows, flags };
+/** A float32 leaves the last 29 bits of a double free. With its row there, it needs no comparator. */
+function rowsByScore(scores: Float32Array): Int32Array {
+  const keys = new Float64Array(scores);
+  const words = new Int32Array(keys.buffer);
+  for (let row = 0; row < keys.length; row++) words[2 * row] |= row;
+  keys.sort().reverse();
+  return new Int32Array(keys.length).map((_, place) => words[2 * place] & (2 ** 29 - 1));
 }
 
-/** Visits each threshold, from the highest, with the weights of the hits and false alarms above it. */
-function sweep(
-  { rows, flags }: Ranking,
-  weights: Float32Array,
-  visit: (hits: number, alarms: number) => void,
-) {
-  let hits = 0;
-  let alarms = 0;
+/** `scores` are finite. */
+export function rank(
+  scores: Float32Array,
+  isPositive: (row: number) => boolean,
+  units?: Int32Array,
+): Ranking {
+  const rows = rowsByScore(scores);
+  const [positives, negatives, corners]: number[][] = [[], [], []];
   for (let place = 0; place < rows.length; place++) {
-    if (flags[place] & POSITIVE) hits += weights[rows[place]];
-    else alarms += weights[rows[place]];
-    if (flags[place] & ENDS_TIE && hits + alarms > 0) visit(hits, alarms);
+    const row = rows[place];
+    (isPositive(row) ? positives : negatives).push(units ? units[row] : row);
+    if (scores[rows[place + 1]] === scores[row]) continue;
+    // A run of negatives is one straight stretch of every curve, so only its end is kept.
+    const isRun = corners.length >= 4 && corners[corners.length - 4] === positives.length;
+    if (isRun) corners[corners.length - 1] = negatives.length;
+    else corners.push(positives.length, negatives.length);
   }
-  return { positives: hits, negatives: alarms };
+  return {
+    positives: new Int32Array(positives),
+    negatives: new Int32Array(negatives),
+    corners: new Int32Array(corners),
+  };
+}
+
+/** For each corner, the weight of the hits and then of the false alarms above it. */
+function weighCorners({ positives, negatives, corners }: Ranking, weights: Float32Array) {
+  const sums = new Float64Array(corners.length);
+  let [hits, alarms, positive, negative] = [0, 0, 0, 0];
+  for (let at = 0; at < corners.length; at += 2) {
+    for (const end = corners[at]; positive < end; ) hits += weights[positives[positive++]];
+    for (const end = corners[at + 1]; negative < end; ) alarms += weights[negatives[negative++]];
+    sums[at] = hits;
+    sums[at + 1] = alarms;
+  }
+  return { sums, positives: hits, negatives: alarms };
 }
 
 export interface RankingFigures {
@@ -50,22 +69,23 @@ export function rankingFigures(
   ranking: Ranking,
   weights: Float32Array,
 ): RankingFigures | undefined {
-  const { positives, negatives } = sweep(ranking, weights, () => {});
+  const { sums, positives, negatives } = weighCorners(ranking, weights);
   if (positives === 0 || negatives === 0) return undefined;
-  const figures = { missRate: 0, equalErrorHitRate: 0, averagePrecision: 0 };
+  let [missRate, equalErrorHitRate, averagePrecision] = [0, 0, 0];
   let [lastHit, lastAlarm] = [0, 0];
-  sweep(ranking, weights, (hits, alarms) => {
-    const [hit, alarm] = [hits / positives, alarms / negatives];
-    figures.missRate += (alarm - lastAlarm) * (1 - (hit + lastHit) / 2);
-    figures.averagePrecision += ((hit - lastHit) * hits) / (hits + alarms);
+  for (let at = 0; at < sums.length; at += 2) {
+    const hit = sums[at] / positives;
+    const alarm = sums[at + 1] / negatives;
+    missRate += (alarm - lastAlarm) * (1 - (hit + lastHit) / 2);
+    if (hit > lastHit) averagePrecision += ((hit - lastHit) * sums[at]) / (sums[at] + sums[at + 1]);
     if (lastHit + lastAlarm < 1 && hit + alarm >= 1) {
       const along = (1 - lastHit - lastAlarm) / (hit + alarm - lastHit - lastAlarm);
-      figures.equalErrorHitRate = lastHit + along * (hit - lastHit);
+      equalErrorHitRate = lastHit + along * (hit - lastHit);
     }
     lastHit = hit;
     lastAlarm = alarm;
-  });
-  return figures;
+  }
+  return { missRate, equalErrorHitRate, averagePrecision };
 }
 
 export interface CurvePoint {
@@ -75,36 +95,39 @@ export interface CurvePoint {
 }
 
 /** The operating points, thinned to those that a linear or a logarithmic plot can tell apart. */
-export function curveOf(ranking: Ranking, weights: Float32Array): CurvePoint[] {
-  const { positives, negatives } = sweep(ranking, weights, () => {});
+export function curveOf({ positives, negatives, corners }: Ranking): CurvePoint[] {
   const points: CurvePoint[] = [];
   let last = { hits: -1, alarms: -1 };
-  sweep(ranking, weights, (hits, alarms) => {
-    const hitsGap = Math.min(0.01 * positives, 0.05 * (positives - last.hits));
+  for (let at = 0; at < corners.length; at += 2) {
+    const [hits, alarms] = [corners[at], corners[at + 1]];
+    const hitsGap = Math.min(0.01 * positives.length, 0.05 * (positives.length - last.hits));
     const isNew = hits - last.hits > hitsGap || alarms > 1.05 * last.alarms;
-    if (!isNew && hits + alarms < positives + negatives) return;
+    if (!isNew && at + 2 < corners.length) continue;
     last = { hits, alarms };
     points.push({
-      falseAlarmRate: alarms / negatives,
-      hitRate: hits / positives,
+      falseAlarmRate: alarms / negatives.length,
+      hitRate: hits / positives.length,
       precision: hits / (hits + alarms),
     });
-  });
+  }
   return points;
 }
 
+/** Each row's true label, the label that it was given, and its unit. */
+export interface Decisions {
+  truth: Int32Array;
+  guesses: Int32Array;
+  units: Int32Array;
+}
+
 /** For each of `labels` true labels, the weight of its rows and of those that were judged rightly. */
-export function tally(
-  truth: Int32Array,
-  guesses: Int32Array,
-  weights: Float32Array,
-  labels: number,
-) {
+export function tally({ truth, guesses, units }: Decisions, weights: Float32Array, labels: number) {
   const counts = new Float64Array(labels);
   const right = new Float64Array(labels);
   for (let row = 0; row < truth.length; row++) {
-    counts[truth[row]] += weights[row];
-    if (guesses[row] === truth[row]) right[truth[row]] += weights[row];
+    const weight = weights[units[row]];
+    counts[truth[row]] += weight;
+    right[truth[row]] += Number(guesses[row] === truth[row]) * weight;
   }
   return { counts, right };
 }

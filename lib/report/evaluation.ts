@@ -25,9 +25,7 @@ import { FIGURE_NAMES, percent } from './words.js';
 const MOST_CURVES = 40;
 const MOST_MISTAKES = 24;
 
-const traceCurve = defineTask(import.meta.url, 'curve', (_, ranking: Ranking) =>
-  curveOf(ranking, new Float32Array(ranking.rows.length).fill(1)),
-);
+const traceCurve = defineTask(import.meta.url, 'curve', (_, ranking: Ranking) => curveOf(ranking));
 
 async function curvesOf(job: Job, scored: Scored, { classes }: Evaluation): Promise<Curve[]> {
   const shown = classes
@@ -40,7 +38,7 @@ async function curvesOf(job: Job, scored: Scored, { classes }: Evaluation): Prom
   for (const [depth, scores] of [...limited, scored.scores].entries()) {
     const levels = depth === 0 ? 'level 0' : `levels 0-${depth}`;
     const series = depth === limited.length ? MODEL_SERIES : levels;
-    const rankings = await rankClasses(job, scores, scored.labels);
+    const rankings = await rankClasses(job, scored, scores);
     for (const { index } of shown) {
       curves.push({
         label: classes[index].label,
