@@ -11,8 +11,15 @@ import { readVoc } from './files.js';
 
 const withoutExtension = (file: string) => file.slice(0, file.length - path.extname(file).length);
 
-/** A path's folders and then its name without the extension, innermost first. */
-const partsOf = (file: string) => withoutExtension(path.resolve(file)).split(path.sep).reverse();
+/** A path without its extension, as its name, then with its folder, and so on outwards. */
+function endingsOf(file: string): string[] {
+  const parts = withoutExtension(path.resolve(file)).normalize().split(path.sep);
+  return parts.map((_, count) => parts.slice(-1 - count).join('/'));
+}
+
+const keyOf = (file: unknown) => (typeof file === 'string' ? path.resolve(file) : file);
+
+const refusal = (message: string) => new HyperfeaturesError('INVALID_ANNOTATION', message);
 
 const isAnnotated = ({ boxes, mask }: Example) => boxes !== undefined || mask !== undefined;
 
@@ -25,46 +32,69 @@ async function* annotationsIn(source: string): AsyncGenerator<Example> {
   for (const name of (await readdir(source, { recursive: true })).sort()) {
     const file = path.join(source, name);
     if (name.split(path.sep).some(isClutter)) continue;
-    if (extensionOf(name) === 'xml') yield { ...(await readVoc(file)), image: file };
-    else if (hasImageExtension(name))
-      yield { image: file.replace(/[_-]mask(?=\.\w+$)/i, ''), mask: file };
+    if (extensionOf(name) === 'xml') {
+      yield { ...(await readVoc(file)), image: file };
+    } else if (hasImageExtension(name)) {
+      yield { image: file.replace(/[_-](mask|gt)(?=\.\w+$)/i, ''), mask: file };
+    }
   }
 }
 
-/** The image with an annotation's name; of several, the one whose folders agree furthest. */
-function match(annotation: string, namesakes: Example[]): Example | undefined {
-  const wanted = partsOf(annotation);
-  const agreement = namesakes.map(({ image }) => {
-    const differs = partsOf(image as string).findIndex((part, index) => part !== wanted[index]);
-    return differs < 0 ? Number.POSITIVE_INFINITY : differs;
-  });
-  const most = Math.max(...agreement);
-  const best = namesakes.filter((_, index) => agreement[index] === most);
-  if (best.length <= 1) return best[0];
-  const both = `${best[0].image} or ${best[1].image}`;
-  throw new HyperfeaturesError(
-    'INVALID_ANNOTATION',
-    `The annotation of ${annotation} could be of ${both}`,
-  );
+/** Finds the image with an annotation's name; of several, the one whose folders agree furthest. */
+function matcherOf(examples: Example[]) {
+  const byEnding = new Map<string, Example[]>();
+  for (const example of examples) {
+    if (typeof example.image !== 'string') continue;
+    for (const ending of endingsOf(example.image)) {
+      const namesakes = byEnding.get(ending) ?? [];
+      byEnding.set(ending, namesakes);
+      namesakes.push(example);
+    }
+  }
+  return (annotated: string) => {
+    const endings = endingsOf(annotated);
+    const agreement = endings.findLastIndex((ending) => byEnding.has(ending));
+    const [example, rival] = byEnding.get(endings[agreement]) ?? [];
+    if (!rival) return example && { example, agreement };
+    throw refusal(`The annotation of ${annotated} could be of ${example.image} or ${rival.image}`);
+  };
+}
+
+/** Of the annotations that have an image's name, only the one whose folders agree furthest is its. */
+function closest(example: Example, claims: { annotation: Example; agreement: number }[]) {
+  const [best, next] = claims.toSorted((a, b) => b.agreement - a.agreement);
+  if (!next || next.agreement < best.agreement) return best?.annotation;
+  const [one, other] = [best, next].map(({ annotation }) => annotation.mask ?? annotation.image);
+  throw refusal(`${example.image} could have the annotation of ${one} or of ${other}`);
 }
 
 async function attachFrom(source: string, examples: Example[]): Promise<void> {
-  const byName = new Map<string, Example[]>();
-  for (const example of examples) {
-    if (typeof example.image !== 'string') continue;
-    const [name] = partsOf(example.image);
-    byName.set(name, [...(byName.get(name) ?? []), example]);
+  const match = matcherOf(examples);
+  const claims = new Map<Example, { annotation: Example; agreement: number }[]>();
+  for await (const annotation of annotationsIn(source)) {
+    const found = isAnnotated(annotation) && match(annotation.image as string);
+    if (!found) continue;
+    const { example, agreement } = found;
+    // Where annotations sit beside the images, each image is met too, and is not its own mask.
+    if (keyOf(annotation.mask) === keyOf(example.image)) continue;
+    const rivals = claims.get(example) ?? [];
+    claims.set(example, rivals);
+    rivals.push({ annotation, agreement });
   }
-  let matches = 0;
-  for await (const { image, boxes, mask, frame } of annotationsIn(source)) {
-    const example = match(image as string, byName.get(partsOf(image as string)[0]) ?? []);
-    if (!example || !(boxes || mask)) continue;
-    if (boxes) Object.assign(example, { boxes: [...(example.boxes ?? []), ...boxes], frame });
-    example.mask = mask ?? example.mask;
-    matches++;
+  if (claims.size === 0) throw refusal(`Nothing in ${source} annotates these images`);
+  for (const [example, all] of claims) {
+    const boxed = closest(
+      example,
+      all.filter(({ annotation }) => annotation.boxes),
+    );
+    const masked = closest(
+      example,
+      all.filter(({ annotation }) => annotation.mask),
+    );
+    if (boxed) example.boxes = [...(example.boxes ?? []), ...(boxed.boxes ?? [])];
+    if (boxed) example.frame = boxed.frame;
+    if (masked) example.mask = masked.mask;
   }
-  if (matches > 0) return;
-  throw new HyperfeaturesError('INVALID_ANNOTATION', `Nothing in ${source} annotates these images`);
 }
 
 /** Looks for a VOC file beside the image, or in the Annotations folder beside its folder. */
@@ -85,7 +115,6 @@ async function attachSidecar(example: Example): Promise<void> {
  * the list's annotation, and a file that is some image's mask is not itself an image.
  */
 export async function withAnnotations(listed: Example[], source?: string): Promise<Example[]> {
-  const keyOf = (file: unknown) => (typeof file === 'string' ? path.resolve(file) : file);
   const merged = new Map<unknown, Example>();
   for (const example of listed) {
     const known = merged.get(keyOf(example.image));

@@ -23,8 +23,10 @@ async function readAs<T>(file: string, kind: string, parse: (text: string) => T)
 }
 
 /** The first place in which the usual layouts keep an annotation's image. */
-function locate(file: string, name: string, folders: string[]): string {
-  const places = folders.map((folder) => resolveFrom(path.join(path.dirname(file), folder), name));
+function locate(file: string, names: string[], folders: string[]): string {
+  const places = names.flatMap((name) =>
+    folders.map((folder) => resolveFrom(path.join(path.dirname(file), folder), name)),
+  );
   return places.find((place) => existsSync(place)) ?? places[0];
 }
 
@@ -35,11 +37,14 @@ function annotated(image: string, boxes: Box[], size: Partial<Size> | undefined)
   return { image, boxes, frame, label: commonLabel(boxes) };
 }
 
-const text = z.union([z.string(), z.number()]).transform((value) => `${value}`.trim().normalize());
+const text = z
+  .union([z.string(), z.number()], 'expected text')
+  .transform((value) => `${value}`.trim().normalize());
+const label = text.pipe(z.string().min(1, 'it is empty'));
 const decimal = z
-  .union([z.number(), z.string().trim().min(1)])
+  .union([z.number(), z.string().trim().min(1)], 'expected a number')
   .transform((value) => Number(`${value}`.replace(',', '.')))
-  .pipe(z.number());
+  .pipe(z.number('expected a number'));
 const side = decimal.optional().catch(undefined);
 
 const vocSchema = z.object({
@@ -49,7 +54,7 @@ const vocSchema = z.object({
     object: z
       .array(
         z.object({
-          name: text.pipe(z.string().min(1)),
+          name: label,
           bndbox: z.object({ xmin: decimal, ymin: decimal, xmax: decimal, ymax: decimal }),
         }),
       )
@@ -73,19 +78,33 @@ export async function readVoc(file: string): Promise<Annotated> {
     const box = upright({ label: name, ...bndbox });
     return { ...box, xmin: box.xmin - 1, ymin: box.ymin - 1 };
   });
-  const name = annotation.filename || `${path.parse(file).name}.jpg`;
-  return annotated(locate(file, name, ['.', '../JPEGImages', '../images']), boxes, annotation.size);
+  // Files are often renamed in pairs after they are annotated, and their `filename` goes stale.
+  const { filename = '' } = annotation;
+  const namesakes = [
+    path.extname(filename) || '.jpg',
+    '.jpg',
+    '.png',
+    '.jpeg',
+    '.JPG',
+    '.JPEG',
+  ].map((extension) => path.parse(file).name + extension);
+  const names = [...namesakes, filename].filter(Boolean);
+  return annotated(
+    locate(file, names, ['.', '../JPEGImages', '../images']),
+    boxes,
+    annotation.size,
+  );
 }
 
 const cocoSchema = z.object({
   images: z.array(z.object({ id: text, file_name: z.string(), width: side, height: side })),
-  categories: z.array(z.object({ id: text, name: text })),
+  categories: z.array(z.object({ id: text, name: label })),
   annotations: z.array(
     z.object({
       image_id: text,
       category_id: text,
       bbox: z.tuple([decimal, decimal, decimal, decimal]),
-      iscrowd: z.union([z.number(), z.boolean()]).nullish(),
+      iscrowd: z.union([decimal, z.boolean()]).nullish(),
     }),
   ),
 });
@@ -97,19 +116,19 @@ export function readCoco(file: string): Promise<Annotated[]> {
     const boxes = new Map(images.map(({ id }): [string, Box[]] => [id, []]));
     if (boxes.size < images.length) throw new Error('two images have the same id');
     for (const { image_id: image, category_id: category, bbox, iscrowd } of annotations) {
-      const label = labels.get(category);
-      if (label === undefined) throw new Error(`no category has the id ${category}`);
+      const name = labels.get(category);
+      if (name === undefined) throw new Error(`no category has the id ${category}`);
       if (!boxes.has(image)) throw new Error(`no image has the id ${image}`);
       const [xmin, ymin, width, height] = bbox;
       if (width === 0 || height === 0) continue; // COCO itself has a few of these.
       // A crowd's box holds objects and the gaps between them, so it is left out.
       const box = { xmin, ymin, xmax: xmin + width, ymax: ymin + height };
-      boxes.get(image)?.push({ label: iscrowd ? 'void' : label, ...box });
+      boxes.get(image)?.push({ label: iscrowd ? 'void' : name, ...box });
     }
     const split = path.parse(file).name.replace(/^instances_/, '');
     const folders = ['.', 'images', '../images', `../${split}`, `../images/${split}`, '..'];
     return images.map((image) =>
-      annotated(locate(file, image.file_name, folders), boxes.get(image.id) ?? [], image),
+      annotated(locate(file, [image.file_name], folders), boxes.get(image.id) ?? [], image),
     );
   });
 }

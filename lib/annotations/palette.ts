@@ -46,8 +46,9 @@ export async function readPalette(file: string): Promise<PaletteEntry[]> {
       };
     } else if (row.has('colour')) {
       const [, digits] = row.text('colour')?.match(/^#?([\da-f]{6})$/i) ?? [];
-      if (!digits)
+      if (!digits) {
         throw row.error(`the colour is "${row.text('colour')}", and must be like #00ff80`);
+      }
       entry = { label, colour: Number.parseInt(digits, 16) };
     } else if (row.has('index')) {
       entry = { label, index: whole('index', 65535) };

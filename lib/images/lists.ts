@@ -33,11 +33,13 @@ export function resolveFrom(folder: string, written: string): string {
 function boxOf(row: ListRow): Box | undefined {
   if (CORNERS.every((corner) => row.text(corner) === undefined)) return undefined;
   const absent = CORNERS.find((corner) => !row.has(corner));
-  if (absent)
+  if (absent) {
     throw row.error(`a box needs ${CORNERS.join(', ')}, and there is no ${absent} column`);
+  }
   const [xmin, ymin, xmax, ymax] = CORNERS.map((corner) => row.number(corner));
-  if (xmax === xmin || ymax === ymin)
+  if (xmax === xmin || ymax === ymin) {
     throw row.error(`the box ${xmin},${ymin},${xmax},${ymax} is empty`);
+  }
   const label = row.has('label') ? row.text('label') : 'object';
   if (label === undefined) throw row.error('the box has no label');
   return { label: label.normalize(), xmin, ymin, xmax, ymax };
@@ -58,6 +60,10 @@ export const upright = ({ label, xmin, ymin, xmax, ymax }: Box): Box => ({
 
 /** A few backward boxes are slips of the hand. Many mean that the columns hold something else. */
 function checkCorners(file: string, boxes: Box[]): void {
+  if (boxes.length > 0 && boxes.every(({ xmax, ymax }) => xmax <= 1 && ymax <= 1)) {
+    const message = `${file}: every box lies within one pixel. Give pixels, not fractions of the image`;
+    throw new HyperfeaturesError('INVALID_LIST', message);
+  }
   const backward = boxes.filter(({ xmin, ymin, xmax, ymax }) => xmax < xmin || ymax < ymin).length;
   if (backward <= Math.max(2, boxes.length / 5)) return;
   const cause = `${backward} of its ${boxes.length} boxes have a max below their min`;

@@ -30,6 +30,7 @@ export class TableRow<Name extends string> {
     private readonly line: number,
     private readonly positions: Map<Name, number>,
     private readonly cells: string[],
+    private readonly separator: string,
   ) {}
 
   /** Whether the table has this column. */
@@ -39,15 +40,20 @@ export class TableRow<Name extends string> {
 
   /** Undefined where the cell is empty. The quote that keeps a formula text is taken off. */
   text(name: Name): string | undefined {
-    const cell = this.cells[this.positions.get(name) ?? -1]?.trim();
+    const cell = this.cells[this.positions.get(name) ?? -1]?.replaceAll('\0', '').trim();
     if (cell?.includes('\ufffd')) throw this.error('it is not UTF-8: save the list as "CSV UTF-8"');
     return cell?.replace(/^'(?=[=+@-])/, '') || undefined;
   }
 
   number(name: Name): number {
     const text = this.text(name) ?? '';
-    if (/^-?[1-9]\d{0,2},\d{3}$/.test(text)) {
-      throw this.error(`the comma in ${name} "${text}" may mark thousands or decimals: remove it`);
+    // Semicolons come from countries where a point, too, may mark thousands.
+    const [, mark] = text.match(/^-?[1-9]\d{0,2}([,.])\d{3}$/) ?? [];
+    if (mark === ',' || (mark && this.separator === ';')) {
+      const cure = 'remove it, or round the number';
+      throw this.error(
+        `the "${mark}" in ${name} "${text}" may mark thousands or decimals: ${cure}`,
+      );
     }
     const value = Number(text.replace(',', '.').replace('\u2212', '-') || Number.NaN);
     if (!Number.isFinite(value)) throw this.error(`${name} is "${text}", which is not a number`);
@@ -111,7 +117,7 @@ export async function* readTable<Name extends string>(
         plain(record[0]) === header.cells[0] &&
         record.every((cell, column) => plain(cell) === header.cells[column]);
       if (last < 0 || isHeaderAgain) continue;
-      const row = new TableRow(file, info.lines, positions, record);
+      const row = new TableRow(file, info.lines, positions, record, delimiter);
       if (last >= header.cells.length) {
         throw row.error(`it has more cells than the header: quote any that holds "${delimiter}"`);
       }

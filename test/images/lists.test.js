@@ -33,6 +33,7 @@ t.test('every dialect reads as the clean list', async (t) => {
     'empty columns': clean.replaceAll('\n', ',,\n'),
     'a title row': `Images, spring survey\n\n${clean}`,
     'a title that is a heading': `Image,\n${clean}`,
+    'padding with NULs': clean.replace('007', '007\0\0'),
     backslashes: clean.replace('/', '\\'),
     quotes: clean.replace(/[^,\n]+/g, '"$&"'),
     'other columns, in another order': 'n,label,path\n1,007,in/a.png\n2,été,b c.png',
@@ -77,6 +78,9 @@ t.test('a bad list gets its cause and its line', async (t) => {
     [`${corners}a.png,1,2,x,4\n`, /line 2: xmax is "x"/],
     [`${corners}a.png,3,2,3,4\n`, /line 2: .*is empty/],
     [`${corners}a.png,1,2,"1,200",4\n`, /line 2: .*thousands/],
+    ['path;xmin;ymin;xmax;ymax\na.png;1;2;1.200;4\n', /line 2: .*thousands/],
+    [`${corners}a.png,0.1,0.2,0.5,1\n`, /not fractions/],
+    [corners + 'a.png,50,60,20,20\n'.repeat(3), /a width and a height/],
     ['path,xmin,ymin\na.png,1,2\n', /no xmax column/],
   ]) {
     await refuses(t, read(content), 'INVALID_LIST', message);
