@@ -12,7 +12,8 @@ export const drawChart = defineTask(import.meta.url, 'chart', async (_, spec: To
   const config = {
     font: 'system-ui, sans-serif',
     view: { stroke: null },
-    legend: { orient: 'top' as const },
+    legend: { orient: 'top' as const, labelFontSize: 12, symbolSize: 300 },
+    axis: { labelFontSize: 11, titleFontWeight: 'normal' as const, titleFontSize: 12 },
   };
   const view = new View(parse(compile(spec, { config }).spec), { renderer: 'none' });
   try {
@@ -32,6 +33,10 @@ export interface Curve {
 export const MODEL_SERIES = 'model';
 const LEVEL_COLOURS = ['#e69f00', '#56b4e9', '#009e73', '#cc79a7', '#d55e00', '#0072b2'];
 
+/** Vega keeps values as the keys of plain objects, where a label such as "constructor" is lost. */
+const keyOf = (label: string) => `#${label}`;
+const WITHOUT_KEY = { labelExpr: 'slice(datum.value, 1)' };
+
 type Axes = Record<'x' | 'y', object>;
 
 function curvesSpec(
@@ -44,16 +49,21 @@ function curvesSpec(
     name === MODEL_SERIES ? '#1c2128' : LEVEL_COLOURS[index % LEVEL_COLOURS.length],
   );
   const values = curves.flatMap(({ label, series, points }) =>
-    points.map((point, order) => ({ label, series, order, ...place(point) })),
+    points.map((point, order) => ({ label: keyOf(label), series, order, ...place(point) })),
   );
   return {
     data: { values },
-    facet: { field: 'label', type: 'nominal', title: null, header: { labelFontSize: 13 } },
+    facet: {
+      field: 'label',
+      type: 'nominal',
+      title: null,
+      header: { labelFontSize: 14, labelFontWeight: 'bold', labelLimit: 240, ...WITHOUT_KEY },
+    },
     columns: 4,
     resolve: { axis: { x: 'independent' } },
     spec: {
-      width: 215,
-      height: 190,
+      width: 245,
+      height: 215,
       mark: { type: 'line', clip: true, strokeWidth: 1.5, aria: false },
       encoding: {
         x: { field: 'x', type: 'quantitative', ...axes.x },
@@ -85,7 +95,10 @@ export function detSpec(curves: Curve[]): TopLevelSpec {
 }
 
 export function precisionRecallSpec(curves: Curve[]): TopLevelSpec {
-  const linear = { scale: { domain: [0, 1] }, axis: { format: '%', tickCount: 5 } };
+  const linear = {
+    scale: { domain: [0, 1] },
+    axis: { format: '%', values: [0, 0.25, 0.5, 0.75, 1] },
+  };
   const axes = { x: { ...linear, title: 'recall' }, y: { ...linear, title: 'precision' } };
   return curvesSpec(curves, axes, ({ hitRate, precision }) => ({ x: hitRate, y: precision }));
 }
@@ -94,19 +107,23 @@ export function confusionSpec({ labels, counts }: Assessment['confusion']): TopL
   const values = counts.flatMap((row, truth) =>
     row
       .map((count, given) => ({
-        truth: labels[truth],
-        given: labels[given],
+        truth: keyOf(labels[truth]),
+        given: keyOf(labels[given]),
         count,
         share: count / sum(row),
       }))
       .filter(({ count }) => count > 0),
   );
-  const step = Math.max(10, Math.min(52, 900 / labels.length));
-  const axis = { type: 'nominal', scale: { domain: labels } } as const;
+  const step = Math.max(10, Math.min(60, 900 / labels.length));
+  const axis = { type: 'nominal', scale: { domain: labels.map(keyOf) } } as const;
   const colour = {
     field: 'share',
     type: 'quantitative',
-    scale: { scheme: 'blues', domain: [0, 1] as number[] },
+    scale: {
+      range: ['#f3f7fc', '#0a4a90'] as string[],
+      interpolate: 'lab',
+      domain: [0, 1] as number[],
+    },
     legend: null,
   } as const;
   return {
@@ -114,8 +131,13 @@ export function confusionSpec({ labels, counts }: Assessment['confusion']): TopL
     width: { step },
     height: { step },
     encoding: {
-      x: { field: 'given', title: 'given label', axis: { labelAngle: -40 }, ...axis },
-      y: { field: 'truth', title: 'true label', ...axis },
+      x: {
+        field: 'given',
+        title: 'given label',
+        axis: { labelAngle: -40, ...WITHOUT_KEY },
+        ...axis,
+      },
+      y: { field: 'truth', title: 'true label', axis: WITHOUT_KEY, ...axis },
     },
     layer: [
       { mark: 'rect', encoding: { color: colour } },

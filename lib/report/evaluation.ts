@@ -1,10 +1,11 @@
 // The page of `evaluate --report`.
 
+import path from 'node:path';
 import { BACKGROUND } from '../classify/calibration.js';
 import { decide, type Figures, rankClasses, type Scored } from '../classify/evaluation.js';
 import { curveOf, type Ranking } from '../classify/metrics.js';
 import { nameOf } from '../images/example.js';
-import { rowOf } from '../maths/matrix.js';
+import { rowOf, sum } from '../maths/matrix.js';
 import type { Evaluation, TestSet } from '../model/evaluate.js';
 import type { ModelSummary } from '../model/summary.js';
 import type { Job } from '../runtime/job.js';
@@ -24,6 +25,9 @@ import { FIGURE_NAMES, percent } from './words.js';
 
 const MOST_CURVES = 40;
 const MOST_MISTAKES = 24;
+const MOST_SKIPPED = 50;
+
+const levelsUpTo = (depth: number) => (depth === 0 ? 'level 0' : `levels 0-${depth}`);
 
 const traceCurve = defineTask(import.meta.url, 'curve', (_, ranking: Ranking) => curveOf(ranking));
 
@@ -36,8 +40,7 @@ async function curvesOf(job: Job, scored: Scored, { classes }: Evaluation): Prom
   const limited = scored.byDepth.length > 1 ? scored.byDepth : [];
   const curves: Curve[] = [];
   for (const [depth, scores] of [...limited, scored.scores].entries()) {
-    const levels = depth === 0 ? 'level 0' : `levels 0-${depth}`;
-    const series = depth === limited.length ? MODEL_SERIES : levels;
+    const series = depth === limited.length ? MODEL_SERIES : levelsUpTo(depth);
     const rankings = await rankClasses(job, scored, scores);
     for (const { index } of shown) {
       curves.push({
@@ -61,8 +64,9 @@ const findMistakes = defineTask(
       const given = decide(scores, scored.hasBackground);
       const margin = (scores[given] ?? 0) - (scores[truth] ?? 0);
       const image = scored.images[row];
-      if (given !== truth && margin > (worst.get(image)?.margin ?? -1))
+      if (given !== truth && margin > (worst.get(image)?.margin ?? -1)) {
         worst.set(image, { row, given, margin });
+      }
     }
     return [...worst.values()].sort((a, b) => b.margin - a.margin).slice(0, MOST_MISTAKES);
   },
@@ -75,15 +79,17 @@ async function mistakesOf(run: Run, { examples, frames, ...scored }: TestSet): P
     const [x, y, side] = frames ? rowOf(frames, row) : [];
     return { example: examples[scored.images[row]], square: frames && [x, y, side] };
   });
-  const urls = await thumbnailsOf(run, views, 128);
+  const urls = await thumbnailsOf(run, views, { side: 270, isCut: false });
   const nameOfLabel = (label: number) =>
     label === BACKGROUND ? 'background' : scored.classes[label];
   const cards = mistakes.map(({ row, given }, index) => {
     const name = nameOf(views[index].example, scored.images[row]);
-    return html`<figure><img width="128" height="128" src="${urls.get(views[index])}" alt="${name}" title="${name}">
-<figcaption><b>${nameOfLabel(scored.labels[row])}</b>, taken for ${nameOfLabel(given)}</figcaption></figure>`;
+    return html`<figure title="${name}"><img src="${urls.get(views[index])}" alt="${name}">
+<figcaption><b>${nameOfLabel(scored.labels[row])}</b>, taken for ${nameOfLabel(given)}<small>${path.basename(name)}</small></figcaption></figure>`;
   });
-  return html`<div class="cards">${cards}</div>`;
+  const outline = frames && ' An outline marks the place.';
+  return html`<p>Those that the model was surest of.${outline}</p>
+<div class="cards photos">${cards}</div>`;
 }
 
 function tablesOf(evaluation: Evaluation): Html {
@@ -98,8 +104,33 @@ function tablesOf(evaluation: Evaluation): Html {
       ...[accuracy, missRate, equalErrorHitRate, averagePrecision].map(percent),
     ],
   );
-  return html`${table(['Figure', 'Value', '95% interval'], overall)}
+  const levels = evaluation.byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
+    levelsUpTo(levels - 1),
+    ...[meanMissRate, meanAveragePrecision].map(percent),
+  ]);
+  return html`<div class="tables">
+${table(['Figure', 'Value', '95% interval'], overall)}
+${levels.length > 1 && table(['Using', 'Mean miss rate', 'Mean average precision'], levels)}
+</div>
 ${table(['Class', 'Count', 'Accuracy', 'Miss rate', 'Hits at equal error', 'Average precision'], classes)}`;
+}
+
+/** The images that no figure includes. */
+function omissionsOf({ skipped, unknownLabels }: Evaluation): Html | false {
+  const rows = [
+    ...Object.entries(unknownLabels).map(([label, count]) => [
+      `${count} labelled ${label}`,
+      'The model has no such class',
+    ]),
+    ...skipped.map(({ input, message }) => [input, message]),
+  ];
+  const more = rows.length - MOST_SKIPPED;
+  return (
+    rows.length > 0 &&
+    html`<h2>Left out</h2>
+<div class="prose">${table(['Images', 'Cause'], rows.slice(0, MOST_SKIPPED))}</div>
+${more > 0 && html`<p>And ${more} more.</p>`}`
+  );
 }
 
 export async function evaluationPage(
@@ -118,20 +149,28 @@ export async function evaluationPage(
   );
   const cut =
     model.classes.length > MOST_CURVES && ` Only the ${MOST_CURVES} hardest classes are drawn.`;
-  return page(
-    'Evaluation',
-    html`<p>${evaluation.images} images, ${evaluation.skipped.length} skipped. Task ${model.task}, preset ${model.preset}, model ${model.hash.slice(0, 12)}.</p>
-${tablesOf(evaluation)}
-<h2>Detection error trade-off</h2>
-<p>Each class against the rest. Lower is better.${cut}</p>
+  const omitted = evaluation.skipped.length + sum(Object.values(evaluation.unknownLabels));
+  const own =
+    testSet.byDepth.length > 1 &&
+    ' The model gives each class the levels that did best in cross-validation.';
+  const charts =
+    det &&
+    html`<h2>Detection error trade-off</h2>
+<p>Each class against the rest. Lower is better.${own}${cut}</p>
 ${det}
 <h2>Precision and recall</h2>
 <p>Higher is better.</p>
-${precisionRecall}
+${precisionRecall}`;
+  return page(
+    'Evaluation',
+    html`<p>${evaluation.images} images, ${omitted} left out. Task ${model.task}, preset ${model.preset}, model ${model.hash.slice(0, 12)}.</p>
+${tablesOf(evaluation)}
+${charts}
 <h2>Confusion matrix</h2>
+<p>A cell is as dark as its share of its row.</p>
 ${confusion}
 <h2>Worst mistakes</h2>
-<p>Those that the model was surest of. Hover for the file's name.</p>
-${await mistakesOf(run, testSet)}`,
+${await mistakesOf(run, testSet)}
+${omissionsOf(evaluation)}`,
   );
 }

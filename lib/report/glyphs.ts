@@ -28,7 +28,7 @@ export function descriptorsOf({ coder, projection }: Level): Float32Array[] {
 }
 
 const CELL = 16;
-const SHADES = 5;
+const SHADES = 8;
 
 /** Each bin is a stroke along the edge that it detects, as bright as its weight. */
 export function glyphOf(descriptor: Float32Array, brightest: number): Html {
@@ -40,7 +40,7 @@ export function glyphOf(descriptor: Float32Array, brightest: number): Html {
     // Opposite gradients share a direction, so each stroke moves a little to its brighter side.
     const x = ((cell % SIFT_CELLS) + 0.5) * CELL + across + 7 * down;
     const y = (Math.floor(cell / SIFT_CELLS) + 0.5) * CELL + down - 7 * across;
-    const shade = Math.round(SHADES * Math.min(Math.max(weight, 0) / brightest, 1) ** 2);
+    const shade = Math.round(SHADES * Math.min(Math.max(weight, 0) / brightest, 1) ** 1.5);
     strokes[shade] +=
       `M${x.toFixed(1)} ${y.toFixed(1)}l${Math.round(-14 * down)} ${Math.round(14 * across)}`;
   }

@@ -33,11 +33,17 @@ p, figcaption { color: #57606a; overflow-wrap: anywhere }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: .8rem 0 }
 th, td { padding: .2rem .8rem; text-align: right; border-bottom: 1px solid #eaeef2 }
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
+td:first-child { max-width: 24rem; overflow-wrap: anywhere }
+.tables { display: flex; flex-wrap: wrap; gap: 0 3rem; align-items: start }
+.prose td, .prose th { text-align: left; overflow-wrap: anywhere }
 svg { max-width: 100%; height: auto }
 .cards { display: flex; flex-wrap: wrap; gap: .7rem }
 figure { margin: 0; width: min-content }
 figure img, figure svg { display: block; max-width: none }
 figcaption { font-size: .75rem }
+.photos img { width: 180px; height: 135px; object-fit: contain; background: #f3f5f7 }
+.photos small { display: block; color: #8c959f }
+.patches { display: grid; grid-template: repeat(2, 52px) / repeat(2, 52px); gap: 1px; background: #eaeef2 }
 `);
 
 /** One self-contained page. It runs no script and may fetch nothing. */

@@ -1,16 +1,23 @@
 // The page of `inspect --report`.
 
 import type { Encoding } from '../hyperfeatures/encode.js';
-import { climb, type Encoder, type Level, layoutOf } from '../hyperfeatures/levels.js';
+import {
+  climb,
+  type Encoder,
+  type Level,
+  type LevelState,
+  layoutOf,
+} from '../hyperfeatures/levels.js';
 import type { Inputs } from '../images/inputs.js';
 import { defineImageTask } from '../images/stream.js';
 import { decodeImage, scaleToOriginal, workingImage } from '../images/working.js';
-import { range, rowOf, toDense } from '../maths/matrix.js';
+import { type Matrix, range, rowOf, toDense } from '../maths/matrix.js';
 import { Random } from '../maths/random.js';
 import { examplesOf } from '../model/examples.js';
 import { encoderOf, type ModelDefinition } from '../model/schema.js';
 import type { ModelSummary } from '../model/summary.js';
 import { sharing, unpack } from '../runtime/shared.js';
+import type { Descriptor } from '../stages/descriptor.js';
 import { framesOf } from '../stages/nodes.js';
 import type { Run } from '../training.js';
 import { descriptorsOf, glyphOf } from './glyphs.js';
@@ -21,7 +28,7 @@ import { thumbnailsOf, type View } from './thumbnails.js';
 const MOST_IMAGES = 300;
 const MOST_WORDS = 256;
 const PATCHES_A_WORD = 4;
-const PATCH_SIDE = 48;
+const PATCH_SIDE = 52;
 
 interface Excitement {
   vote: number;
@@ -31,7 +38,32 @@ interface Excitement {
 /** Many nodes vote almost wholly for a word. Of those, the nearest to its centre excites it most. */
 const DISTANCE_WEIGHT = 0.1;
 
-/** For each level and word, the node of an image that votes for it most. */
+/** Level 0's SIFT words are drawn as glyphs, and all others as patches. */
+const hasGlyphs = ({ kind }: Descriptor, depth: number) => depth === 0 && kind === 'sift';
+
+/** For each word, the node that votes for it most. `frames` says where the nodes are. */
+function excitementsOf({ level, features, codes }: LevelState, frames: Matrix) {
+  const rows = toDense(features.values);
+  const { offsets, indices, data } = codes.values;
+  const best = new Map<number, Excitement>();
+  for (let node = 0; node < rows.rows; node++) {
+    for (let entry = offsets[node]; entry < offsets[node + 1]; entry++) {
+      const word = indices[entry];
+      const toBeat = best.get(word)?.vote ?? Number.NEGATIVE_INFINITY;
+      if (data[entry] <= toBeat) continue;
+      const mean = rowOf(level.coder.mixture.means, word);
+      const distance = rowOf(rows, node).reduce(
+        (total, value, d) => total + (value - mean[d]) ** 2,
+        0,
+      );
+      const vote = data[entry] - DISTANCE_WEIGHT * distance;
+      const [x, y, side] = rowOf(frames, node);
+      if (vote > toBeat) best.set(word, { vote, square: [x, y, side] });
+    }
+  }
+  return best;
+}
+
 const findExcitements = defineImageTask(
   import.meta.url,
   'excitements',
@@ -42,27 +74,11 @@ const findExcitements = defineImageTask(
       await decodeImage(subject.image, encoder.preparation, settings.limits),
     );
     return encoder.streams.flatMap((stream) =>
-      Array.from(climb(context, stream, image), ({ level, features, codes }) => {
-        const frames = framesOf(codes.grids, scaleToOriginal(image));
-        const rows = toDense(features.values);
-        const { offsets, indices, data } = codes.values;
-        const best = new Map<number, Excitement>();
-        for (let node = 0; node < rows.rows; node++) {
-          for (let entry = offsets[node]; entry < offsets[node + 1]; entry++) {
-            if (data[entry] < 0.3) continue;
-            const mean = rowOf(level.coder.mixture.means, indices[entry]);
-            const distance = rowOf(rows, node).reduce(
-              (total, value, d) => total + (value - mean[d]) ** 2,
-              0,
-            );
-            const vote = data[entry] - DISTANCE_WEIGHT * distance;
-            const [x, y, side] = rowOf(frames, node);
-            if (vote > (best.get(indices[entry])?.vote ?? -1e30))
-              best.set(indices[entry], { vote, square: [x, y, side] });
-          }
-        }
-        return best;
-      }),
+      Array.from(climb(context, stream, image), (state, depth) =>
+        hasGlyphs(stream.descriptor, depth)
+          ? undefined
+          : excitementsOf(state, framesOf(state.codes.grids, scaleToOriginal(image))),
+      ),
     );
   },
 );
@@ -82,7 +98,7 @@ function glyphsOf(level: Level): Html {
   const peaks = Float32Array.from(descriptors, (descriptor) => Math.max(...descriptor)).sort();
   const brightest = peaks[Math.floor(0.75 * peaks.length)] || 1;
   return html`<h2>Level 0: SIFT words</h2>
-<p>Each stroke lies along the edge that its bin detects, and is as bright as its weight. The commonest words come first.</p>
+<p>Each stroke lies along the edge that its bin detects, and is as bright as its weight. Under each word are its number and how often it occurs.</p>
 <div class="cards">${commonWords(level).map((word) => card(level, word, glyphOf(descriptors[word], brightest)))}</div>`;
 }
 
@@ -90,18 +106,19 @@ async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Ht
   const examples = await run.job.abortable(new Random(0).sample(examplesOf(images), MOST_IMAGES));
   const found = await sharing({ encoder }, async (model) => {
     const results = [];
-    for await (const result of run.mapImages('searching', findExcitements, examples, { model }))
+    for await (const result of run.mapImages('searching', findExcitements, examples, { model })) {
       results.push(result);
+    }
     return results;
   });
   if (found.length === 0) throw run.noImages('draw patches from');
 
   const sections = layoutOf(encoder).flatMap(({ descriptor, level, depth }, place) => {
-    if (depth === 0 && descriptor.kind === 'sift') return [];
+    if (hasGlyphs(descriptor, depth)) return [];
     const words = commonWords(level).map((word) => {
       const views = found
         .flatMap(({ example, value }): (View & Excitement)[] => {
-          const excitement = value[place].get(word);
+          const excitement = value[place]?.get(word);
           return excitement ? [{ example, ...excitement }] : [];
         })
         .sort((a, b) => b.vote - a.vote);
@@ -112,17 +129,20 @@ async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Ht
   const urls = await thumbnailsOf(
     run,
     sections.flatMap(({ words }) => words.flatMap(({ views }) => views)),
-    PATCH_SIDE,
+    { side: PATCH_SIDE, isCut: true },
   );
   const patch = (view: View) =>
     html`<img width="${PATCH_SIDE}" height="${PATCH_SIDE}" alt="" src="${urls.get(view)}">`;
-  const grid = html`display:grid;grid-template:repeat(2,${PATCH_SIDE}px)/repeat(2,${PATCH_SIDE}px);gap:1px`;
   return sections.map(
     ({ title, level, words }) => html`<h2>${title}: the patches that most excite each word</h2>
-<p>One from each of ${PATCHES_A_WORD} images, out of ${found.length}.</p>
-<div class="cards">${words.map(({ word, views }) => card(level, word, html`<div style="${grid}">${views.map(patch)}</div>`))}</div>`,
+<p>The best from each of ${PATCHES_A_WORD} different images, out of ${found.length}.</p>
+<div class="cards">${words.map(({ word, views }) => card(level, word, html`<div class="patches">${views.map(patch)}</div>`))}</div>`,
   );
 }
+
+/** 'levelWeight' as 'Level weight'. */
+const headingOf = (key: string) =>
+  key[0].toUpperCase() + key.slice(1).replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
 export async function modelPage(
   run: Run,
@@ -140,13 +160,15 @@ export async function modelPage(
   const encoder = encoderOf(definition);
   const classes =
     summary.classes.length > 0 &&
-    table(Object.keys(summary.classes[0]), summary.classes.map(Object.values));
+    table(Object.keys(summary.classes[0]).map(headingOf), summary.classes.map(Object.values));
   const sift = encoder?.streams.find(({ descriptor }) => descriptor.kind === 'sift');
   return page(
     'Model',
     html`<p>Task ${summary.task}, preset ${summary.preset}, ${summary.dimensions} numbers an image, model ${summary.hash.slice(0, 12)}. At most ${MOST_WORDS} words of a level are drawn.</p>
+<div class="tables">
 ${encoder && table(['Level', 'Coder', 'Inputs', 'Words', 'Topics'], levels)}
 ${classes}
+</div>
 ${sift && glyphsOf(sift.levels[0])}
 ${encoder && images !== undefined && (await patchesOf(run, encoder, images))}`,
   );

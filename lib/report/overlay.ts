@@ -8,12 +8,16 @@ import type { Prediction, ScoreMap } from '../model/prediction.js';
 import { type Html, html } from './html.js';
 import { type Picture, readPicture, sharpOf } from './pictures.js';
 
-/** Okabe and Ito's colours, which the colour-blind can tell apart. Further classes reuse them. */
-const COLOURS = ['#d55e00', '#0072b2', '#009e73', '#f0e442', '#cc79a7', '#56b4e9', '#e69f00'];
+/** Okabe and Ito's colours, which the colour-blind can tell apart, and then others far from those. */
+const COLOURS = [
+  ...['#d55e00', '#0072b2', '#009e73', '#f0e442', '#cc79a7', '#56b4e9', '#e69f00'],
+  ...['#7b2fd6', '#e6003c', '#8ee000', '#7a4a1e', '#00f0d0', '#ff2bd6', '#1a237e', '#6b7a00'],
+];
 
 const colourOf = (index: number) => COLOURS[index % COLOURS.length];
 
-const STRONGEST_TINT = 0.7;
+/** The share of a class's colour in a pixel of which the model is sure. */
+const STRONGEST_TINT = 0.6;
 
 /** For each pixel along an axis, the two sites around it and the second one's share. */
 function blends(pixels: number, start: number, step: number, sites: number) {
@@ -24,8 +28,12 @@ function blends(pixels: number, start: number, step: number, sites: number) {
   });
 }
 
-/** Tints each pixel with its likeliest class's colour, as strongly as that class is likely. */
-function tint({ data, width, height }: Picture, maps: ScoreMap[]): void {
+/**
+ * Turns the picture grey, so that its own colours are not taken for classes. Then tints each pixel
+ * where a class is likelier than the background. Returns the classes that it painted.
+ */
+function tint({ data, width, height }: Picture, maps: ScoreMap[]): Set<number> {
+  const painted = new Set<number>();
   const [{ x, y, stepX, stepY, rows, cols }] = maps;
   const across = blends(width, x, stepX, cols);
   const colours = maps.map((_, index) => Buffer.from(colourOf(index).slice(1), 'hex'));
@@ -39,17 +47,25 @@ function tint({ data, width, height }: Picture, maps: ScoreMap[]): void {
       }
     }
     for (const { before, after, share } of across) {
-      let [best, most] = [0, 0];
+      let best = 0;
+      let most = 0;
+      let background = 1;
       for (let index = 0; index < lines.length; index++) {
         const value = lines[index][before] + share * (lines[index][after] - lines[index][before]);
-        if (value > most) [best, most] = [index, value];
+        background -= value;
+        if (value <= most) continue;
+        best = index;
+        most = value;
       }
-      const strength = STRONGEST_TINT * Math.min(most, 1) ** 2;
-      for (let channel = 0; channel < 3; channel++, at++) {
-        data[at] += strength * (colours[best][channel] - data[at]);
+      const strength = most > background ? (STRONGEST_TINT * (1 + Math.min(most, 1))) / 2 : 0;
+      if (strength > 0) painted.add(best);
+      const grey = 0.299 * data[at] + 0.587 * data[at + 1] + 0.114 * data[at + 2];
+      for (let channel = 0; channel < 3; channel++) {
+        data[at++] = grey + strength * (colours[best][channel] - grey);
       }
     }
   }
+  return painted;
 }
 
 function legend(entries: { text: string; colour: string }[], size: number): Html[] {
@@ -80,33 +96,33 @@ interface Overlay {
   prediction: Prediction;
 }
 
-function captionsOf({ classes, prediction: { maps, label, probabilities } }: Overlay) {
-  const all = classes.map((text, index) => ({ text, colour: colourOf(index) }));
-  if (maps) return all.filter(({ text }) => maps[text].data.some((value) => value > 0.5));
-  const text = `${label} ${Math.round(100 * probabilities[label])}%`;
-  return [{ text, colour: colourOf(classes.indexOf(label)) }];
+/** Paints a prediction's maps, if it has any, and returns the lines of its legend. */
+function paint(picture: Picture, { classes, prediction }: Overlay) {
+  const entries = classes.map((text, index) => ({ text, colour: colourOf(index) }));
+  const maps = classes.map((label) => prediction?.maps?.[label]);
+  const fits = prediction?.width === picture.width && prediction.height === picture.height;
+  if (fits && maps.every((map) => map !== undefined)) {
+    const painted = tint(picture, maps);
+    return entries.filter((_, index) => painted.has(index));
+  }
+  const given = entries.find(({ text }) => text === prediction?.label);
+  const probability = given && prediction.probabilities?.[given.text];
+  if (given && probability) {
+    return [{ ...given, text: `${given.text} ${Math.round(100 * probability)}%` }];
+  }
+  throw invalid('the prediction', "this model's, for this image", prediction, 'INVALID_DATA');
 }
 
 export const drawOverlays = defineImageTask(
   import.meta.url,
   'overlay',
   async (_, { image }, overlay: Overlay) => {
-    const { classes, prediction } = overlay;
     const picture = await readPicture(image, overlay.limits);
     const { width, height } = picture;
-    const maps = classes.map((label) => prediction?.maps?.[label]);
-    if (
-      maps.every((map) => map !== undefined) &&
-      prediction.width === width &&
-      prediction.height === height
-    ) {
-      tint(picture, maps);
-    } else if (!classes.includes(prediction?.label ?? '')) {
-      throw invalid('the prediction', "this model's, for this image", prediction, 'INVALID_DATA');
-    }
+    const captions = paint(picture, overlay);
     const size = Math.max(11, Math.min(width, height) / 30);
     const svg = html`<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" font-family="sans-serif" font-size="${size}">
-${cloudShapes(overlay, size / 12)}${legend(captionsOf(overlay), size)}</svg>`;
+${cloudShapes(overlay, size / 12)}${legend(captions, size)}</svg>`;
     return sharpOf(picture)
       .composite([{ input: Buffer.from(svg.markup), limitInputPixels: false }])
       .removeAlpha()

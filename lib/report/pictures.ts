@@ -1,10 +1,11 @@
 // Images for people to look at: upright, 8-bit sRGB, on white.
 
-import sharp from 'sharp';
+import sharp, { type Sharp } from 'sharp';
 import { openImage } from '../images/decode.js';
 import type { ImageLimits } from '../images/limits.js';
 import { type ImageSource, rangeOf, type Size } from '../images/pixels.js';
 import { defineImageTask } from '../images/stream.js';
+import { html } from './html.js';
 
 export interface Picture extends Size {
   /** RGB. */
@@ -40,10 +41,43 @@ function crop({ width, height }: Size, [x, y, side]: Square) {
   return { left, top, width: Math.max(right - left, 1), height: Math.max(bottom - top, 1) };
 }
 
-export interface Thumbnails {
-  limits: ImageLimits;
+/** How many times a square's side is shown around it. */
+const SURROUNDINGS = 4;
+
+/** A square, outlined within its surroundings. */
+function outlined(picture: Picture, square: Square, longerSide: number): Sharp {
+  const [x, y, side] = square;
+  const around = crop(picture, [x, y, SURROUNDINGS * side]);
+  const scale = longerSide / Math.max(around.width, around.height);
+  const [width, height] = [around.width, around.height].map((length) => Math.ceil(scale * length));
+  const own = crop(picture, square);
+  const outline = (colour: string, stroke: number) =>
+    html`<rect x="${own.left - around.left}" y="${own.top - around.top}" width="${own.width}" height="${own.height}" stroke="${colour}" stroke-width="${stroke / scale}"/>`;
+  const svg = html`<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}">
+<g fill="none" transform="scale(${scale})">${outline('#000', 5)}${outline('#ff0', 3)}</g></svg>`;
+  return sharpOf(picture)
+    .extract(around)
+    .resize(width, height, { fit: 'fill' })
+    .composite([{ input: Buffer.from(svg.markup) }]);
+}
+
+export interface ThumbnailStyle {
+  /** The longer side. */
   side: number;
-  /** For each image of the stream, the squares to cut out. Undefined is the whole image. */
+  /** Whether a square is cut out, or outlined. */
+  isCut: boolean;
+}
+
+function thumbnailOf(picture: Picture, square: Square | undefined, style: ThumbnailStyle): Sharp {
+  const { side, isCut } = style;
+  if (!square) return sharpOf(picture).resize(side, side, { fit: 'inside' });
+  if (!isCut) return outlined(picture, square, side);
+  return sharpOf(picture).extract(crop(picture, square)).resize(side, side);
+}
+
+export interface Thumbnails extends ThumbnailStyle {
+  limits: ImageLimits;
+  /** For each image of the stream, the squares to show. Undefined is the whole image. */
   squares: (Square | undefined)[][];
 }
 
@@ -51,15 +85,11 @@ export interface Thumbnails {
 export const drawThumbnails = defineImageTask(
   import.meta.url,
   'thumbnails',
-  async (_, { image, index }, { limits, side, squares }: Thumbnails) => {
-    const picture = await readPicture(image, limits);
+  async (_, { image, index }, settings: Thumbnails) => {
+    const picture = await readPicture(image, settings.limits);
     const urls: string[] = [];
-    for (const square of squares[index]) {
-      const part = square ? sharpOf(picture).extract(crop(picture, square)) : sharpOf(picture);
-      const jpeg = await part
-        .resize(side, side, { fit: 'contain', background: '#fff' })
-        .jpeg()
-        .toBuffer();
+    for (const square of settings.squares[index]) {
+      const jpeg = await thumbnailOf(picture, square, settings).jpeg().toBuffer();
       urls.push(`data:image/jpeg;base64,${jpeg.toString('base64')}`);
     }
     return urls;

@@ -1,6 +1,6 @@
 import type { Example } from '../images/example.js';
 import type { Run } from '../training.js';
-import { drawThumbnails, type Square } from './pictures.js';
+import { drawThumbnails, type Square, type ThumbnailStyle } from './pictures.js';
 
 export interface View {
   example: Example;
@@ -12,20 +12,17 @@ export interface View {
 export async function thumbnailsOf(
   run: Run,
   views: View[],
-  side: number,
+  style: ThumbnailStyle,
 ): Promise<Map<View, string>> {
   const byExample = new Map<Example, View[]>();
-  for (const view of views)
+  for (const view of views) {
     byExample.set(view.example, [...(byExample.get(view.example) ?? []), view]);
+  }
   const groups = [...byExample.values()];
-  const settings = { side, squares: groups.map((group) => group.map(({ square }) => square)) };
+  const settings = { ...style, squares: groups.map((group) => group.map(({ square }) => square)) };
   const urls = new Map<View, string>();
-  for await (const { index, value } of run.mapImages(
-    'drawing',
-    drawThumbnails,
-    [...byExample.keys()],
-    settings,
-  )) {
+  const drawn = run.mapImages('drawing', drawThumbnails, [...byExample.keys()], settings);
+  for await (const { index, value } of drawn) {
     for (const [place, view] of groups[index].entries()) urls.set(view, value[place]);
   }
   return urls;
