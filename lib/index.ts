@@ -1,10 +1,12 @@
 export type { PaletteEntry } from './annotations/palette.js';
 export type { BackendName } from './backend/backend.js';
+export type { Detection } from './classify/detections.js';
 export type { ClassFigures, Figures } from './classify/evaluation.js';
 export { type ErrorCode, HyperfeaturesError } from './errors.js';
 export type { LocalFeatures } from './hyperfeatures/encode.js';
 export type { Box, Example } from './images/example.js';
 export { type Inputs, listImages } from './images/inputs.js';
+export type { FeatureMap, FeatureMaps } from './images/maps.js';
 export type { ImageInput, Pixels } from './images/pixels.js';
 export type { Matrix } from './maths/matrix.js';
 export type { Streamed } from './model/calls.js';

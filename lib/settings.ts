@@ -7,6 +7,7 @@ import { OBJECTIVES } from './cloud/search.js';
 import { invalid } from './errors.js';
 import { flag, integer, number, oneOf, seed } from './options.js';
 import { CODERS } from './stages/coder.js';
+import { OUTPUTS } from './stages/output.js';
 import { DOCUMENTS } from './stages/topics.js';
 
 const MOST_LEVELS = 16;
@@ -21,6 +22,9 @@ function perLevel<Item extends z.ZodType>(item: Item) {
   );
 }
 
+const orAuto = (schema: z.ZodNumber, expected: string) =>
+  z.union([schema, z.literal('auto')], `${expected}, or auto`);
+
 const pattern = (expression: RegExp, expected: string) =>
   z.string(expected).toLowerCase().regex(expression);
 
@@ -30,12 +34,24 @@ export const settingsShape = {
     "each level's codebook size; one number gives a plain bag of words",
   ),
   topics: perLevel(integer(0, 4096)).describe('LDA topics for each level; 0 for none'),
-  size: pattern(/^[1-9]\d{0,4}x[1-9]\d{0,4}$/, 'like 320x240').describe(
-    'images are scaled down until their long and short sides fit this',
+  size: pattern(
+    /^([1-9]\d{0,4}x[1-9]\d{0,4}|native|auto)$/,
+    'like 320x240, native or auto',
+  ).describe(
+    'what images are scaled down to fit; auto is 320x240, or more if annotations are small',
+  ),
+  dimensions: integer(0, 4096).describe(
+    'the length of a learned projection of the final vector; 0 for none',
   ),
   seed: seed.describe('the same seed and images give the same model'),
 
-  descriptor: oneOf(['sift', 'phog']).describe('the base feature: sift or phog'),
+  descriptor: oneOf(['sift', 'phog', 'own']).describe(
+    "the base feature: sift, phog, or own for the caller's feature maps",
+  ),
+  colour: perLevel(integer(0, 65_536)).describe(
+    "each level's codebook size in a second stack, on local colours; 0 for none",
+  ),
+  colourWeight: number(0.001, 100).describe("the length of each colour level's output"),
   layers: integer(1, 64).describe('layers in the image pyramid'),
   layersPerOctave: integer(1, 16).describe('pyramid layers for each halving of the image'),
   stride: integer(1, 1024).describe('pixels between patches'),
@@ -50,6 +66,9 @@ export const settingsShape = {
     'principal components to keep before coding, for each level; 0 codes features as they are',
   ),
   whitening: perLevel(number(0, 1)).describe('how far PCA equalises variances, for each level'),
+  coordinates: perLevel(number(0, 100)).describe(
+    "the weight of a node's x, y and scale, appended before coding, for each level; 0 for none",
+  ),
   temperature: perLevel(number(0.001, 1e6)).describe(
     'divides the log-likelihoods of soft coders, for each level',
   ),
@@ -59,11 +78,27 @@ export const settingsShape = {
   ),
   squareRoots: flag().describe('take square roots of pooled and output histograms'),
   stopWord: flag().describe("delete level 0's word for uniform noise (vq and soft-vq)"),
+  ignoreBlanks: flag().describe('let blank patches cast no votes'),
+
+  outputs: perLevel(oneOf(OUTPUTS)).describe("each level's output: histogram, vlad or fisher"),
+  spatialPyramid: perLevel(
+    pattern(/^[1-8]x[1-8](\+[1-8]x[1-8]){0,3}$/, 'like 1x1+2x2+1x3'),
+  ).describe('the columns and rows of cells that each get an output, for each level'),
+  outputWeights: perLevel(number(0.001, 100)).describe("the length of each level's output"),
+  finalWhitening: number(0, 1).describe('how far the final projection equalises variances'),
 
   document: oneOf(DOCUMENTS).describe('what LDA takes as a document: neighbourhood or image'),
 
-  region: integer(1, 65_536).describe("the side of a region, in the working image's pixels"),
-  regionStride: integer(1, 65_536).describe('pixels between regions'),
+  region: orAuto(integer(1, 65_536), 'a number of pixels').describe(
+    "the side of a region, in the working image's pixels; auto is 96, or less for small annotations",
+  ),
+  regionStride: orAuto(integer(1, 65_536), 'a number of pixels').describe(
+    'pixels between regions; auto is a quarter of their side',
+  ),
+  labelBy: oneOf(['auto', 'centre', 'overlap']).describe(
+    'what labels a region or patch: centre, overlap, or auto for overlap if annotations are small',
+  ),
+  falseAlarmsPerImage: number(0, 1e6).describe('what the threshold of detections is chosen for'),
 
   architecture: z
     .union([integer(1, 4), z.literal('auto')], '1, 2, 3, 4 or auto')
@@ -130,9 +165,12 @@ const DEFAULT: Settings = {
   coder: 'gmm',
   words: [200, 100, 100, 100],
   topics: [0],
-  size: '320x240',
+  size: 'auto',
+  dimensions: 0,
   seed: 0,
   descriptor: 'sift',
+  colour: [0],
+  colourWeight: 0.5,
   layers: 10,
   layersPerOctave: 3,
   stride: 8,
@@ -143,14 +181,22 @@ const DEFAULT: Settings = {
   neighbourhood: ['3x3x3'],
   pca: [0],
   whitening: [0],
+  coordinates: [0],
   temperature: [8],
   cutoff: 0.01,
   varianceFloor: [0.2],
   squareRoots: true,
   stopWord: true,
+  ignoreBlanks: false,
+  outputs: ['histogram'],
+  spatialPyramid: ['1x1'],
+  outputWeights: [1],
+  finalWhitening: 0.5,
   document: 'neighbourhood',
-  region: 96,
-  regionStride: 24,
+  region: 'auto',
+  regionStride: 'auto',
+  labelBy: 'auto',
+  falseAlarmsPerImage: 0.1,
   architecture: 'auto',
   partitions: [],
   freeParts: 0,
@@ -209,7 +255,7 @@ export const CLOUD: Partial<Settings> = {
   iterations: 8,
 };
 
-const NOT_BY_LEVEL = ['levelWeights', 'partitions'];
+const NOT_BY_LEVEL = ['levelWeights', 'partitions', 'colour'];
 
 export function resolveSettings(
   name: Preset,

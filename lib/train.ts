@@ -1,24 +1,24 @@
 import { z } from 'zod';
-import { type PaletteEntry, readPalette } from './annotations/palette.js';
-import { labelledExamples, learnImageClassifier } from './classify/images.js';
-import { learnRegionClassifier, planRegions } from './classify/regions.js';
-import { learnClouds } from './cloud/train.js';
-import { HyperfeaturesError } from './errors.js';
+import { chooseGeometry } from './classify/geometry.js';
+import { labelledExamples } from './classify/images.js';
+import { invalid } from './errors.js';
 import { learnEncoder } from './hyperfeatures/learn.js';
-import { planFront } from './hyperfeatures/plan.js';
 import type { Example } from './images/example.js';
 import { type Inputs, isRepeatable } from './images/inputs.js';
 import { Random, seedFor } from './maths/random.js';
+import { crossValidate, dealOuterFolds } from './model/cross-validate.js';
 import {
   type AnnotationOptions,
   annotatedExamples,
   annotationShape,
   collect,
   examplesOf,
+  paletteIn,
 } from './model/examples.js';
+import { type Lesson, learnPredictor } from './model/learn.js';
 import { Model, type ModelOptions, modelShape } from './model/model.js';
-import { type Learned, TASKS, type TaskName } from './model/schema.js';
-import { callback, oneOf, parseOptions } from './options.js';
+import { classesOf, TASKS, type TaskName } from './model/schema.js';
+import { callback, integer, oneOf, parseOptions } from './options.js';
 import { Job } from './runtime/job.js';
 import {
   type Preset,
@@ -36,6 +36,8 @@ export interface TrainOptions extends ModelOptions, SettingsOptions, AnnotationO
   preset?: Preset;
   /** The labels to learn. Other images are left out; other regions are background. Default: all. */
   classes?: string[];
+  /** Also cross-validates in this many folds, of whole images or groups: see `crossValidation`. */
+  folds?: number;
   /** With `online`: a file that keeps the progress, and from which training goes on if it exists. */
   checkpoint?: string;
   onProgress?: (progress: Progress) => void;
@@ -48,6 +50,7 @@ const trainShape = {
   task: oneOf(TASKS).default('encode'),
   preset: preset.default('default'),
   classes: z.array(z.string('a label').normalize(), 'a list of labels').min(1).optional(),
+  folds: integer(2, 100).optional(),
   checkpoint: z.string('a path').optional(),
   onProgress: callback<Progress>().optional(),
 };
@@ -58,48 +61,42 @@ type Parsed = ReturnType<typeof parseOptions<typeof trainShape>>;
 const mixed = ({ settings }: Training, examples: Example[]) =>
   new Random(seedFor(settings.seed, 'order')).shuffle(examples);
 
-const encoderFor = (training: Training, examples: Example[]) =>
-  learnEncoder(training, { list: () => examples, isRepeatable: true });
-
-function checkFound(wanted: string[] | undefined, found: string[]): void {
-  const absent = wanted?.find((label) => !found.includes(label));
-  if (absent === undefined) return;
-  throw new HyperfeaturesError(
-    'INVALID_LABELS',
-    `Nothing in the training images has the label ${absent}`,
-  );
+async function lessonFor(
+  training: Training,
+  task: Lesson['task'],
+  inputs: Inputs,
+  options: Parsed,
+): Promise<Lesson> {
+  const { job, settings } = training;
+  const { classes } = options;
+  if (task === 'classify') {
+    const examples = labelledExamples(await job.abortable(collect(inputs)), classes);
+    return { task, examples: mixed(training, examples), labelling: {} };
+  }
+  if (settings.descriptor === 'own')
+    throw invalid('descriptor', `sift or phog, for the task ${task}`, 'own');
+  const examples = mixed(training, await job.abortable(annotatedExamples(inputs, options)));
+  training.palette = await paletteIn(options);
+  const labelling = { palette: training.palette, classes };
+  const geometry = await chooseGeometry(training, examples, labelling);
+  training.settings = { ...settings, ...geometry };
+  return { task, examples, labelling: { ...labelling, byOverlap: geometry.labelBy === 'overlap' } };
 }
 
-async function learn(training: Training, inputs: Inputs, options: Parsed): Promise<Learned> {
-  const { job, settings } = training;
-  const { task, classes } = options;
+async function learn(training: Training, inputs: Inputs, options: Parsed) {
+  const { task } = options;
   if (task === 'encode') {
+    if (options.folds) throw invalid('task', 'classify, regions or cloud, with folds', task);
     const source = { list: () => examplesOf(inputs), isRepeatable: isRepeatable(inputs) };
-    return { task, encoder: await learnEncoder(training, source) };
+    return { learned: { task, encoder: await learnEncoder(training, source) } };
   }
-  if (task === 'classify') {
-    const examples = mixed(
-      training,
-      labelledExamples(await job.abortable(collect(inputs)), classes),
-    );
-    const encoder = await encoderFor(training, examples);
-    return { task, encoder, classifier: await learnImageClassifier(training, examples, encoder) };
-  }
-
-  const examples = mixed(training, await job.abortable(annotatedExamples(inputs, options)));
-  const palette: PaletteEntry[] | undefined =
-    typeof options.palette === 'string' ? await readPalette(options.palette) : options.palette;
-  if (task === 'cloud') {
-    const cloud = await learnClouds(training, examples, planFront(settings), { palette, classes });
-    checkFound(classes, cloud.classes);
-    return { task, cloud, palette };
-  }
-  const encoder = await encoderFor(training, examples);
-  const regions = planRegions(encoder, settings.region, settings.regionStride);
-  const model = { encoder, regions, labelling: { palette, classes } };
-  const classifier = await learnRegionClassifier(training, examples, model);
-  checkFound(classes, classifier.classes);
-  return { task, encoder, regions, palette, classifier };
+  const lesson = await lessonFor(training, task, inputs, options);
+  const folds = options.folds ? dealOuterFolds(lesson, options.folds) : undefined;
+  const learned = await learnPredictor(training, lesson);
+  return {
+    learned,
+    crossValidation: folds && (await crossValidate(training, lesson, folds, classesOf(learned))),
+  };
 }
 
 /**
@@ -121,6 +118,8 @@ export async function train(inputs: Inputs, options?: TrainOptions): Promise<Mod
     { maxPixels, maxFileBytes },
     parsed.onProgress,
   );
-  const learned = await learn(training, inputs, parsed);
-  return new Model({ ...learned, preset: parsed.preset, settings }, job, parsed, training);
+  const { learned, crossValidation } = await learn(training, inputs, parsed);
+  const { skipped, warnings } = training;
+  const definition = { ...learned, preset: parsed.preset, settings: training.settings };
+  return new Model(definition, job, parsed, { skipped, warnings, crossValidation });
 }

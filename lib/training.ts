@@ -1,3 +1,4 @@
+import type { PaletteEntry } from './annotations/palette.js';
 import { errorFrom, HyperfeaturesError } from './errors.js';
 import { type Example, nameOf } from './images/example.js';
 import type { ImageLimits } from './images/limits.js';
@@ -72,9 +73,11 @@ export class Run {
 /** What every part of one training run needs. */
 export class Training extends Run {
   readonly warnings: string[] = [];
+  /** What the colours of masks mean. */
+  palette?: PaletteEntry[];
 
   constructor(
-    readonly settings: Settings,
+    public settings: Settings,
     /** The file in which online training keeps its progress. */
     readonly checkpoint: string | undefined,
     ...run: ConstructorParameters<typeof Run>
@@ -83,6 +86,6 @@ export class Training extends Run {
   }
 
   warn(message: string): void {
-    this.warnings.push(message);
+    if (!this.warnings.includes(message)) this.warnings.push(message);
   }
 }

@@ -5,6 +5,7 @@ import type { Box } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import type { Size } from '../images/pixels.js';
 import type { Subject } from '../images/stream.js';
+import { componentsOf } from './components.js';
 import { readMask } from './mask.js';
 import type { PaletteEntry } from './palette.js';
 
@@ -12,9 +13,17 @@ import type { PaletteEntry } from './palette.js';
 export const isVoid = (label: string) => label.toLowerCase() === 'void';
 export const isBackground = (label: string) => label.toLowerCase() === 'background';
 
+/** One annotated object: a box, or a connected part of a mask. In the upright original's pixels. */
+export interface Target extends Box {
+  /** The x and y of some points that are spread evenly over it. */
+  points: Float32Array;
+}
+
 export interface Truth {
   /** The label at a point of the upright original, or undefined for background. */
   labelAt(x: number, y: number): string | undefined;
+  /** Void ones too, and none of the background. */
+  targets(): Target[];
 }
 
 export const areaOf = (box: Omit<Box, 'label'>) => (box.xmax - box.xmin) * (box.ymax - box.ymin);
@@ -38,6 +47,21 @@ function checkBoxes({ boxes = [], frame }: Subject, { width, height }: Size): Bo
   return boxes;
 }
 
+const POINTS_A_SIDE = 12;
+
+/** The part of a box that is within the image. */
+function targetOf(box: Box, { width, height }: Size): Target {
+  const [xmin, xmax] = [Math.max(box.xmin, 0), Math.min(box.xmax, width)];
+  const [ymin, ymax] = [Math.max(box.ymin, 0), Math.min(box.ymax, height)];
+  const points = new Float32Array(2 * POINTS_A_SIDE ** 2);
+  for (let point = 0; point < POINTS_A_SIDE ** 2; point++) {
+    points[2 * point] = xmin + ((point % POINTS_A_SIDE) + 0.5) * ((xmax - xmin) / POINTS_A_SIDE);
+    points[2 * point + 1] =
+      ymin + (Math.floor(point / POINTS_A_SIDE) + 0.5) * ((ymax - ymin) / POINTS_A_SIDE);
+  }
+  return { label: box.label, xmin, ymin, xmax, ymax, points };
+}
+
 /** Where boxes overlap, the smallest wins; boxes win over a mask. */
 export async function readTruth(
   subject: Subject,
@@ -57,5 +81,10 @@ export async function readTruth(
     const row = Math.min(Math.floor((y * mask.height) / original.height), mask.height - 1);
     return mask.nameOf(mask.valueAt(column, row));
   }
-  return { labelAt };
+  const targets = () =>
+    [
+      ...boxes.map((box) => targetOf(box, original)),
+      ...(mask ? componentsOf(mask, original) : []),
+    ].filter(({ label }) => !isBackground(label));
+  return { labelAt, targets };
 }

@@ -18,6 +18,13 @@ export interface SampleRange {
   opaque: number;
 }
 
+/** A weighted sum of red, green and blue. The weights sum to `total`: 1 for luma, 0 for chroma. */
+export interface Mix extends SampleRange {
+  total: number;
+  green: number;
+  blue: number;
+}
+
 /** Patches on a regular grid, in one layer's pixels. */
 export interface PatchGrid {
   left: number;
@@ -177,10 +184,10 @@ export interface Backend {
   /** The instruction set in use, or 'none'. */
   readonly simd: string;
 
-  /** BT.601 luma from 0 to 1, over a white background. */
-  luma(samples: Samples, range: SampleRange, out: Matrix): void;
-  /** Area averaging down to the size of `out`. */
-  shrink(source: Matrix, out: Matrix): void;
+  /** One plane of a picture over a white background, in which white samples count as 1. */
+  mixChannels(samples: Samples, mix: Mix, out: Matrix): void;
+  /** Area averaging down to the size of `out`, or to a `height` of which it is the rows from `top`. */
+  shrink(source: Matrix, out: Matrix, band?: { top: number; height: number }): void;
   sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array): void;
   phog(layer: Matrix, grid: PatchGrid, options: PhogOptions, out: Float32Array): void;
 
@@ -196,6 +203,7 @@ export interface Backend {
   squaredDistances(centres: Matrix, rows: Rows, out: Float32Array): void;
   /** Returns the log-likelihood. A row that is not finite gets no entries. */
   posteriors(codebook: Codebook, rows: Rows, options: PosteriorOptions, out: SparseMatrix): number;
+  /** If the codes have more words than there are means, the means repeat. */
   addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): void;
 
   pool(codes: SparseMatrix, around: Neighbourhoods, pooling: Pooling, out: SparseMatrix): void;

@@ -1,16 +1,17 @@
 // One-against-rest linear SVMs over the levels' outputs, with calibrated scores.
 
 import type { Affine } from '../backend/backend.js';
-import { type Matrix, range, takeRows, zeros } from '../maths/matrix.js';
+import { type Matrix, range, rowOf, zeros } from '../maths/matrix.js';
 import { Random, seedFor } from '../maths/random.js';
-import { sharedFloats, stackRows } from '../runtime/shared.js';
+import { sharedMatrix } from '../runtime/shared.js';
 import { defineTask } from '../runtime/task.js';
 import type { Training } from '../training.js';
 import { type CalibrationOptions, calibrate, countLabels } from './calibration.js';
-import { type Choice, columnsFor, type LevelColumns, sideCosts, writeCosts } from './problems.js';
+import { GRAM_ROWS, gramsOf } from './gram.js';
+import type { Choice, LevelColumns } from './problems.js';
 import { selectSvms, type Validation } from './selection.js';
+import { type Problem, solveAll } from './solving.js';
 import type { RowStore } from './store.js';
-import { solveSvm } from './svm.js';
 
 export interface Classifier {
   classes: string[];
@@ -39,89 +40,50 @@ const VALIDATION_ROWS = 16_000;
 const chooseRows = defineTask(
   import.meta.url,
   'choose rows',
-  (_, { rows, chosen }: { rows: Matrix; chosen: Int32Array }) =>
-    stackRows([takeRows(rows, chosen)]),
+  (_, { rows, chosen }: { rows: Matrix; chosen: Int32Array }) => {
+    const taken = sharedMatrix(chosen.length, rows.cols);
+    for (const [row, from] of chosen.entries()) rowOf(taken, row).set(rowOf(rows, from));
+    return taken;
+  },
 );
 
-/** A sample of the first block, which gives each class an equal share as far as it can. */
-async function validationOf(training: Training, data: TrainingRows): Promise<Validation> {
-  const { store, layout } = data;
-  const { rows } = await store.load(0);
-  const classes = data.classes.length;
-  const common = { layout, classes, centre: store.centre, population: store.rows };
-  const labels = data.labels.slice(0, rows.rows);
-  if (rows.rows <= VALIDATION_ROWS) {
-    return { ...common, rows, labels, folds: data.folds.slice(0, rows.rows) };
-  }
+/** Which rows to validate on, if not all: each class gets an equal share as far as it can. */
+function sampleOf({ settings }: Training, labels: Int32Array, classes: number, most: number) {
+  if (labels.length <= most) return undefined;
   const counts = countLabels(labels, classes);
-  const random = new Random(seedFor(training.settings.seed, 'validation'));
-  const share = VALIDATION_ROWS / rows.rows;
+  const random = new Random(seedFor(settings.seed, 'validation'));
   // A rare class keeps at least this many rows, or all that it has.
-  const fewest = training.settings.balance ? VALIDATION_ROWS / (4 * counts.length) : 0;
-  const chosen = Int32Array.from(range(rows.rows)).filter(
+  const fewest = settings.balance ? most / (4 * counts.length) : 0;
+  const share = (0.75 * most) / labels.length;
+  return Int32Array.from(labels.keys()).filter(
     (row) => random.next() < Math.max(share, fewest / counts[labels[row] + 1]),
   );
-  return {
-    ...common,
-    rows: await training.job.run(chooseRows, { rows, chosen }),
-    labels: chosen.map((row) => labels[row]),
-    folds: chosen.map((row) => data.folds[row]),
-  };
 }
 
-/** Over several blocks, each is solved roughly in turn, with the others' multipliers held. */
-const SOLVER = { whole: { tolerance: 0.02, epochs: 1000 }, block: { tolerance: 0.1, epochs: 10 } };
-const MOST_PASSES = 12;
-
-/** Solves each problem on all the rows, and returns its weights and then its bias. */
-async function solveAll(
-  training: Training,
-  data: TrainingRows,
-  problems: (Choice & { target: number })[],
-) {
-  const { job, settings } = training;
-  const { store } = data;
-  const counts = countLabels(data.labels, data.classes.length);
-  const solutions = problems.map((problem) => {
-    const columns = columnsFor(data.layout, problem);
-    return {
-      ...problem,
-      columns,
-      weights: sharedFloats(columns.width + 1),
-      alphas: sharedFloats(store.rows),
-    };
-  });
-  const passes = store.blocks > 1 ? MOST_PASSES : 1;
-  const solver = store.blocks > 1 ? SOLVER.block : SOLVER.whole;
-  let solved = 0;
-  for (let pass = 0, isSettled = false; pass < passes && !isSettled; pass++) {
-    isSettled = true;
-    for (const block of range(store.blocks)) {
-      const { rows, first } = await store.load(block);
-      const labels = data.labels.subarray(first, first + rows.rows);
-      const solve = ({ target, cost, columns, weights, alphas }: (typeof solutions)[0]) => {
-        const sides = sideCosts(counts[target + 1], store.rows, settings.balance);
-        const costs = writeCosts(labels, target, sides, cost, sharedFloats(rows.rows));
-        const problem = {
-          rows,
-          isGram: false,
-          isSquared: settings.loss === 'squared-hinge',
-          ...columns,
-          costs,
-        };
-        const state = { weights, alphas: alphas.subarray(first), lengths: sharedFloats(rows.rows) };
-        return solveSvm(job, problem, state, {
-          ...solver,
-          seed: seedFor(settings.seed, pass, block),
-        });
-      };
-      for await (const { history } of job.ordered(solutions, solve)) {
-        isSettled &&= history.length <= 2;
-        training.progress('fitting SVMs', ++solved, passes * store.blocks * solutions.length);
-      }
-    }
-  }
-  return solutions.map(({ weights }) => weights);
+/** The first block of rows, or a sample of it. */
+async function validationOf(training: Training, data: TrainingRows): Promise<Validation> {
+  const { job } = training;
+  const { store, layout } = data;
+  const { rows: block } = await store.load(0);
+  const classes = data.classes.length;
+  const isWide = block.cols >= Math.max(Math.min(block.rows, GRAM_ROWS), 1024);
+  const labels = data.labels.slice(0, block.rows);
+  const folds = data.folds.slice(0, block.rows);
+  const chosen = sampleOf(training, labels, classes, isWide ? GRAM_ROWS : VALIDATION_ROWS);
+  const rows = chosen ? await job.run(chooseRows, { rows: block, chosen }) : block;
+  const gram = isWide
+    ? { depths: await gramsOf(job, rows, layout), mixed: sharedMatrix(rows.rows, rows.rows) }
+    : undefined;
+  return {
+    rows,
+    labels: chosen?.map((row) => labels[row]) ?? labels,
+    folds: chosen?.map((row) => folds[row]) ?? folds,
+    layout,
+    classes,
+    gram,
+    centre: store.centre,
+    population: store.rows,
+  };
 }
 
 /** The solutions side by side, as a map of rows that still have their mean. */
@@ -150,7 +112,8 @@ const calibrateScores = defineTask(
   },
 );
 
-export async function learnClassifier(training: Training, data: TrainingRows): Promise<Classifier> {
+/** `foldScorers` are the classifier's scorer, trained again without each of that many folds. */
+export async function learnClassifier(training: Training, data: TrainingRows, folds = 0) {
   const { classes, hasBackground, store } = data;
   const validation = await validationOf(training, data);
   const selection = await selectSvms(training, validation);
@@ -160,26 +123,33 @@ export async function learnClassifier(training: Training, data: TrainingRows): P
     hasBackground,
     balance: training.settings.balance,
   });
+  const choices = selection.map(({ best: { depth, weight, cost } }) => ({ depth, weight, cost }));
 
-  const depths = selection[0].byDepth.length;
-  const problems = selection.flatMap(({ byDepth }, target) =>
-    byDepth.map((trial) => ({ ...trial, target })),
-  );
-  const solutions = await solveAll(training, data, problems);
-  const calibrated = selection.map(({ best }, target) => {
-    const solution = solutions[target * depths + best.depth].map((value) => value * scales[target]);
-    solution[solution.length - 1] += offsets[target];
-    return solution;
-  });
-  return {
-    classes,
-    choices: selection.map(({ best: { depth, weight, cost } }) => ({ depth, weight, cost })),
-    scorer: affineOf(calibrated, store.centre),
-    byDepth: range(depths).map((depth) =>
-      affineOf(
-        solutions.filter((_, index) => index % depths === depth),
-        store.centre,
-      ),
+  // A set has a problem for each class: one set for each depth, and one for each fold.
+  const depths = range(selection[0].byDepth.length);
+  const sets: Problem[][] = [
+    ...depths.map((depth) =>
+      selection.map(({ byDepth }, target) => ({ ...byDepth[depth], target })),
     ),
+    ...range(folds).map((heldOut) =>
+      choices.map((choice, target) => ({ ...choice, target, heldOut })),
+    ),
+  ];
+  const solutions = await solveAll(training, data, validation, sets.flat());
+  const solved = sets.map((_, set) =>
+    solutions.slice(set * classes.length, (set + 1) * classes.length),
+  );
+  const calibrated = (set: Float32Array[]) => {
+    const scaled = set.map((solution, target) => solution.map((value) => value * scales[target]));
+    for (const [target, solution] of scaled.entries())
+      solution[solution.length - 1] += offsets[target];
+    return affineOf(scaled, store.centre);
   };
+  const classifier: Classifier = {
+    classes,
+    choices,
+    scorer: calibrated(choices.map(({ depth }, target) => solved[depth][target])),
+    byDepth: depths.map((depth) => affineOf(solved[depth], store.centre)),
+  };
+  return { classifier, foldScorers: solved.slice(depths.length).map(calibrated) };
 }

@@ -52,7 +52,7 @@ export async function learnImageClassifier(
         await collector.add({ data, rows: 1, cols: data.length }, [example.label], folds[index]);
       }
     });
-    return await learnClassifier(training, await collector.finish(false));
+    return (await learnClassifier(training, await collector.finish(false))).classifier;
   } finally {
     await collector.close();
   }

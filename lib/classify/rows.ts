@@ -54,7 +54,9 @@ export class RowCollector {
       this.training.warn(`The class ${name} has one example, so it cannot be cross-validated.`);
     }
     await this.#store.finish();
-    const layout = layoutOf(this.encoder).map(({ depth, start, end }) => ({ depth, start, end }));
+    const layout = this.encoder.reduction
+      ? [{ depth: 0, start: 0, end: this.#store.cols }]
+      : layoutOf(this.encoder).map(({ depth, start, end }) => ({ depth, start, end }));
     const folds = Int32Array.from(this.#folds);
     return { store: this.#store, layout, classes, hasBackground, labels, folds };
   }

@@ -3,11 +3,13 @@
 import type { SvmProblem } from '../backend/backend.js';
 import { argMax, type Matrix, mean, range, sum, zeros } from '../maths/matrix.js';
 import { seedFor } from '../maths/random.js';
+import type { Job } from '../runtime/job.js';
 import { sharedFloats } from '../runtime/shared.js';
 import { defineTask } from '../runtime/task.js';
 import { multiply } from '../stages/projection.js';
 import type { Training } from '../training.js';
 import { BACKGROUND, calibrate, countLabels } from './calibration.js';
+import { mixGrams } from './gram.js';
 import {
   type Choice,
   columnsFor,
@@ -29,7 +31,18 @@ export interface Validation extends Labelled {
   classes: number;
   /** How many rows the final SVMs will have. */
   population: number;
+  /** For wide rows: each depth's Gram matrix, and room for a mixture of them. */
+  gram?: { depths: Matrix[]; mixed: Matrix };
 }
+
+/** What the solver sees of the rows under one use of the levels. It lasts until the next call. */
+export async function viewOf(job: Job, { rows, layout, gram }: Validation, use: LevelUse) {
+  if (!gram) return { rows, isGram: false, ...columnsFor(layout, use) };
+  await mixGrams(job, gram.depths, use, gram.mixed);
+  return { rows: gram.mixed, isGram: true, width: rows.rows };
+}
+
+type View = Awaited<ReturnType<typeof viewOf>>;
 
 /** C times a row's mean squared length. Each search climbs this until it has passed the best. */
 const COSTS = range(9).map((step) => 4 ** (step - 5));
@@ -54,7 +67,11 @@ const meanSquares = defineTask(
 const judge = defineTask(
   import.meta.url,
   'judge',
-  (context, input: Validation & { target: number; weights: Float32Array[] }) => {
+  (
+    context,
+    input: Pick<Validation, 'labels' | 'folds'> &
+      View & { target: number; weights: Float32Array[] },
+  ) => {
     const { rows, folds, weights } = input;
     const matrix = zeros(rows.cols, weights.length);
     for (const [fold, solution] of weights.entries()) {
@@ -62,7 +79,8 @@ const judge = defineTask(
         matrix.data[col * weights.length + fold] = solution[col];
       }
     }
-    const all = multiply(context, rows, matrix);
+    // Through a Gram matrix, a solution already is every row's product with the weights.
+    const all = input.isGram ? matrix : multiply(context, rows, matrix);
     const scores = zeros(rows.rows, 1);
     for (const [row, fold] of folds.entries()) {
       scores.data[row] = all.data[row * all.cols + fold] + (weights[fold].at(-1) ?? 0);
@@ -84,23 +102,16 @@ async function climbCosts(
   training: Training,
   data: Validation,
   target: number,
-  use: LevelUse,
+  { use, view }: { use: LevelUse; view: View },
   costs: number[],
 ) {
   const { job, settings } = training;
   const { rows, labels, folds } = data;
-  const columns = columnsFor(data.layout, use);
   const positives = countLabels(labels, data.classes)[target + 1];
   const sides = sideCosts(positives, rows.rows, settings.balance);
-  const states = range(folds[argMax(folds)] + 1).map(() => emptyState(rows.rows, columns.width));
+  const states = range(folds[argMax(folds)] + 1).map(() => emptyState(rows.rows, view.width));
   const isSquared = settings.loss === 'squared-hinge';
-  const problem: SvmProblem = {
-    rows,
-    isGram: false,
-    isSquared,
-    ...columns,
-    costs: sharedFloats(rows.rows),
-  };
+  const problem: SvmProblem = { ...view, isSquared, costs: sharedFloats(rows.rows) };
 
   const trials: Trial[] = [];
   for (const cost of costs) {
@@ -117,7 +128,11 @@ async function climbCosts(
       });
     }
     const weights = states.map((state) => state.weights);
-    trials.push({ ...use, cost, ...(await job.run(judge, { ...data, target, weights })) });
+    trials.push({
+      ...use,
+      cost,
+      ...(await job.run(judge, { ...view, labels, folds, target, weights })),
+    });
     const [before, last] = trials.slice(-2);
     if (trials.length > 3 && last.loss > 1.02 * before.loss) break;
   }
@@ -153,12 +168,22 @@ export async function selectSvms(training: Training, data: Validation): Promise<
     ];
   }
 
-  const searches = range(data.classes).flatMap((target) => uses.map((use) => ({ target, use })));
   const paths: Trial[][] = [];
-  const search = ({ target, use }: (typeof searches)[0]) =>
-    climbCosts(training, data, target, use, costsFor(use));
-  for await (const trials of job.ordered(searches, search)) {
-    training.progress('cross-validating', paths.push(trials), searches.length);
+  let searched = 0;
+  for (const [index, use] of uses.entries()) {
+    const view = await viewOf(job, data, use);
+    const search = async (target: number) => {
+      paths[target * uses.length + index] = await climbCosts(
+        training,
+        data,
+        target,
+        { use, view },
+        costsFor(use),
+      );
+    };
+    for await (const _ of job.ordered(range(data.classes), search)) {
+      training.progress('cross-validating', ++searched, uses.length * data.classes);
+    }
   }
 
   // One class's losses are noisy, so each trial is also judged by how it served all the classes.

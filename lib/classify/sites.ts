@@ -1,7 +1,7 @@
 // Sites are the places in an image that get a label each: regions, or patches.
 
 import type { PaletteEntry } from '../annotations/palette.js';
-import { isBackground, isVoid, type Truth } from '../annotations/truth.js';
+import { isBackground, isVoid, type Target, type Truth } from '../annotations/truth.js';
 import { type Matrix, range } from '../maths/matrix.js';
 
 /** How annotations become the labels of sites. */
@@ -9,6 +9,8 @@ export interface Labelling {
   palette?: PaletteEntry[];
   /** If given, every other label is background. */
   classes?: string[];
+  /** For small targets, which few sites or none are centred on. */
+  byOverlap?: boolean;
 }
 
 /** The sites that count, and their labels. An undefined label is background. */
@@ -17,16 +19,84 @@ export interface SiteLabels {
   labels: (string | undefined)[];
 }
 
-/** Labels each site by its centre. `frames` is in the original's pixels. */
-export function labelSites(frames: Matrix, truth: Truth, { classes }: Labelling): SiteLabels {
+const VOID = 'void';
+
+/** The objects to be found, and the void ones. */
+export const targetsOf = (truth: Truth, { classes }: Labelling) =>
+  truth.targets().filter(({ label }) => isVoid(label) || (classes?.includes(label) ?? true));
+
+/** A site is positive if it holds this share of the most that any site holds of a target. */
+const POSITIVE_SHARE = 0.7;
+
+/** How much of a target a square holds. Its middle counts most, so that it also says where. */
+function holding({ points }: Target, x: number, y: number, half: number): number {
+  let held = 0;
+  for (let at = 0; at < points.length; at += 2) {
+    const distance = Math.max(Math.abs(points[at] - x), Math.abs(points[at + 1] - y));
+    held += Math.max(0, Math.min(2 - (2 * distance) / half, 1));
+  }
+  return held;
+}
+
+/** A site that touches a target, and holds too little of it, is ambiguous and so void. */
+function labelsByOverlap({ data, rows }: Matrix, targets: Target[]): (string | undefined)[] {
+  const labels = new Array<string | undefined>(rows).fill(undefined);
+  for (const target of targets) {
+    const touching: [site: number, held: number][] = [];
+    for (let site = 0; site < rows; site++) {
+      const [x, y, half] = [data[4 * site], data[4 * site + 1], data[4 * site + 2] / 2];
+      if (y + half <= target.ymin || y - half >= target.ymax) continue;
+      if (x + half <= target.xmin || x - half >= target.xmax) continue;
+      touching.push([site, holding(target, x, y, half)]);
+    }
+    const most = touching.reduce((best, [, held]) => Math.max(best, held), 0);
+    for (const [site, held] of touching) {
+      const isPositive = held > 0 && held >= POSITIVE_SHARE * most && !isVoid(target.label);
+      labels[site] = isPositive ? target.label : (labels[site] ?? VOID);
+    }
+  }
+  return labels;
+}
+
+/** `frames` is in the original's pixels. */
+export function labelSites(frames: Matrix, truth: Truth, labelling: Labelling): SiteLabels {
+  const { classes, byOverlap } = labelling;
+  const all = byOverlap
+    ? labelsByOverlap(frames, targetsOf(truth, labelling))
+    : range(frames.rows).map((site) =>
+        truth.labelAt(frames.data[4 * site], frames.data[4 * site + 1]),
+      );
   const labelled: SiteLabels = { sites: [], labels: [] };
-  for (const site of range(frames.rows)) {
-    const label = truth.labelAt(frames.data[4 * site], frames.data[4 * site + 1]) ?? 'background';
-    if (isVoid(label)) continue;
+  for (const [site, label] of all.entries()) {
+    if (label !== undefined && isVoid(label)) continue;
+    const isObject =
+      label !== undefined && !isBackground(label) && (classes?.includes(label) ?? true);
     labelled.sites.push(site);
-    labelled.labels.push(
-      isBackground(label) || classes?.includes(label) === false ? undefined : label,
-    );
+    labelled.labels.push(isObject ? label : undefined);
   }
   return labelled;
+}
+
+/** The targets that no site of their own label is centred on or, by overlap, touches. */
+export function targetsWithoutSites(
+  frames: Matrix,
+  truth: Truth,
+  labelling: Labelling,
+  labelled: SiteLabels,
+) {
+  const positives = labelled.sites.flatMap((site, index) => {
+    const label = labelled.labels[index];
+    const [x, y, side] = label === undefined ? [] : frames.data.subarray(4 * site);
+    return label === undefined ? [] : [{ label, x, y, reach: labelling.byOverlap ? side / 2 : 0 }];
+  });
+  const hasSite = ({ label, xmin, ymin, xmax, ymax }: Target) =>
+    positives.some(
+      ({ label: own, x, y, reach }) =>
+        own === label &&
+        x + reach >= xmin &&
+        x - reach < xmax &&
+        y + reach >= ymin &&
+        y - reach < ymax,
+    );
+  return targetsOf(truth, labelling).filter((target) => !isVoid(target.label) && !hasSite(target));
 }

@@ -31,6 +31,9 @@ export class RowStore {
   centre: Float32Array;
   readonly #buffer: Matrix;
   #loaded = 0;
+  /** How many rows have had the centre taken off, and how many are in the file. */
+  #centred = 0;
+  #spilled = 0;
   #spill?: { folder: string; handle: FileHandle };
 
   /** Memory is taken only as rows arrive, up to `megabytes`. */
@@ -49,6 +52,7 @@ export class RowStore {
 
   async append(rows: Matrix): Promise<void> {
     const capacity = this.#buffer.rows;
+    if (this.rows > 0) await this.load(this.blocks - 1);
     for (let done = 0; done < rows.rows; ) {
       if (this.rows === (this.#loaded + 1) * capacity) {
         await this.#seal(true);
@@ -62,9 +66,9 @@ export class RowStore {
     }
   }
 
-  /** Call it once, after the last row. */
-  finish(): Promise<void> {
-    return this.#seal(this.blocks > 1);
+  /** Call it before reading. More rows may follow. */
+  async finish(): Promise<void> {
+    if (this.#centred < this.rows) await this.#seal(this.blocks > 1);
   }
 
   /** A block, in shared memory that the next call reuses, and the index of its first row. */
@@ -100,9 +104,13 @@ export class RowStore {
   }
 
   async #seal(spills: boolean): Promise<void> {
-    const { rows } = this.#place(this.#loaded);
-    if (this.#loaded === 0) this.centre = await learnMean(this.job, rows);
-    const parts = blocksOf(rows, blockRows(50 * this.cols));
+    const { rows, first } = this.#place(this.#loaded);
+    if (this.#centred === 0) this.centre = await learnMean(this.job, rows);
+    const parts = blocksOf(
+      sliceRows(rows, this.#centred - first, rows.rows),
+      blockRows(50 * this.cols),
+    );
+    this.#centred = this.rows;
     await this.job.all(
       subtract,
       parts.map((part) => ({ rows: part, centre: this.centre })),
@@ -115,7 +123,10 @@ export class RowStore {
         // Where an open file can be deleted, not even a killed process leaves it behind.
         await rm(folder, { recursive: true }).catch(() => {});
       }
-      await this.#spill.handle.appendFile(bytesOf(rows.data));
+      await this.#spill.handle.appendFile(
+        bytesOf(sliceRows(rows, this.#spilled - first, rows.rows).data),
+      );
+      this.#spilled = this.rows;
     });
   }
 }

@@ -1,40 +1,21 @@
 // Batch training: the learning step of the paper's Algorithm 1, one level at a time.
 
-import type { Affine } from '../backend/backend.js';
+import { HyperfeaturesError } from '../errors.js';
 import type { Example } from '../images/example.js';
+import { contrastOf } from '../images/intensity.js';
+import { channelsOf } from '../images/maps.js';
 import type { WorkingImage } from '../images/working.js';
-import { blocksOf, type Matrix, type Rows, type SparseMatrix } from '../maths/matrix.js';
+import type { SparseMatrix } from '../maths/matrix.js';
 import { seedFor } from '../maths/random.js';
-import type { Job } from '../runtime/job.js';
-import { sharedMatrix } from '../runtime/shared.js';
-import { defineTask } from '../runtime/task.js';
 import { learnCoder } from '../stages/coder.js';
+import type { Descriptor } from '../stages/descriptor.js';
 import { learnLda } from '../stages/lda.js';
-import { blockRows } from '../stages/learner.js';
 import { unusedWords } from '../stages/mixture.js';
-import { learnProjection, project } from '../stages/projection.js';
+import { type Front, learnProjection, withRoomForCoordinates } from '../stages/projection.js';
 import type { Training } from '../training.js';
 import type { Encoder, Level, Stream } from './levels.js';
 import { type LevelPlan, planEncoder } from './plan.js';
-import { loadSample, sampleRows } from './sample.js';
-
-const projectBlock = defineTask(
-  import.meta.url,
-  'project',
-  (context, { projection, rows, out }: { projection: Affine; rows: Rows; out: Matrix }) =>
-    out.data.set(project(context, projection, rows).data),
-);
-
-async function projectAll(job: Job, projection: Affine, rows: Rows): Promise<Matrix> {
-  const projected = sharedMatrix(rows.rows, projection.weights.cols);
-  const size = blockRows(projection.weights.data.length);
-  const outs = blocksOf(projected, size);
-  await job.all(
-    projectBlock,
-    blocksOf(rows, size).map((block, index) => ({ projection, rows: block, out: outs[index] })),
-  );
-  return projected;
-}
+import { loadSample, type Sample, sampleRows } from './sample.js';
 
 /** The options of one fit, which reports its rounds as `stage`. */
 function fitting(training: Training, stage: string) {
@@ -50,6 +31,37 @@ const DOCUMENTS_A_ROW = 0.2;
 /** Inference may stop early: the last small changes of γ do not change the features. */
 const INFERENCE = { iterations: 20, tolerance: 0.005 };
 
+/** Principal components need far less than a codebook. */
+const PCA_SAMPLE = { images: 128, rows: 20_000 };
+
+const nameOfTop = ({ descriptor, levels }: Stream) => `${descriptor.kind} level ${levels.length}`;
+
+async function learnFront(
+  training: Training,
+  images: WorkingImage[],
+  stream: Stream,
+  { pca, coordinates }: LevelPlan,
+): Promise<Front> {
+  if (pca.dimensions === 0 && coordinates === 0) return { coordinates };
+  const stage = `${nameOfTop(stream)}: PCA`;
+  const rows = await sampleRows(
+    training,
+    stage,
+    images.slice(0, PCA_SAMPLE.images),
+    { stream },
+    PCA_SAMPLE.rows,
+  );
+  const projection = await learnProjection(training.job, rows, {
+    ...pca,
+    dimensions: Math.min(pca.dimensions || rows.cols, rows.cols),
+    seed: seedFor(training.settings.seed, stage),
+  });
+  return {
+    projection: coordinates > 0 ? withRoomForCoordinates(projection) : projection,
+    coordinates,
+  };
+}
+
 async function learnLevel(
   training: Training,
   images: WorkingImage[],
@@ -57,21 +69,19 @@ async function learnLevel(
   plan: LevelPlan,
 ): Promise<Level> {
   const { job, settings } = training;
-  const name = `${stream.descriptor.kind} level ${stream.levels.length}`;
-  const sample = await sampleRows(
+  const name = nameOfTop(stream);
+  const front = await learnFront(training, images, stream, plan);
+  const rows = await sampleRows(
     training,
     `${name}: features`,
     images,
-    { stream },
+    { stream, top: front },
     settings.sampleRows,
   );
-
-  const options = fitting(training, `${name}: codebook`);
-  const projection =
-    plan.projection &&
-    (await learnProjection(job, sample, { ...plan.projection, seed: options.seed }));
-  const rows = projection ? await projectAll(job, projection, sample) : sample;
-  const coder = await learnCoder(job, rows, { ...plan.coder, ...options });
+  const coder = await learnCoder(job, rows, {
+    ...plan.coder,
+    ...fitting(training, `${name}: codebook`),
+  });
   const unused = unusedWords(coder.mixture).length;
   if (unused > 0) {
     training.warn(
@@ -79,8 +89,8 @@ async function learnLevel(
         'few different patches. Train on more images, or with fewer words.',
     );
   }
-  const { neighbourhood, squareRoots } = plan;
-  const level: Level = { projection, coder, neighbourhood, squareRoots };
+  const { ignoresBlanks, neighbourhood, output, squareRoots } = plan;
+  const level: Level = { ...front, coder, ignoresBlanks, neighbourhood, output, squareRoots };
   if (!plan.topics) return level;
 
   const { document, count: topics } = plan.topics;
@@ -92,16 +102,30 @@ async function learnLevel(
   return { ...level, topics: { document, lda } };
 }
 
+/** The descriptor, with what only the sample can tell. */
+function fitted(descriptor: Descriptor, { images, intensity }: Sample): Descriptor {
+  if (descriptor.kind !== 'own')
+    return { ...descriptor, epsilon: descriptor.epsilon * contrastOf(intensity) };
+  const [length, other] = new Set(images.flatMap(({ maps = [] }) => maps.map(channelsOf)));
+  if (other === undefined) return { ...descriptor, length };
+  throw new HyperfeaturesError(
+    'INVALID_DATA',
+    `Some maps have ${length} channels, and some ${other}`,
+  );
+}
+
 /** Learns every stream from a sample of examples. */
-export async function learnInBatch(training: Training, examples: Example[]): Promise<Encoder> {
+export async function learnInBatch(training: Training, examples: Example[]) {
   const { preparation, streams: plans } = planEncoder(training.settings);
-  const images = await loadSample(training, examples, preparation);
+  const sample = await loadSample(training, examples, preparation);
+  const { images, intensity } = sample;
   const streams: Stream[] = [];
   for (const { descriptor, levels } of plans) {
-    const stream: Stream = { descriptor, levels: [] };
+    const stream: Stream = { descriptor: fitted(descriptor, sample), levels: [] };
     // For l = 0, ..., N: cluster F(l), over images, positions and scales, into level l's codebook.
     for (const plan of levels) stream.levels.push(await learnLevel(training, images, stream, plan));
     streams.push(stream);
   }
-  return { preparation, streams };
+  const encoder: Encoder = { preparation: { ...preparation, intensity }, streams };
+  return { encoder, images };
 }

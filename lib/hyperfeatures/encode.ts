@@ -2,27 +2,62 @@
 
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageTask } from '../images/stream.js';
-import { decodeImage, scaleToOriginal, workingImage } from '../images/working.js';
+import { defineTiledTask } from '../images/tiles.js';
+import {
+  decodeImage,
+  scaleToOriginal,
+  type WorkingImage,
+  workingImage,
+} from '../images/working.js';
 import { isSparse, type Matrix, type Rows, toDense } from '../maths/matrix.js';
+import type { Context } from '../runtime/context.js';
 import { type Shared, unpack } from '../runtime/shared.js';
 import { move } from '../runtime/task.js';
 import { framesOf } from '../stages/nodes.js';
-import { climb, type Encoder, encodeImage } from './levels.js';
+import type { Sums } from '../stages/output.js';
+import { wholeImage, within } from '../stages/windows.js';
+import { bandingOf } from './banding.js';
+import { climb, type Encoder, encodeImage, sumLevels, vectorsOf } from './levels.js';
 
 export interface Encoding {
   model: Shared<{ encoder: Encoder }>;
   limits: ImageLimits;
 }
 
-export const encodeImages = defineImageTask(
-  import.meta.url,
-  'encode',
-  async (context, { image }, { model, limits }: Encoding) => {
-    const { encoder } = unpack(model);
-    const decoded = await decodeImage(image, encoder.preparation, limits);
-    return encodeImage(context, encoder, workingImage(context, decoded)).data;
-  },
-);
+/** An image's vector, or the statistics of one of its bands. */
+export type EncodedPart = Matrix | Sums[][];
+
+export function encodePart(context: Context, encoder: Encoder, image: WorkingImage): EncodedPart {
+  const { band } = image;
+  if (!band) return encodeImage(context, encoder, image);
+  const { x, y } = wholeImage(image.size);
+  const levels = sumLevels(context, encoder, image, { x, y: within(y, band.top, band.bottom) });
+  return Array.from(levels, (cells) => cells.map((sums) => move(sums.slice())));
+}
+
+export function joinParts(context: Context, encoder: Encoder, [first, ...rest]: EncodedPart[]) {
+  if (!Array.isArray(first)) return first;
+  const totals = first.flat();
+  for (const part of rest as Sums[][][]) {
+    for (const [cell, sums] of part.flat().entries()) {
+      for (let at = 0; at < sums.length; at++) totals[cell][at] += sums[at];
+    }
+  }
+  return vectorsOf(context, encoder, first, 1);
+}
+
+const encoderIn = ({ model }: Encoding) => unpack(model).encoder;
+
+export const encodeImages = defineTiledTask(import.meta.url, 'encode', {
+  preparation: (settings: Encoding) => encoderIn(settings).preparation,
+  plan: async ({ size }, _, settings) => ({
+    plan: null,
+    banding: bandingOf(encoderIn(settings), size),
+  }),
+  band: (context, image, _, settings) => encodePart(context, encoderIn(settings), image),
+  join: (context, parts, _image, _plan, settings) =>
+    joinParts(context, encoderIn(settings), parts).data,
+});
 
 /** The nodes of one level. */
 export interface LocalFeatures {

@@ -9,7 +9,9 @@ import type { Training } from '../training.js';
 import { learnInBatch } from './batch.js';
 import type { Encoder } from './levels.js';
 import { BATCH_IMAGES, OnlineUpdater } from './online.js';
+import { withReduction } from './reduction.js';
 import { loadState, saveState } from './resume.js';
+import { loadSample } from './sample.js';
 
 /** Examples that can be listed again, unless they come from a stream. */
 export interface Source {
@@ -58,6 +60,17 @@ async function take<T>(items: AsyncIterator<T>, count: number): Promise<T[]> {
   return taken;
 }
 
+/** Adds any final projection, from the first images of the stream. */
+async function reduced(
+  training: Training,
+  encoder: Encoder,
+  examples: Example[],
+): Promise<Encoder> {
+  if (training.settings.dimensions === 0) return encoder;
+  const { images } = await loadSample(training, examples, encoder.preparation);
+  return withReduction(training, encoder, images);
+}
+
 async function learnOnline(training: Training, source: Source): Promise<Encoder> {
   const { job, settings } = training;
   if (settings.passes > 1 && !source.isRepeatable) {
@@ -82,14 +95,16 @@ async function learnOnline(training: Training, source: Source): Promise<Encoder>
   try {
     // 1. Run Algorithm 1 on a few images.
     const first = await next(STARTING_IMAGES);
-    state ??= { encoder: await learnInBatch(training, first), batches: 0 };
+    state ??= { encoder: (await learnInBatch(training, first)).encoder, batches: 0 };
     // 2. Update the codebooks of all levels together, from all images.
+    const early = [...first];
     const updater = new OnlineUpdater(training, state.encoder);
     for (let turn = 0; ; turn++) {
       training.progress('learning online', STARTING_IMAGES + turn * BATCH_IMAGES);
       if (performance.now() - saved > CHECKPOINT_MILLISECONDS) await save();
       const batch = await next(BATCH_IMAGES);
-      if (batch.length === 0) return state.encoder;
+      if (batch.length === 0) return await reduced(training, state.encoder, early);
+      if (settings.dimensions > 0 && early.length < settings.sampleImages) early.push(...batch);
       if (turn < state.batches) continue; // The checkpoint has seen it.
       state = { encoder: await updater.update(state.encoder, batch, turn), batches: turn + 1 };
     }
@@ -103,8 +118,7 @@ export async function learnEncoder(training: Training, source: Source): Promise<
   const { job, settings } = training;
   if (settings.online) return learnOnline(training, source);
   const random = new Random(seedFor(settings.seed, 'images'));
-  return learnInBatch(
-    training,
-    await job.abortable(random.sample(source.list(), settings.sampleImages)),
-  );
+  const examples = await job.abortable(random.sample(source.list(), settings.sampleImages));
+  const { encoder, images } = await learnInBatch(training, examples);
+  return withReduction(training, encoder, images);
 }

@@ -2,23 +2,33 @@
 
 import type { Affine } from '../backend/backend.js';
 import type { Preparation, WorkingImage } from '../images/working.js';
-import { type Matrix, type SparseMatrix, zeros } from '../maths/matrix.js';
+import { type Matrix, normaliseRows, type SparseMatrix, zeros } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { type Coder, code } from '../stages/coder.js';
+import { fadeBlanks } from '../stages/codes.js';
 import { type Descriptor, describe } from '../stages/descriptor.js';
 import type { Nodes } from '../stages/nodes.js';
-import { writeHistograms } from '../stages/output.js';
+import {
+  type Coded,
+  type Output,
+  outputLength,
+  type Sums,
+  sumOutput,
+  writeOutput,
+} from '../stages/output.js';
 import { asPooled, type Extent, pool } from '../stages/pooling.js';
-import { project } from '../stages/projection.js';
+import { type Front, project, projectNodes } from '../stages/projection.js';
 import { documentsOf, type TopicStage, topicVotes } from '../stages/topics.js';
-import { countWindows, type Windows } from '../stages/windows.js';
+import { countWindows, type Windows, wholeImage } from '../stages/windows.js';
 
 /** One level: project, code, pool, topics, output. */
-export interface Level {
-  projection?: Affine;
+export interface Level extends Front {
   coder: Coder;
+  /** Whether blank patches lose their votes. */
+  ignoresBlanks: boolean;
   neighbourhood: Extent;
   topics?: TopicStage;
+  output: Output;
   /** Whether the pooled histograms and the output take square roots. */
   squareRoots: boolean;
 }
@@ -33,28 +43,24 @@ export interface Stream {
 export interface Encoder {
   preparation: Preparation;
   streams: Stream[];
+  /** Takes the levels' outputs to a shorter vector, which is then scaled to unit length. */
+  reduction?: Affine;
 }
 
 /** One level of one image. All of it is scratch memory, which the next level reuses. */
-export interface LevelState {
+export interface LevelState extends Coded {
   level: Level;
-  /** F(l), after any projection. */
-  features: Nodes;
-  /** Each node's votes for the level's words. */
-  codes: Nodes<SparseMatrix>;
   /** With topics, the word counts of each document. */
   documents?: Nodes<SparseMatrix>;
-  /** The votes that the level passes on: for its topics if it has any, or else the codes. */
-  votes: Nodes<SparseMatrix>;
   /** Computes F(l + 1). */
   next(): Nodes;
 }
 
 export function applyLevel(context: Context, level: Level, input: Nodes): LevelState {
-  const { projection, coder, neighbourhood, topics } = level;
-  const { grids } = input;
-  const values = projection ? project(context, projection, input.values) : input.values;
-  const codes = { grids, values: code(context, coder, values) };
+  const { coder, neighbourhood, topics } = level;
+  const features = projectNodes(context, level, input);
+  const codes = { grids: input.grids, values: code(context, coder, features.values) };
+  if (level.ignoresBlanks) fadeBlanks(context, codes.values, input);
   const documents = topics && documentsOf(context, topics.document, codes, neighbourhood);
   const votes = topics && documents ? topicVotes(context, topics, codes, documents) : codes;
   const pooling = level.squareRoots ? 'root' : 'mean';
@@ -62,7 +68,7 @@ export function applyLevel(context: Context, level: Level, input: Nodes): LevelS
     topics?.document === 'neighbourhood'
       ? asPooled(context, votes, pooling)
       : pool(context, votes, neighbourhood, pooling);
-  return { level, features: { grids, values }, codes, documents, votes, next };
+  return { level, features, codes, documents, votes, next };
 }
 
 /** Takes an image up through the levels of a stream. */
@@ -78,41 +84,62 @@ export function* climb(context: Context, stream: Stream, image: WorkingImage) {
   }
 }
 
-/** 3. Return H(l), the histogram of every level: one row for the image, or one for each window. */
-export function encodeImage(
+/** The statistics of every level of every stream, in turn. Each is scratch memory. */
+export function* sumLevels(
   context: Context,
   encoder: Encoder,
   image: WorkingImage,
-  windows?: Windows,
-): Matrix {
-  const matrix = zeros(countWindows(windows), vectorLength(encoder));
-  let column = 0;
+  windows: Windows,
+) {
   for (const stream of encoder.streams) {
-    for (const { level, votes } of climb(context, stream, image)) {
-      writeHistograms(context, votes, windows, level.squareRoots, { matrix, column });
-      column += outputLength(level);
+    for (const state of climb(context, stream, image)) {
+      yield sumOutput(context, state.level, state, windows);
     }
   }
-  return matrix;
 }
+
+/** 3. Return H(l), the output of every level, in a row for each window. */
+export function vectorsOf(
+  context: Context,
+  encoder: Encoder,
+  sums: Iterable<Sums[]>,
+  rows: number,
+) {
+  const layout = layoutOf(encoder);
+  const matrix = zeros(rows, layout[layout.length - 1].end);
+  let index = 0;
+  for (const ofLevel of sums) {
+    writeOutput(context, layout[index].level, ofLevel, matrix, layout[index]);
+    index++;
+  }
+  if (!encoder.reduction) return matrix;
+  const reduced = project(context, encoder.reduction, matrix);
+  return normaliseRows({ ...reduced, data: reduced.data.slice() });
+}
+
+export const encodeImage = (
+  context: Context,
+  encoder: Encoder,
+  image: WorkingImage,
+  windows = wholeImage(image.size),
+): Matrix =>
+  vectorsOf(context, encoder, sumLevels(context, encoder, image, windows), countWindows(windows));
 
 /** The width of the features that a level passes up. */
 export const voteLength = ({ coder, topics }: Level) =>
   topics ? topics.lda.alpha.length : coder.mixture.means.rows;
 
-export const outputLength = voteLength;
-
-/** Each level of each stream, with the columns of the feature vector that it fills. */
+/** Each level of each stream, with the columns that it fills before any reduction. */
 export function layoutOf({ streams }: Pick<Encoder, 'streams'>) {
   let end = 0;
   return streams.flatMap(({ descriptor, levels }) =>
     levels.map((level, depth) => {
       const start = end;
-      end += outputLength(level);
+      end += outputLength(level, voteLength(level));
       return { descriptor, level, depth, start, end };
     }),
   );
 }
 
-export const vectorLength = (encoder: Pick<Encoder, 'streams'>) =>
-  layoutOf(encoder).at(-1)?.end ?? 0;
+export const vectorLength = (encoder: Pick<Encoder, 'streams' | 'reduction'>) =>
+  encoder.reduction?.weights.cols ?? layoutOf(encoder).at(-1)?.end ?? 0;

@@ -4,11 +4,13 @@
 // images are blended with those that the current parameters stand for, and the stage's ordinary
 // update runs on the blend. The steps shrink slowly, so that upper levels can follow the lower ones.
 
+import { isLarge, keep } from '../images/crops.js';
 import type { Example } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageTask } from '../images/stream.js';
 import { decodeImage, workingImage } from '../images/working.js';
 import { type Rows, sum } from '../maths/matrix.js';
+import { Random, seedFor } from '../maths/random.js';
 import type { Context } from '../runtime/context.js';
 import { type Shared, sharedDoubles, sharedFloats, sharing, unpack } from '../runtime/shared.js';
 import { defineTask } from '../runtime/task.js';
@@ -73,6 +75,7 @@ function stagesOf({ coder, topics }: Level): Stage[] {
 interface Batch {
   encoder: Shared<Encoder>;
   limits: ImageLimits;
+  seed: number;
   /** Where each image of the batch puts its statistics. */
   slots: Float32Array[];
 }
@@ -83,10 +86,14 @@ const accumulateImages = defineImageTask(
   async (context, { image, index }, batch: Batch) => {
     const { preparation, streams } = unpack(batch.encoder);
     const working = workingImage(context, await decodeImage(image, preparation, batch.limits));
+    const random = new Random(seedFor(batch.seed, index));
+    const [part] = isLarge(working.size)
+      ? keep(working, { patch: 2 * preparation.patch, pixels: 0, targets: [], random })
+      : [working];
     let sums = batch.slots[index].fill(0);
     for (const stream of streams) {
       // For l = 0, ..., N: gather level l's statistics, and calculate F(l + 1) as in Algorithm 1.
-      for (const state of climb(context, stream, working)) {
+      for (const state of climb(context, stream, part)) {
         for (const { size, accumulate } of stagesOf(state.level)) {
           accumulate(context.nested, state, sums.subarray(0, size));
           sums = sums.subarray(size);
@@ -132,7 +139,11 @@ export class OnlineUpdater {
     const { job } = training;
     const filled: Float32Array[] = [];
     await sharing(encoder, async (shared) => {
-      const batch = { encoder: shared, slots: this.#slots };
+      const batch = {
+        encoder: shared,
+        slots: this.#slots,
+        seed: seedFor(training.settings.seed, turn),
+      };
       for await (const { index } of training.mapImages(
         undefined,
         accumulateImages,

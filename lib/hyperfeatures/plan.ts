@@ -1,19 +1,18 @@
 // From the flat settings that users give to what each stage of each level is to be.
 
 import { invalid } from '../errors.js';
-import type { Preparation } from '../images/working.js';
+import { NATIVE_BOUNDS, type Preparation } from '../images/working.js';
 import type { Settings } from '../settings.js';
 import type { CoderPlan } from '../stages/coder.js';
-import { type Descriptor, lengthOf, patchOf } from '../stages/descriptor.js';
-import type { Extent } from '../stages/pooling.js';
+import { type Descriptor, footprintOf } from '../stages/descriptor.js';
 import type { DocumentKind } from '../stages/topics.js';
+import type { Level } from './levels.js';
 
-export interface LevelPlan {
-  projection?: { dimensions: number; whitening: number };
+export interface LevelPlan extends Omit<Level, 'projection' | 'coder' | 'topics'> {
+  /** Zero dimensions keep the features as they are. */
+  pca: { dimensions: number; whitening: number };
   coder: CoderPlan;
-  neighbourhood: Extent;
   topics?: { document: DocumentKind; count: number };
-  squareRoots: boolean;
 }
 
 export interface StreamPlan {
@@ -21,36 +20,65 @@ export interface StreamPlan {
   levels: LevelPlan[];
 }
 
+/** The paper's working size. */
+export const USUAL_BOUNDS = [320, 240] as const;
+
 const numbersIn = (text: string) => text.split('x').map(Number);
 
 /** A setting's value for one level: the list's last value serves every level above it. */
 const at = <T>(values: T[], level: number) => values[Math.min(level, values.length - 1)];
 
-function planLevels(settings: Settings, descriptor: Descriptor, words: number[]): LevelPlan[] {
+function planLevel(settings: Settings, words: number, level: number): LevelPlan {
   const { coder, cutoff, squareRoots } = settings;
-  return words.map((count, level) => {
-    const width =
-      level === 0 ? lengthOf(descriptor) : at(settings.topics, level - 1) || words[level - 1];
-    const topics = at(settings.topics, level);
-    const dimensions = Math.min(at(settings.pca, level), width);
-    const whitening = at(settings.whitening, level);
-    const [x, y, layers] = numbersIn(at(settings.neighbourhood, level));
-    return {
-      projection: dimensions > 0 ? { dimensions, whitening } : undefined,
-      coder: {
-        kind: coder,
-        words: count,
-        temperature: at(settings.temperature, level),
-        cutoff,
-        varianceFloor: at(settings.varianceFloor, level),
-        stopWord:
-          settings.stopWord && level === 0 && dimensions === 0 && descriptor.kind === 'sift',
-      },
-      neighbourhood: [x, y, layers],
-      topics: topics > 0 ? { document: settings.document, count: topics } : undefined,
-      squareRoots,
-    };
-  });
+  const kind = at(settings.outputs, level);
+  if (kind === 'fisher' && coder !== 'gmm')
+    throw invalid('coder', 'gmm, for Fisher vectors', coder);
+  const topics = at(settings.topics, level);
+  const dimensions = at(settings.pca, level);
+  const coordinates = at(settings.coordinates, level);
+  const [x, y, layers] = numbersIn(at(settings.neighbourhood, level));
+  const cuts = at(settings.spatialPyramid, level).split('+').map(numbersIn);
+  const isPlainSift =
+    level === 0 && dimensions + coordinates === 0 && settings.descriptor === 'sift';
+  return {
+    pca: { dimensions, whitening: at(settings.whitening, level) },
+    coordinates,
+    coder: {
+      kind: coder,
+      words,
+      temperature: at(settings.temperature, level),
+      cutoff,
+      varianceFloor: at(settings.varianceFloor, level),
+      stopWord: settings.stopWord && isPlainSift,
+    },
+    ignoresBlanks: settings.ignoreBlanks,
+    neighbourhood: [x, y, layers],
+    topics: topics > 0 ? { document: settings.document, count: topics } : undefined,
+    output: {
+      kind,
+      cuts: cuts.map(([columns, rows]) => [columns, rows] as const),
+      weight: at(settings.outputWeights, level),
+    },
+    squareRoots,
+  };
+}
+
+export function boundsOf(size: string): Preparation['bounds'] {
+  if (size === 'auto') return USUAL_BOUNDS;
+  if (size === 'native') return NATIVE_BOUNDS;
+  const [long, short] = numbersIn(size).sort((a, b) => b - a);
+  return [long, short];
+}
+
+function planDescriptor(settings: Settings): Descriptor {
+  const { layers, layersPerOctave, stride, cellSize, patchSize, epsilon, rootSift } = settings;
+  const pyramid = { layers, layersPerOctave, stride };
+  // The length of the caller's own descriptors is known once the first has been seen.
+  if (settings.descriptor === 'own') return { kind: 'own', ...pyramid, length: 1 };
+  const patches = { ...pyramid, epsilon, root: rootSift };
+  return settings.descriptor === 'phog'
+    ? { kind: 'phog', ...patches, patchSize }
+    : { kind: 'sift', ...patches, cellSize };
 }
 
 /** What comes before the levels: the working image, and its descriptors. */
@@ -58,22 +86,45 @@ export function planFront(settings: Settings): {
   preparation: Preparation;
   descriptor: Descriptor;
 } {
-  const { layers, layersPerOctave, stride, cellSize, patchSize, epsilon, rootSift } = settings;
-  const patches = { layers, layersPerOctave, stride, epsilon, root: rootSift };
-  const descriptor: Descriptor =
-    settings.descriptor === 'phog'
-      ? { kind: 'phog', ...patches, patchSize }
-      : { kind: 'sift', ...patches, cellSize };
-  const [long, short] = numbersIn(settings.size).sort((a, b) => b - a);
-  const patch = patchOf(descriptor);
-  if (short < patch) throw invalid('size', `at least a patch, ${patch}x${patch}`, settings.size);
-  return { preparation: { bounds: [long, short], patch }, descriptor };
+  const descriptor = planDescriptor(settings);
+  const bounds = boundsOf(settings.size);
+  const patch = footprintOf(descriptor);
+  if (bounds[1] < patch)
+    throw invalid('size', `at least a patch, ${patch}x${patch}`, settings.size);
+  const needs = descriptor.kind === 'own' ? 'maps' : undefined;
+  return { preparation: { bounds, patch, needs }, descriptor };
 }
 
-export function planEncoder(settings: Settings) {
+/** Colour changes slowly, so its patches are on every octave only, and overlap by half. */
+function planColour(settings: Settings, patch: number): StreamPlan {
+  const { layers, layersPerOctave, epsilon, colourWeight: weight } = settings;
+  const descriptor: Descriptor = {
+    kind: 'colour',
+    layers: Math.ceil(layers / layersPerOctave),
+    layersPerOctave: 1,
+    stride: 1,
+    reduction: patch / 2,
+    epsilon,
+  };
+  const levels = settings.colour.filter(Boolean).map((words, level) => {
+    const plan = planLevel({ ...settings, topics: [0], stopWord: false }, words, level);
+    const pca = level === 0 ? { dimensions: 0, whitening: 0 } : plan.pca;
+    return { ...plan, pca, output: { ...plan.output, weight } };
+  });
+  return { descriptor, levels };
+}
+
+export function planEncoder(settings: Settings): {
+  preparation: Preparation;
+  streams: StreamPlan[];
+} {
   const { preparation, descriptor } = planFront(settings);
-  const streams: StreamPlan[] = [
-    { descriptor, levels: planLevels(settings, descriptor, settings.words) },
-  ];
-  return { preparation, streams };
+  const main = {
+    descriptor,
+    levels: settings.words.map((words, level) => planLevel(settings, words, level)),
+  };
+  const colour = planColour(settings, preparation.patch);
+  if (descriptor.kind === 'own' || colour.levels.length === 0)
+    return { preparation, streams: [main] };
+  return { preparation: { ...preparation, needs: 'colour' }, streams: [main, colour] };
 }

@@ -1,6 +1,10 @@
 // The training sample: a bounded, seeded choice of images, and of nodes within them.
 
+import type { PaletteEntry } from '../annotations/palette.js';
+import { readTruth } from '../annotations/truth.js';
+import { isLarge, keep } from '../images/crops.js';
 import type { Example } from '../images/example.js';
+import { commonIntensity, type Intensity, measureIntensity } from '../images/intensity.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageTask } from '../images/stream.js';
 import {
@@ -9,60 +13,109 @@ import {
   type WorkingImage,
   workingImage,
 } from '../images/working.js';
-import { type Rows, takeRows } from '../maths/matrix.js';
+import { type Rows, sum, takeRows } from '../maths/matrix.js';
 import { Random, seedFor } from '../maths/random.js';
 import type { Context } from '../runtime/context.js';
-import { type Shared, sharedCopy, sharing, stackRows, unpack } from '../runtime/shared.js';
+import { type Shared, sharing, stackRows, unpack } from '../runtime/shared.js';
 import { defineTask, move } from '../runtime/task.js';
 import { describe } from '../stages/descriptor.js';
 import type { Nodes } from '../stages/nodes.js';
+import { type Front, projectNodes } from '../stages/projection.js';
 import { type DocumentKind, documentsOf } from '../stages/topics.js';
 import type { Training } from '../training.js';
 import { applyLevel, type Level, type Stream } from './levels.js';
 
 /** The sample's images are decoded once and kept. This bounds them at 256 MB. */
-const MOST_PIXELS = 2 ** 26;
+const MOST_NUMBERS = 2 ** 26;
+
+interface Preparing {
+  preparation: Preparation;
+  limits: ImageLimits;
+  palette?: PaletteEntry[];
+  /** Each image's share of the sample. */
+  pixels: number;
+  seed: number;
+}
 
 const prepareImages = defineImageTask(
   import.meta.url,
   'prepare',
-  async (context, { image }, settings: { preparation: Preparation; limits: ImageLimits }) => {
-    const decoded = await decodeImage(image, settings.preparation, settings.limits);
-    const { grey, original } = workingImage(context, decoded);
-    return { grey: { ...grey, data: sharedCopy(grey.data) }, original };
+  async (context, subject, { preparation, limits, palette, pixels, seed }: Preparing) => {
+    const decoded = await decodeImage(subject.image, preparation, limits);
+    const truth =
+      isLarge(decoded.working) && (await readTruth(subject, decoded.original, palette, limits));
+    const { range, ...image } = workingImage(context, decoded);
+    const random = new Random(seedFor(seed, 'crops', subject.index));
+    const targets = truth ? truth.targets() : [];
+    return {
+      images: keep(image, { patch: preparation.patch, pixels, targets, random }),
+      intensity:
+        decoded.raster && range && measureIntensity(decoded.raster, range.white, image.planes[0]),
+    };
   },
 );
+
+const dim = defineTask(
+  import.meta.url,
+  'dim',
+  (_, input: { images: WorkingImage[]; factor: number }) => {
+    for (const { data } of input.images.flatMap(({ planes }) => planes)) {
+      for (let at = 0; at < data.length; at++) data[at] *= input.factor;
+    }
+  },
+);
+
+export interface Sample {
+  images: WorkingImage[];
+  intensity?: Intensity;
+}
 
 /** Decodes examples until the bound is met. Bad ones are reported and passed over. */
 export async function loadSample(
   training: Training,
   examples: Example[],
   preparation: Preparation,
-): Promise<WorkingImage[]> {
-  const images: WorkingImage[] = [];
-  let pixels = 0;
-  for await (const { value } of training.mapImages('decoding', prepareImages, examples, {
-    preparation,
-  })) {
-    images.push(value);
-    pixels += value.grey.data.length;
-    if (pixels >= MOST_PIXELS) break;
+): Promise<Sample> {
+  const { job, palette, settings } = training;
+  const pixels = MOST_NUMBERS / 4 / examples.length;
+  const preparing = { preparation, palette, pixels, seed: settings.seed };
+  const found: Sample[] = [];
+  let numbers = 0;
+  for await (const { value } of training.mapImages(
+    'decoding',
+    prepareImages,
+    examples,
+    preparing,
+  )) {
+    found.push(value);
+    for (const { planes, maps = [] } of value.images) {
+      numbers += sum([...planes, ...maps].map(({ data }) => data.length));
+    }
+    if (numbers >= MOST_NUMBERS) break;
   }
-  if (images.length === 0) throw training.noImages('train on');
-  return images;
+  if (found.length === 0) throw training.noImages('train on');
+
+  // A dark image was taken for one of fewer bits, which the others now show to be wrong.
+  const intensity = commonIntensity(found.map((one) => one.intensity));
+  for (const { images, intensity: own } of found) {
+    if (!own || own.depth !== intensity?.depth || own.white === intensity.white) continue;
+    await job.run(dim, { images, factor: own.white / intensity.white });
+  }
+  return { images: found.flatMap(({ images }) => images), intensity };
 }
 
-/** A stream so far, and the level being learned on top of it once that has its codebook. */
+/** A stream so far, and as much of the level on top of it as has been learned. */
 export interface Unfinished {
   stream: Stream;
-  top?: { level: Level; document: DocumentKind };
+  top?: Front | { level: Level; document: DocumentKind };
 }
 
-/** What the next stage learns from: the features above the stream, or the top level's documents. */
+/** What the next stage learns from: the features above the stream, or what the top makes of them. */
 function rowsToLearn(context: Context, { stream, top }: Unfinished, image: WorkingImage): Rows {
   let features: Nodes = describe(context, stream.descriptor, image);
   for (const level of stream.levels) features = applyLevel(context, level, features).next();
   if (!top) return features.values;
+  if (!('level' in top)) return projectNodes(context, top, features).values;
   const { codes } = applyLevel(context, top.level, features);
   return documentsOf(context, top.document, codes, top.level.neighbourhood).values;
 }

@@ -2,12 +2,15 @@
 
 import { z } from 'zod';
 import { affine, allFrom, count, matrix, vector } from '../formats/tensors.js';
-import { integer } from '../options.js';
+import { DEPTHS } from '../images/intensity.js';
+import { integer, number } from '../options.js';
 import { settingsShape } from '../settings.js';
 import { CODERS } from '../stages/coder.js';
-import { lengthOf, patchOf } from '../stages/descriptor.js';
+import { footprintOf, lengthOf } from '../stages/descriptor.js';
 import { LEAST_ALPHA, LEAST_BETA } from '../stages/lda.js';
-import { type Stream, voteLength } from './levels.js';
+import { OUTPUTS } from '../stages/output.js';
+import { COORDINATES } from '../stages/projection.js';
+import { type Stream, vectorLength, voteLength } from './levels.js';
 
 const mixture = z
   .object({ means: matrix, variances: matrix, weights: vector, varianceFloor: z.number().min(0) })
@@ -35,24 +38,52 @@ const lda = z
     ({ beta, alpha }) => allFrom(beta.data, LEAST_BETA / 2) && allFrom(alpha, LEAST_ALPHA / 2),
   );
 
-const level = z.object({
-  projection: affine.optional(),
-  coder,
-  neighbourhood: z.tuple([integer(1, 99), integer(1, 99), integer(1, 9)]).readonly(),
-  topics: z.object({ document: settingsShape.document, lda }).optional(),
-  squareRoots: z.boolean(),
-});
+const level = z
+  .object({
+    projection: affine.optional(),
+    coordinates: z.number().min(0),
+    coder,
+    ignoresBlanks: z.boolean(),
+    neighbourhood: z.tuple([integer(1, 99), integer(1, 99), integer(1, 9)]).readonly(),
+    topics: z.object({ document: settingsShape.document, lda }).optional(),
+    output: z.object({
+      kind: z.enum(OUTPUTS),
+      cuts: z
+        .array(z.tuple([integer(1, 8), integer(1, 8)]).readonly())
+        .min(1)
+        .max(4),
+      weight: z.number().positive(),
+    }),
+    squareRoots: z.boolean(),
+  })
+  .refine(({ output, coder }) => output.kind !== 'fisher' || coder.kind === 'gmm')
+  .refine(
+    ({ coordinates, projection }) =>
+      coordinates === 0 || (projection?.bias.length ?? 0) > COORDINATES,
+  );
 
 const { layers, layersPerOctave, stride, cellSize, patchSize, epsilon } = settingsShape;
-const patches = { layers, layersPerOctave, stride, epsilon, root: z.boolean() };
+const pyramid = { layers, layersPerOctave, stride };
+const patches = { ...pyramid, epsilon, root: z.boolean() };
 export const descriptorSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('sift'), ...patches, cellSize }),
   z.object({ kind: z.literal('phog'), ...patches, patchSize }),
+  z.object({ kind: z.literal('colour'), ...pyramid, reduction: number(1, 1024), epsilon }),
+  z.object({ kind: z.literal('own'), ...pyramid, length: count }),
 ]);
 
 export const preparationSchema = z.object({
   bounds: z.tuple([count, count]).readonly(),
   patch: count,
+  needs: z.enum(['colour', 'maps']).optional(),
+  intensity: z
+    .object({
+      depth: z.enum(DEPTHS),
+      white: z.number().positive(),
+      low: z.number(),
+      high: z.number(),
+    })
+    .optional(),
 });
 
 /** Whether each stage takes rows as wide as the stage before it gives. */
@@ -75,7 +106,14 @@ export const encoderSchema = z
         z.object({ descriptor: descriptorSchema, levels: z.array(level).min(1) }).refine(stagesFit),
       )
       .min(1),
+    reduction: affine.optional(),
   })
-  .refine(({ preparation, streams }) =>
-    streams.every((stream) => patchOf(stream.descriptor) <= preparation.patch),
+  .refine(({ preparation: { patch, needs }, streams }) =>
+    streams.every(
+      ({ descriptor }) =>
+        footprintOf(descriptor) <= patch && (descriptor.kind === 'own') === (needs === 'maps'),
+    ),
+  )
+  .refine(
+    ({ streams, reduction }) => !reduction || reduction.weights.rows === vectorLength({ streams }),
   );

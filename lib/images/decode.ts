@@ -4,6 +4,7 @@ import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { coded, HyperfeaturesError, messageOf } from '../errors.js';
 import { extensionOf, type Format, formatOf, hasUnreadableExtension } from './formats.js';
 import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
+import { isFeatureMaps } from './maps.js';
 import { type FilePart, type ImageSource, isFilePart, type Raster, type Size } from './pixels.js';
 
 /** An image whose header has been read. Its size is the upright one, after EXIF orientation. */
@@ -105,6 +106,11 @@ export async function openImage(source: ImageSource, limits: ImageLimits): Promi
   } else if (ArrayBuffer.isView(source)) {
     checkBytes(source.length, limits);
     image = await openFile(Buffer.from(source.buffer, source.byteOffset, source.length), '');
+  } else if (isFeatureMaps(source)) {
+    throw new HyperfeaturesError(
+      'INVALID_DATA',
+      "Feature maps need a model with the descriptor 'own'",
+    );
   } else {
     image = { width: source.width, height: source.height, read: async () => source };
   }

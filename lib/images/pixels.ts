@@ -2,6 +2,7 @@ import { types } from 'node:util';
 import type { SampleRange, Samples } from '../backend/backend.js';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import { move } from '../runtime/task.js';
+import type { FeatureMaps } from './maps.js';
 
 /** Decoded pixels, row after row. A canvas's `ImageData` is one. */
 export interface Pixels {
@@ -24,8 +25,8 @@ export interface FilePart {
 export const isFilePart = (image: unknown): image is FilePart =>
   typeof (image as FilePart | undefined)?.file === 'string';
 
-/** An image: its path or file URL, the bytes of its file, or its pixels. */
-export type ImageInput = string | URL | Uint8Array | Pixels | FilePart;
+/** An image: its path or file URL, the bytes of its file, its pixels, or its own descriptors. */
+export type ImageInput = string | URL | Uint8Array | Pixels | FilePart | FeatureMaps;
 
 export interface Size {
   width: number;
@@ -35,7 +36,7 @@ export interface Size {
 export interface Raster extends Samples, Size {}
 
 /** An image in the form that is sent to a worker. */
-export type ImageSource = string | Uint8Array | Raster | FilePart;
+export type ImageSource = string | Uint8Array | Raster | FilePart | FeatureMaps;
 
 const isCount = (value: unknown) => Number.isSafeInteger(value) && (value as number) > 0;
 
@@ -77,8 +78,9 @@ const WHITES_OF_FLOATS = [255, ...WHITES_OF_16_BITS];
  * What white is in a raster. 16-bit files often hold 12 or 14 bits, and floats may run to 1, to 255
  * or further, so those take the first usual value that holds their brightest sample. The steps are
  * coarse on purpose: stretching to the image's own range would turn a flat image's noise to texture.
+ * White is never below `least`.
  */
-export function rangeOf({ data, channels }: Samples): SampleRange {
+export function rangeOf({ data, channels }: Samples, least = 0): SampleRange {
   if (types.isUint8Array(data)) return { white: 255, opaque: 255 };
   const colours = channels < 3 ? 1 : 3;
   let largest = 0;
@@ -90,6 +92,7 @@ export function rangeOf({ data, channels }: Samples): SampleRange {
       check += sample;
     }
   }
+  largest = Math.max(largest, least);
   if (!Number.isFinite(check)) {
     const pixel = Math.floor(data.findIndex((sample) => !Number.isFinite(sample)) / channels);
     throw new HyperfeaturesError('INVALID_DATA', `Pixel ${pixel} is NaN or infinite`);

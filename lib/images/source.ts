@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
 import { coded, invalid } from '../errors.js';
 import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
+import { copyOfMaps, isFeatureMaps } from './maps.js';
 import { type ImageInput, type ImageSource, isFilePart, movableCopy, rasterOf } from './pixels.js';
 
 export function pathOf(file: string | URL): string {
@@ -24,6 +25,7 @@ export function sourceOf(image: ImageInput, limits: ImageLimits): ImageSource {
     checkBytes(image.length, limits);
     return movableCopy(image);
   }
+  if (isFeatureMaps(image)) return copyOfMaps(image);
   if (isFilePart(image))
     return { file: image.file, start: image.start, size: image.size, problem: image.problem };
   const raster = rasterOf(image);

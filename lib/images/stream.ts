@@ -29,14 +29,21 @@ export type ImageTask<Settings, Result> = Task<
 export function defineImageTask<Settings, Result>(
   module: string,
   name: string,
-  run: (context: Context, subject: Subject, settings: Settings) => Promise<Result>,
+  run: (
+    context: Context,
+    subject: Subject,
+    settings: Settings,
+    isAlone: boolean,
+  ) => Promise<Result>,
 ): ImageTask<Settings, Result> {
   return defineTask(module, name, async (context, { subjects, settings }) => {
     const outcomes: Outcome<Result>[] = [];
     for (const subject of subjects) {
       try {
         outcomes.push(
-          subject.failure ? subject : { value: await run(context, subject.value, settings) },
+          subject.failure
+            ? subject
+            : { value: await run(context, subject.value, settings, subjects.length === 1) },
         );
       } catch (error) {
         outcomes.push({ failure: failureFrom(error) });

@@ -1,17 +1,37 @@
-// The working image: upright, grey, and scaled down to the model's size.
+// The working image: upright, in planes, and scaled down to the model's size.
 
+import type { SampleRange } from '../backend/backend.js';
 import { HyperfeaturesError } from '../errors.js';
 import type { Matrix } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { openImage } from './decode.js';
+import { type Intensity, leastWhite } from './intensity.js';
 import type { ImageLimits } from './limits.js';
+import { type FeatureMap, isFeatureMaps } from './maps.js';
 import { type ImageSource, type Raster, rangeOf, type Size } from './pixels.js';
 
+/** A horizontal strip of an image, which is worked on by itself. */
+export interface Band {
+  /** It owns the nodes that are centred from here, in the working image's pixels... */
+  top: number;
+  /** ...up to here. */
+  bottom: number;
+  /** It also has the nodes within this many pixels of those... */
+  reach: number;
+  /** ...and this many more rows of each layer's grid, which their features are made of. */
+  rows: number;
+}
+
 export interface WorkingImage {
-  /** From 0 to 1. */
-  grey: Matrix;
+  size: Size;
   /** The size of the upright original. */
   original: Size;
+  /** Grey from 0 to 1. Blue and red chroma follow, if the model and the picture have colour. */
+  planes: Matrix[];
+  /** In place of planes: the caller's own descriptors. */
+  maps?: FeatureMap[];
+  /** If present, only this part of the image is described. */
+  band?: Band;
 }
 
 export interface Preparation {
@@ -19,14 +39,21 @@ export interface Preparation {
   bounds: readonly [long: number, short: number];
   /** The least that either side may be, once scaled. */
   patch: number;
+  /** What the streams read, if it is more than the grey plane. */
+  needs?: 'colour' | 'maps';
+  /** What training found in images of more than 8 bits. */
+  intensity?: Intensity;
 }
 
+/** Bounds that leave every image as it is. */
+export const NATIVE_BOUNDS = [2 ** 31 - 1, 2 ** 31 - 1] as const;
+
+/** What an image is scaled by to fit within some bounds. */
+export const scaleWithin = ({ width, height }: Size, [long, short]: Preparation['bounds']) =>
+  Math.min(1, long / Math.max(width, height), short / Math.min(width, height));
+
 export function workingSize({ width, height }: Size, { bounds, patch }: Preparation): Size {
-  const scale = Math.min(
-    1,
-    bounds[0] / Math.max(width, height),
-    bounds[1] / Math.min(width, height),
-  );
+  const scale = scaleWithin({ width, height }, bounds);
   const size = { width: Math.round(width * scale), height: Math.round(height * scale) };
   if (Math.min(size.width, size.height) >= patch) return size;
   const scaled =
@@ -39,9 +66,21 @@ export function workingSize({ width, height }: Size, { bounds, patch }: Preparat
 
 /** An image that is decoded, and not yet scaled. */
 export interface DecodedImage {
-  raster: Raster;
+  /** Absent if there are `maps`. */
+  raster?: Raster;
+  maps?: FeatureMap[];
   original: Size;
   working: Size;
+  preparation?: Preparation;
+}
+
+function decodedMaps(source: ImageSource): DecodedImage {
+  if (!isFeatureMaps(source)) {
+    const message = "A model with the descriptor 'own' takes { maps }, and not pictures";
+    throw new HyperfeaturesError('INVALID_DATA', message);
+  }
+  const [{ width, height }] = source.maps;
+  return { maps: source.maps, original: { width, height }, working: { width, height } };
 }
 
 export async function decodeImage(
@@ -49,30 +88,44 @@ export async function decodeImage(
   preparation: Preparation,
   limits: ImageLimits,
 ): Promise<DecodedImage> {
+  if (preparation.needs === 'maps') return decodedMaps(source);
   const { width, height, read } = await openImage(source, limits);
   const working = workingSize({ width, height }, preparation);
   // A decoder skips most of the work on a large photo if it may reduce it. It stops at twice the
   // working size, so that our own area averaging shapes the result, whatever the format.
   const reduced = { width: 2 * working.width, height: 2 * working.height };
   const raster = await read({ size: width > 3 * working.width ? reduced : undefined });
-  return { raster, original: { width, height }, working };
+  return { raster, original: { width, height }, working, preparation };
 }
 
-/** The result is scratch memory. */
-export function workingImage(context: Context, image: DecodedImage): WorkingImage {
-  const { raster, original, working } = image;
-  const luma = context.matrix('luma', raster.height, raster.width);
-  context.backend.luma(raster, rangeOf(raster), luma);
-  if (working.width === raster.width && working.height === raster.height) {
-    return { grey: luma, original };
-  }
-  const grey = context.matrix('working image', working.height, working.width);
-  context.backend.shrink(luma, grey);
-  return { grey, original };
+/** BT.601's Y, Cb and Cr. */
+const MIXES = [
+  { total: 1, green: 0.587, blue: 0.114 },
+  { total: 0, green: -0.331264, blue: 0.5 },
+  { total: 0, green: -0.418688, blue: -0.081312 },
+];
+
+/** The result is scratch memory. `range` is what its samples were divided by. */
+export function workingImage(
+  context: Context,
+  { raster, maps, original, working: size, preparation }: DecodedImage,
+): WorkingImage & { range?: SampleRange } {
+  if (!raster) return { size, original, planes: [], maps };
+  const range = rangeOf(raster, leastWhite(raster, preparation?.intensity));
+  const hasColour = preparation?.needs === 'colour' && raster.channels >= 3;
+  const isScaled = size.width !== raster.width || size.height !== raster.height;
+  const planes = MIXES.slice(0, hasColour ? 3 : 1).map((mix, index) => {
+    const plane = context.matrix(`plane ${index}`, size.height, size.width);
+    const mixed = isScaled ? context.matrix('unscaled plane', raster.height, raster.width) : plane;
+    context.backend.mixChannels(raster, { ...mix, ...range }, mixed);
+    if (isScaled) context.backend.shrink(mixed, plane);
+    return plane;
+  });
+  return { size, original, planes, range };
 }
 
 /** What takes lengths in the working image to the original's pixels. */
-export const scaleToOriginal = ({ grey, original }: WorkingImage) => ({
-  x: original.width / grey.cols,
-  y: original.height / grey.rows,
+export const scaleToOriginal = ({ size, original }: Pick<WorkingImage, 'size' | 'original'>) => ({
+  x: original.width / size.width,
+  y: original.height / size.height,
 });

@@ -67,6 +67,18 @@ export function takeRows<T extends Rows>(source: T, chosen: ArrayLike<number>): 
   return { data, indices, offsets, rows: chosen.length, cols: source.cols } as Rows as T;
 }
 
+/** Matrices of one width, one below the other. */
+export function joinRows(parts: Matrix[]): Matrix {
+  if (parts.length === 1) return parts[0];
+  const joined = zeros(sum(parts.map(({ rows }) => rows)), parts[0].cols);
+  let end = 0;
+  for (const { data } of parts) {
+    joined.data.set(data, end);
+    end += data.length;
+  }
+  return joined;
+}
+
 /** Dense rows as they are, or sparse ones spread out. */
 export function toDense(source: Rows): Matrix {
   if (!isSparse(source)) return source;
@@ -104,6 +116,16 @@ export function transpose({ data, rows, cols }: Matrix): Matrix {
     for (let col = 0; col < cols; col++) turned.data[col * rows + row] = data[row * cols + col];
   }
   return turned;
+}
+
+/** Scales each row that is not zero to unit length, in place. */
+export function normaliseRows(matrix: Matrix): Matrix {
+  for (let row = 0; row < matrix.rows; row++) {
+    const values = rowOf(matrix, row);
+    const length = Math.sqrt(values.reduce((total, value) => total + value * value, 0)) || 1;
+    for (let col = 0; col < matrix.cols; col++) values[col] /= length;
+  }
+  return matrix;
 }
 
 /** Adds each column's sum to `sums`. */

@@ -1,19 +1,34 @@
-import { readPalette } from '../annotations/palette.js';
 import { BACKGROUND } from '../classify/calibration.js';
 import { type Assessment, assess, type Scored } from '../classify/evaluation.js';
 import { labelOf } from '../classify/images.js';
+import type { Labelling } from '../classify/sites.js';
 import { HyperfeaturesError } from '../errors.js';
 import type { Example } from '../images/example.js';
 import type { Inputs } from '../images/inputs.js';
-import type { Matrix } from '../maths/matrix.js';
+import { type Matrix, mean } from '../maths/matrix.js';
 import { type Shared, sharedCopy, stackRows } from '../runtime/shared.js';
 import type { Run } from '../training.js';
-import { type AnnotationOptions, annotatedExamples, collect } from './examples.js';
+import { type AnnotationOptions, annotatedExamples, collect, paletteIn } from './examples.js';
 import { classesOf, type Predictor } from './schema.js';
 import { scoreTestImages, type TestScores } from './scoring.js';
 
+export interface ObjectFigures {
+  /** How many boxes, or connected parts of masks, there are. */
+  objects: number;
+  /** The share of them that a detection overlaps. Null if there are none. */
+  objectRecall: number | null;
+}
+
+/** For regions and clouds, at the model's threshold. */
+export interface DetectionFigures extends ObjectFigures {
+  falseAlarmsPerImage: number;
+  objectsByClass: Record<string, ObjectFigures>;
+  /** Whether the other figures saw only a sample of the background, as in very large images. */
+  isBackgroundSampled: boolean;
+}
+
 /** What `evaluate` returns, and `hyperfeatures evaluate --json` prints. */
-export interface Evaluation extends Assessment {
+export interface Evaluation extends Assessment, Partial<DetectionFigures> {
   /** How many images were scored. */
   images: number;
   /** The images that could not be. */
@@ -48,6 +63,96 @@ function ofKnownClasses(examples: Example[], classes: string[]) {
   );
 }
 
+/** One image's scores, and the threshold of the model that gave them. */
+export interface Tested extends TestScores {
+  example: Example;
+  threshold: number;
+}
+
+export async function testImages(
+  run: Run,
+  stage: string,
+  { model, shared }: { model: Predictor; shared: Shared<Predictor> },
+  examples: Example[],
+  given: Labelling,
+): Promise<Tested[]> {
+  const { byOverlap = false, threshold = 0 } = model.task === 'classify' ? {} : model.detector;
+  const labelling = { ...given, byOverlap };
+  const tested: Tested[] = [];
+  for await (const { example, value } of run.mapImages(stage, scoreTestImages, examples, {
+    model: shared,
+    labelling,
+  })) {
+    tested.push({ ...value, example, threshold });
+  }
+  return tested;
+}
+
+function detectionFigures(tested: Tested[], classes: string[]): DetectionFigures {
+  const objects = tested.flatMap(({ verdicts, threshold }) =>
+    (verdicts?.objects ?? []).map(({ label, score }) => ({
+      label,
+      isFound: score > 0 && score >= threshold,
+    })),
+  );
+  const recallOf = (some: typeof objects): ObjectFigures => ({
+    objects: some.length,
+    objectRecall:
+      some.length > 0 ? some.filter(({ isFound }) => isFound).length / some.length : null,
+  });
+  const alarms = tested.map(
+    ({ verdicts, threshold }) =>
+      verdicts?.falseAlarms.filter((score) => score >= threshold).length ?? 0,
+  );
+  return {
+    ...recallOf(objects),
+    falseAlarmsPerImage: mean(alarms),
+    objectsByClass: Object.fromEntries(
+      classes.map((name) => [name, recallOf(objects.filter(({ label }) => label === name))]),
+    ),
+    isBackgroundSampled: tested.some(({ sites }) => sites?.isSampled),
+  };
+}
+
+/** The figures of images that have been scored for these classes. */
+export async function summariseTests(run: Run, classes: string[], tested: Tested[]) {
+  const indices = new Map<string | undefined, number>(
+    classes.map((label, index) => [label, index]),
+  );
+  const labelsOfImages = tested.map(({ sites, example }) => sites?.labels ?? [`${example.label}`]);
+  const labels = labelsOfImages.flat().map((label) => indices.get(label) ?? BACKGROUND);
+  if (labels.length === 0) throw run.noImages('evaluate on');
+
+  const hasBackground = tested[0].sites !== undefined;
+  const stack = (pick: (part: TestScores) => Matrix) => stackRows(tested.map(pick));
+  const scored: Scored = {
+    classes,
+    hasBackground,
+    labels: sharedCopy(Int32Array.from(labels)),
+    images: sharedCopy(
+      Int32Array.from(labelsOfImages.flatMap((own, image) => own.map(() => image))),
+    ),
+    scores: await stack(({ scores }) => scores),
+    byDepth: await Promise.all(
+      tested[0].byDepth.map((_, depth) => stack(({ byDepth }) => byDepth[depth])),
+    ),
+  };
+  const frames = hasBackground ? await stack(({ sites }) => sites?.frames as Matrix) : undefined;
+  const evaluation: Evaluation = {
+    images: tested.length,
+    ...(hasBackground && detectionFigures(tested, classes)),
+    ...(await assess(run.job, scored)),
+    skipped: run.skipped.map(({ name, error: { code, message } }) => ({
+      input: name,
+      code,
+      message,
+    })),
+    unknownLabels: {},
+  };
+  const testSet: TestSet = { ...scored, examples: tested.map(({ example }) => example), frames };
+  return { evaluation, testSet };
+}
+
 export async function evaluate(
   run: Run,
   model: Predictor,
@@ -57,55 +162,13 @@ export async function evaluate(
 ): Promise<{ evaluation: Evaluation; testSet: TestSet }> {
   const { job } = run;
   const classes = classesOf(model);
-  const hasBackground = model.task !== 'classify';
-  const { known, unknown } = hasBackground
-    ? { known: await job.abortable(annotatedExamples(inputs, options)), unknown: [] }
-    : ofKnownClasses(await job.abortable(collect(inputs)), classes);
-  const given =
-    typeof options.palette === 'string' ? await readPalette(options.palette) : options.palette;
-  const labelling = { classes, palette: given ?? (hasBackground ? model.palette : undefined) };
-
-  const examples: Example[] = [];
-  const parts: TestScores[] = [];
-  const labels: number[] = [];
-  const images: number[] = [];
-  const indices = new Map<string | undefined, number>(
-    classes.map((label, index) => [label, index]),
-  );
-  for await (const { example, value } of run.mapImages('scoring', scoreTestImages, known, {
-    model: shared,
-    labelling,
-  })) {
-    for (const label of value.sites?.labels ?? [`${example.label}`]) {
-      labels.push(indices.get(label) ?? BACKGROUND);
-      images.push(examples.length);
-    }
-    examples.push(example);
-    parts.push(value);
-  }
-  if (labels.length === 0) throw run.noImages('evaluate on');
-
-  const stack = (pick: (part: TestScores) => Matrix) => stackRows(parts.map(pick));
-  const scored: Scored = {
-    classes,
-    hasBackground,
-    labels: sharedCopy(Int32Array.from(labels)),
-    images: sharedCopy(Int32Array.from(images)),
-    scores: await stack(({ scores }) => scores),
-    byDepth: await Promise.all(
-      parts[0].byDepth.map((_, depth) => stack(({ byDepth }) => byDepth[depth])),
-    ),
-  };
-  const frames = hasBackground ? await stack(({ sites }) => sites?.frames as Matrix) : undefined;
-  const evaluation: Evaluation = {
-    images: examples.length,
-    ...(await assess(job, scored)),
-    skipped: run.skipped.map(({ name, error: { code, message } }) => ({
-      input: name,
-      code,
-      message,
-    })),
-    unknownLabels: Object.fromEntries(unknown),
-  };
-  return { evaluation, testSet: { ...scored, examples, frames } };
+  const { known, unknown } =
+    model.task === 'classify'
+      ? ofKnownClasses(await job.abortable(collect(inputs)), classes)
+      : { known: await job.abortable(annotatedExamples(inputs, options)), unknown: [] };
+  const palette =
+    (await paletteIn(options)) ?? (model.task === 'classify' ? undefined : model.palette);
+  const tested = await testImages(run, 'scoring', { model, shared }, known, { classes, palette });
+  const { evaluation, testSet } = await summariseTests(run, classes, tested);
+  return { evaluation: { ...evaluation, unknownLabels: Object.fromEntries(unknown) }, testSet };
 }

@@ -2,9 +2,10 @@
 
 import { types } from 'node:util';
 import { z } from 'zod';
-import { type PaletteEntry, paletteSchema } from '../annotations/palette.js';
+import { type PaletteEntry, paletteSchema, readPalette } from '../annotations/palette.js';
 import type { Example } from '../images/example.js';
 import { type Inputs, listImages } from '../images/inputs.js';
+import { isFeatureMaps } from '../images/maps.js';
 import type { ImageInput } from '../images/pixels.js';
 
 export interface AnnotationOptions {
@@ -24,6 +25,7 @@ export const annotationShape = {
 /** A copy of an image that is in memory. What is wrong with a bad one is found when it is used. */
 function kept(image: ImageInput): ImageInput {
   if (types.isUint8Array(image)) return new Uint8Array(image);
+  if (isFeatureMaps(image)) return structuredClone(image);
   if (typeof image !== 'object' || !image || !('data' in image) || !types.isTypedArray(image.data))
     return image;
   const { data, width, height, channels } = image;
@@ -55,3 +57,6 @@ export async function annotatedExamples(inputs: Inputs, { annotations }: Annotat
   const { withAnnotations } = await import('../annotations/attach.js');
   return withAnnotations(await collect(inputs), annotations);
 }
+
+export const paletteIn = async ({ palette }: AnnotationOptions) =>
+  typeof palette === 'string' ? readPalette(palette) : palette;

@@ -21,6 +21,7 @@ import {
   callback,
   callShape,
   integer,
+  number,
   parseOptions,
   runShape,
 } from '../options.js';
@@ -57,10 +58,13 @@ export const modelShape = {
 export interface PredictOptions extends CallOptions {
   /** For 'cloud': also give the parts of each class's likeliest patch, in the image or at a point. */
   parts?: boolean | { x: number; y: number };
+  /** The least score of a detection. Default: the one that training chose. */
+  threshold?: number;
 }
 
 const predictShape = {
   ...callShape,
+  threshold: number(0, 1e9).optional(),
   parts: z
     .union([z.boolean(), z.object({ x: z.number(), y: z.number() })], 'true, or a point')
     .optional(),
@@ -99,6 +103,8 @@ export class Model {
   readonly skipped: readonly Skipped[];
   /** What training had to work around. Empty for a loaded model. */
   readonly warnings: readonly string[];
+  /** The figures on held-out images, for a model that has just been trained with `folds`. */
+  readonly crossValidation?: Evaluation;
 
   readonly #definition: ModelDefinition;
   readonly #shared: Shared<ModelDefinition>;
@@ -111,13 +117,19 @@ export class Model {
     definition: ModelDefinition,
     job: Job,
     { maxPixels, maxFileBytes, maxQueue }: ImageLimits & { maxQueue: number },
-    origin: { hash?: string; skipped?: Skipped[]; warnings?: string[] },
+    origin: {
+      hash?: string;
+      skipped?: Skipped[];
+      warnings?: string[];
+      crossValidation?: Evaluation;
+    },
   ) {
     this.task = definition.task;
     this.dimensions = vectorLength(encoderOf(definition) ?? { streams: [] });
     this.classes = [...classesOf(definition)];
     this.skipped = origin.skipped ?? [];
     this.warnings = origin.warnings ?? [];
+    this.crossValidation = origin.crossValidation;
     this.#definition = definition;
     this.#shared = share(definition);
     this.#limits = { maxPixels, maxFileBytes };
@@ -307,8 +319,11 @@ export class Model {
   }
 
   #predicting(options?: PredictOptions) {
-    const { parts } = parseOptions(predictShape, options);
-    return { task: predictImages, settings: { ...this.#scoring(), parts: parts || undefined } };
+    const { parts, threshold } = parseOptions(predictShape, options);
+    return {
+      task: predictImages,
+      settings: { ...this.#scoring(), parts: parts || undefined, threshold },
+    };
   }
 
   #scoring(): Scoring {

@@ -1,4 +1,5 @@
 import { softmax } from '../classify/calibration.js';
+import type { Detection } from '../classify/detections.js';
 import type { Size } from '../images/pixels.js';
 import { argMax, type Matrix, rowOf } from '../maths/matrix.js';
 import type { Grid } from '../stages/nodes.js';
@@ -26,6 +27,8 @@ export interface ScoreMap extends Matrix {
 
 /** The size is that of the upright original. */
 export interface Localisation extends Size {
+  /** The objects that score at least the model's threshold, best first. */
+  detections: Detection[];
   /** A map for each class. What the classes leave at a site is the background's probability. */
   maps: Record<string, ScoreMap>;
   /** For 'cloud': the maps of every pyramid layer. `maps` is the first, and finest. */

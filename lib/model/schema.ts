@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { type PaletteEntry, paletteSchema } from '../annotations/palette.js';
 import type { Classifier } from '../classify/classifier.js';
+import type { Detector } from '../classify/detections.js';
 import { type Regions, regionEncoder } from '../classify/regions.js';
 import { cloudSchema } from '../cloud/schema.js';
 import type { CloudModel } from '../cloud/train.js';
@@ -15,17 +16,14 @@ import { type Settings, settingsShape } from '../settings.js';
 export const TASKS = ['encode', 'classify', 'regions', 'cloud'] as const;
 export type TaskName = (typeof TASKS)[number];
 
+/** The models that give maps and detections. */
+export type Localiser = { detector: Detector; palette?: PaletteEntry[] } & (
+  | { task: 'regions'; encoder: Encoder; regions: Regions; classifier: Classifier }
+  | { task: 'cloud'; cloud: CloudModel }
+);
+
 /** The models that can predict. */
-export type Predictor =
-  | { task: 'classify'; encoder: Encoder; classifier: Classifier }
-  | {
-      task: 'regions';
-      encoder: Encoder;
-      regions: Regions;
-      palette?: PaletteEntry[];
-      classifier: Classifier;
-    }
-  | { task: 'cloud'; cloud: CloudModel; palette?: PaletteEntry[] };
+export type Predictor = { task: 'classify'; encoder: Encoder; classifier: Classifier } | Localiser;
 
 /** What training finds. It alone decides the model's results. */
 export type Learned = { task: 'encode'; encoder: Encoder } | Predictor;
@@ -56,6 +54,11 @@ const fits = ({ classes, choices, scorer, byDepth }: Classifier, inputs: Encoder
     ({ weights }) => weights.rows === vectorLength(inputs) && weights.cols === classes.length,
   );
 
+const localising = {
+  detector: z.object({ threshold: z.number(), byOverlap: z.boolean() }),
+  palette: paletteSchema.optional(),
+};
+
 const record = { preset: z.string(), settings: z.object(settingsShape).partial() };
 
 export const MODEL_FORMAT: DocumentFormat<ModelDefinition> = {
@@ -72,16 +75,18 @@ export const MODEL_FORMAT: DocumentFormat<ModelDefinition> = {
         task: z.literal('regions'),
         ...record,
         encoder,
-        regions: z.object({ size: count, stride: count, levels: count }),
-        palette: paletteSchema.optional(),
+        regions: z.object({ size: count, stride: count, levels: z.array(z.int().min(0)) }),
+        ...localising,
         classifier,
       })
-      .refine((model) => fits(model.classifier, regionEncoder(model.encoder, model.regions))),
+      .refine(
+        (model) => model.regions.levels[0] > 0 && fits(model.classifier, regionEncoder(model)),
+      ),
     z.object({
       task: z.literal('cloud'),
       ...record,
       cloud: cloudSchema,
-      palette: paletteSchema.optional(),
+      ...localising,
     }),
   ]),
 };

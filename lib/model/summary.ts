@@ -1,9 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ARCS, type Architecture } from '../cloud/graph.js';
 import { layoutOf, vectorLength } from '../hyperfeatures/levels.js';
+import type { Intensity } from '../images/intensity.js';
 import type { Settings } from '../settings.js';
 import type { CoderKind } from '../stages/coder.js';
-import { encoderOf, MODEL_FORMAT, type ModelDefinition, type TaskName } from './schema.js';
+import type { OutputKind } from '../stages/output.js';
+import {
+  encoderOf,
+  MODEL_FORMAT,
+  type ModelDefinition,
+  preparationOf,
+  type TaskName,
+} from './schema.js';
 
 export interface LevelSummary {
   descriptor: string;
@@ -14,7 +22,8 @@ export interface LevelSummary {
   words: number;
   /** Zero without LDA. */
   topics: number;
-  /** The level's columns of the feature vector: from the first, up to the second. */
+  output: OutputKind;
+  /** The level's columns of the feature vector, before any final projection: from the first, up to the second. */
   columns: [number, number];
 }
 
@@ -27,6 +36,10 @@ export interface ModelSummary {
   task: TaskName;
   preset: string;
   dimensions: number;
+  /** For regions and clouds: the least score of a detection. */
+  threshold?: number;
+  /** For a model of images with more than 8 bits: the range of their samples. */
+  intensity?: Intensity;
   levels: LevelSummary[];
   classes: ClassSummary[];
   settings: Partial<Settings>;
@@ -63,15 +76,17 @@ function summariseClasses(definition: ModelDefinition): ClassSummary[] {
 
 export function summarise(definition: ModelDefinition, hash: string): ModelSummary {
   const { task, preset, settings } = definition;
+  const { intensity } = preparationOf(definition);
   const encoder = encoderOf(definition) ?? { streams: [] };
   const levels = layoutOf(encoder).map(
-    ({ descriptor, level: { coder, topics }, depth, start, end }): LevelSummary => ({
+    ({ descriptor, level: { coder, topics, output }, depth, start, end }): LevelSummary => ({
       descriptor: descriptor.kind,
       level: depth,
       coder: coder.kind,
       inputs: coder.mixture.means.cols,
       words: coder.mixture.means.rows,
       topics: topics?.lda.alpha.length ?? 0,
+      output: output.kind,
       columns: [start, end],
     }),
   );
@@ -81,6 +96,8 @@ export function summarise(definition: ModelDefinition, hash: string): ModelSumma
     task,
     preset,
     dimensions: vectorLength(encoder),
+    ...('detector' in definition && { threshold: definition.detector.threshold }),
+    ...(intensity && { intensity: { ...intensity } }),
     levels,
     classes: summariseClasses(definition),
     settings: structuredClone(settings),

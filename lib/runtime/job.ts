@@ -65,7 +65,10 @@ export class Job {
     const work = this.isInline
       ? this.#runHere(task, input)
       : this.share.hold(() => runInPool(task, input, this), this.signal);
-    return this.abortable(work);
+    const { sequel } = task;
+    return this.abortable(
+      sequel ? work.then((first) => sequel(this, first as never, input)) : work,
+    );
   }
 
   /** Runs a task on each input, and yields the outputs in order. It reads only a little ahead. */

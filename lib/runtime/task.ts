@@ -1,10 +1,21 @@
 import type { Context } from './context.js';
+import type { Job } from './job.js';
 
 /** A bounded piece of work that any thread can run. Its input and output are plain data. */
 export interface Task<Input, Output> {
   module: string;
   name: string;
   run(context: Context, input: Input): Output | Promise<Output>;
+  /** See {@link withSequel}. */
+  sequel?(job: Job, output: never, input: Input): Promise<Output>;
+}
+
+/** A task whose output the calling thread then completes, by running further tasks. */
+export function withSequel<Input, First, Output>(
+  task: Task<Input, First>,
+  sequel: (job: Job, output: First, input: Input) => Promise<Output>,
+): Task<Input, Output> {
+  return { ...(task as Task<Input, never>), sequel };
 }
 
 const tasks = new Map<string, Task<never, unknown>>();

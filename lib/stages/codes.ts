@@ -1,9 +1,10 @@
 // From rows to sparse codes over a codebook. The codes are scratch memory.
 
 import type { Codebook, PosteriorOptions, Words } from '../backend/backend.js';
-import { isSparse, type Matrix, type Rows, type SparseMatrix } from '../maths/matrix.js';
+import { isSparse, type Matrix, type Rows, type SparseMatrix, zeros } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import type { Mixture } from './mixture.js';
+import type { Nodes } from './nodes.js';
 
 function tabulated({ backend }: Context, words: Words, rows: Rows): Codebook {
   const sparse = isSparse(rows);
@@ -53,4 +54,16 @@ export function softCodes(
   const codes = context.sparse('codes', rows.rows, codebook.means.rows);
   const logLikelihood = context.backend.posteriors(codebook, rows, options, codes);
   return { codes, logLikelihood };
+}
+
+/** Scales each node's votes by how far it is from blank, in place. */
+export function fadeBlanks(context: Context, codes: SparseMatrix, { values, strengths }: Nodes) {
+  const shares = strengths ?? context.floats('strengths', values.rows);
+  if (!strengths) context.backend.squaredDistances(zeros(1, values.cols), values, shares);
+  for (let node = 0; node < codes.rows; node++) {
+    const share = Math.min(shares[node], 1);
+    for (let entry = codes.offsets[node]; entry < codes.offsets[node + 1]; entry++) {
+      codes.data[entry] *= share;
+    }
+  }
 }

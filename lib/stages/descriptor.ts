@@ -7,10 +7,13 @@ import {
   SIFT_LENGTH,
   type SiftOptions,
 } from '../backend/backend.js';
+import { HyperfeaturesError } from '../errors.js';
+import { channelsOf } from '../images/maps.js';
 import type { WorkingImage } from '../images/working.js';
 import type { Matrix } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
-import type { Nodes } from './nodes.js';
+import { COLOUR_CELLS, COLOUR_LENGTH, colourStrengths, describeColours } from './colour.js';
+import { countNodes, evenAxis, type Nodes, numberNodes } from './nodes.js';
 import {
   type Allocate,
   describePyramid,
@@ -19,13 +22,59 @@ import {
 } from './pyramid.js';
 
 export type Descriptor = PyramidSettings &
-  (({ kind: 'sift' } & SiftOptions) | ({ kind: 'phog' } & PhogOptions));
+  (
+    | ({ kind: 'sift' } & SiftOptions)
+    | ({ kind: 'phog' } & PhogOptions)
+    | { kind: 'colour'; reduction: number; epsilon: number }
+    | { kind: 'own'; length: number }
+  );
 
 /** The side of a patch, in a layer's pixels. */
-export const patchOf = (descriptor: Descriptor) =>
-  descriptor.kind === 'phog' ? descriptor.patchSize : SIFT_CELLS * descriptor.cellSize;
+export function patchOf(descriptor: Descriptor): number {
+  if (descriptor.kind === 'sift') return SIFT_CELLS * descriptor.cellSize;
+  if (descriptor.kind === 'phog') return descriptor.patchSize;
+  return descriptor.kind === 'colour' ? COLOUR_CELLS : 1;
+}
 
-export const lengthOf = ({ kind }: Descriptor) => (kind === 'phog' ? PHOG_LENGTH : SIFT_LENGTH);
+/** The side of the smallest patch, in the working image's pixels. */
+export const footprintOf = (descriptor: Descriptor) =>
+  patchOf(descriptor) * (descriptor.reduction ?? 1);
+
+const LENGTHS = { sift: SIFT_LENGTH, phog: PHOG_LENGTH, colour: COLOUR_LENGTH };
+
+export const lengthOf = (descriptor: Descriptor) =>
+  descriptor.kind === 'own' ? descriptor.length : LENGTHS[descriptor.kind];
+
+/** Squared distances between larger values would overflow float32. */
+const LARGEST_VALUE = 1e15;
+
+function nodesOfMaps({ size, maps = [] }: WorkingImage, length: number, allocate: Allocate) {
+  const axis = (count: number, side: number) =>
+    evenAxis(count, side / count / 2, side / count, side / count, side);
+  const grids = numberNodes(
+    maps.map(({ width, height }, layer) => ({
+      layer,
+      x: axis(width, size.width),
+      y: axis(height, size.height),
+    })),
+  );
+  const values = allocate(countNodes(grids), length);
+  for (const [layer, map] of maps.entries()) {
+    const refuse = (cause: string) =>
+      new HyperfeaturesError('INVALID_DATA', `Map ${layer} ${cause}`);
+    if (channelsOf(map) !== length) {
+      throw refuse(`has ${channelsOf(map)} channels, and the model takes ${length}`);
+    }
+    for (let at = 0; at < map.data.length; at++) {
+      if (Math.abs(map.data[at]) <= LARGEST_VALUE) continue;
+      throw refuse(
+        `holds NaN, an infinity or a value beyond ±1e15 in row ${Math.floor(at / length)}`,
+      );
+    }
+    values.data.set(map.data, grids[layer].first * length);
+  }
+  return { grids, values };
+}
 
 /** The result is scratch memory, unless `allocate` gives other. */
 export function describe(
@@ -34,14 +83,20 @@ export function describe(
   image: WorkingImage,
   allocate: Allocate = (rows, cols) => context.matrix('descriptors', rows, cols),
 ): Nodes<Matrix> {
+  if (descriptor.kind === 'own') return nodesOfMaps(image, descriptor.length, allocate);
   const { backend } = context;
   const kernel: PatchKernel = {
     patch: patchOf(descriptor),
     length: lengthOf(descriptor),
-    describe: (layer, patches, out) =>
-      descriptor.kind === 'phog'
-        ? backend.phog(layer, patches, descriptor, out)
-        : backend.sift(layer, patches, descriptor, out),
+    planes: descriptor.kind === 'colour' ? 3 : 1,
+    describe(planes, patches, out) {
+      if (descriptor.kind === 'sift') backend.sift(planes[0], patches, descriptor, out);
+      else if (descriptor.kind === 'phog') backend.phog(planes[0], patches, descriptor, out);
+      else describeColours(planes, patches, out);
+    },
   };
-  return describePyramid(context, image.grey, descriptor, kernel, allocate);
+  const nodes = describePyramid(context, image, descriptor, kernel, allocate);
+  if (descriptor.kind !== 'colour') return nodes;
+  const strengths = context.floats('strengths', nodes.values.rows);
+  return { ...nodes, strengths: colourStrengths(nodes.values, descriptor.epsilon, strengths) };
 }

@@ -2,7 +2,7 @@
 // statistics, and how their total updates its parameters. Blocks have a size that depends only on
 // the problem and are summed in order, so the result is the same on any number of threads.
 
-import { blocksOf, type Rows } from '../maths/matrix.js';
+import { blocksOf, type Rows, range } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
 import { sharedDoubles, sharedFloats } from '../runtime/shared.js';
@@ -35,6 +35,13 @@ export interface LearnerDefinition<Parameters> {
   ): Parameters | Promise<Parameters>;
 }
 
+export interface Block {
+  rows: Rows;
+  first: number;
+  /** Where its statistics go. */
+  sums: Float32Array;
+}
+
 export function defineLearner<Parameters>(
   module: string,
   name: string,
@@ -45,13 +52,9 @@ export function defineLearner<Parameters>(
     accumulateTask: defineTask(
       module,
       `${name} accumulate`,
-      (context, input: { parameters: Parameters; rows: Rows; sums: Float32Array; first: number }) =>
-        definition.accumulate(
-          context,
-          input.parameters,
-          input.rows,
-          input.sums.fill(0),
-          input.first,
+      (context, { parameters, blocks }: { parameters: Parameters; blocks: Block[] }) =>
+        blocks.map(({ rows, sums, first }) =>
+          definition.accumulate(context, parameters, rows, sums.fill(0), first),
         ),
     ),
     updateTask: defineTask(
@@ -77,7 +80,10 @@ export const addBlocks = defineTask(
 );
 
 /** Rows in a block: few enough for float32 sums, and for a task of some milliseconds. */
-export const blockRows = (cost: number) => Math.max(48, Math.min(4096, Math.floor(4e8 / cost)));
+export const blockRows = (cost: number) => Math.max(48, Math.min(8192, Math.floor(4e8 / cost)));
+
+/** The most multiply-adds in a task of several blocks: some tens of milliseconds. */
+const TASK_COST = { native: 4e9, typescript: 0 };
 
 /** The most statistics that wait to be summed. */
 const WAITING_STATISTICS = 2 ** 23;
@@ -98,18 +104,29 @@ export class Accumulator<Parameters> {
   /** Sets {@link totals}, and returns the objective. */
   async over(rows: Rows, parameters: Parameters): Promise<number> {
     const { job, learner, totals } = this;
-    const size = blockRows(learner.cost(parameters));
+    const cost = learner.cost(parameters);
+    const size = blockRows(cost);
     const blocks = blocksOf(rows, size);
     const wave = Math.max(job.threads, Math.floor(WAITING_STATISTICS / totals.length));
     let objective = 0;
     totals.fill(0);
     for (let done = 0; done < blocks.length; done += wave) {
-      const inputs = blocks.slice(done, done + wave).map((block, slot) => {
+      const placed = blocks.slice(done, done + wave).map((block, slot): Block => {
         this.#slots[slot] ??= sharedFloats(totals.length);
-        return { parameters, rows: block, sums: this.#slots[slot], first: (done + slot) * size };
+        return { rows: block, sums: this.#slots[slot], first: (done + slot) * size };
       });
-      for await (const part of job.map(learner.accumulateTask, inputs)) objective += part;
-      await job.run(addBlocks, { slots: inputs.map(({ sums }) => sums), totals });
+      // Each task pays for a copy of the parameters and their tables, so there are few of them.
+      const most = Math.floor(TASK_COST[job.backend.name] / (size * cost));
+      const turns = Math.ceil(placed.length / (job.threads * Math.max(most, 1)));
+      const each = Math.ceil(placed.length / (job.threads * turns));
+      const inputs = range(Math.ceil(placed.length / each)).map((task) => ({
+        parameters,
+        blocks: placed.slice(task * each, (task + 1) * each),
+      }));
+      for await (const parts of job.map(learner.accumulateTask, inputs)) {
+        for (const part of parts) objective += part;
+      }
+      await job.run(addBlocks, { slots: placed.map(({ sums }) => sums), totals });
     }
     return objective;
   }

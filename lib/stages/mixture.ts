@@ -40,7 +40,11 @@ const UNUSED_WEIGHT = 2 ** -40;
 export const unusedWords = ({ weights }: Mixture) =>
   range(weights.length).filter((word) => weights[word] <= UNUSED_WEIGHT);
 
-function momentsIn<Sums extends Float32Array | Float64Array>(sums: Sums, { rows, cols }: Matrix) {
+/** One array as the moments of `rows` words. */
+export function momentsIn<Sums extends Float32Array | Float64Array>(
+  sums: Sums,
+  { rows, cols }: Omit<Matrix, 'data'>,
+) {
   return {
     mass: sums.subarray(0, rows),
     first: sums.subarray(rows, rows + rows * cols),
@@ -108,7 +112,8 @@ export const kMeans = defineLearner<Mixture>(import.meta.url, 'k-means', {
   cost: ({ means }) => means.rows * means.cols,
   accumulate(context: Context, mixture: Mixture, rows: Rows, sums: Float32Array) {
     const moments = momentsIn(sums, mixture.means);
-    const codes = hardCodes(context, centresOf(context, mixture.means, rows), rows);
+    const centres = context.derived(mixture.means, () => centresOf(context, mixture.means, rows));
+    const codes = hardCodes(context, centres, rows);
     context.backend.addMoments(mixture.means, rows, codes, moments);
     return sum(moments.second);
   },
@@ -124,7 +129,7 @@ export const expectationMaximisation = defineLearner<Mixture>(import.meta.url, '
   size,
   cost: ({ means }) => 2 * means.rows * means.cols,
   accumulate(context: Context, mixture: Mixture, rows: Rows, sums: Float32Array) {
-    const codebook = gaussiansOf(context, mixture, rows);
+    const codebook = context.derived(mixture, () => gaussiansOf(context, mixture, rows));
     const { codes, logLikelihood } = softCodes(context, codebook, rows, EXACT_POSTERIORS);
     context.backend.addMoments(mixture.means, rows, codes, momentsIn(sums, mixture.means));
     return logLikelihood;

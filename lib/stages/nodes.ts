@@ -8,6 +8,8 @@ export interface Axis {
   /** The first centre. Pixel i spans i to i + 1. */
   start: number;
   step: number;
+  /** The image's side. */
+  limit: number;
   /** Where each node's support begins and ends: the pixels that its features are made of. */
   from: Float64Array;
   to: Float64Array;
@@ -27,6 +29,8 @@ export interface Nodes<T extends Rows = Rows> {
   /** From fine to coarse. */
   grids: readonly Grid[];
   values: T;
+  /** How far each node is from blank, from 0 to 1. If absent, it is its row's squared length. */
+  strengths?: Float32Array;
 }
 
 export const centreOf = ({ start, step }: Axis, index: number) => start + index * step;
@@ -39,12 +43,27 @@ export function evenAxis(
   side: number,
   limit: number,
 ): Axis {
-  const edges = (offset: number) =>
-    Float64Array.from({ length: count }, (_, index) =>
-      Math.max(0, Math.min(start + index * step + offset, limit)),
-    );
-  return { count, start, step, from: edges(-side / 2), to: edges(side / 2) };
+  const from = new Float64Array(count);
+  const to = new Float64Array(count);
+  for (let index = 0; index < count; index++) {
+    from[index] = Math.max(start + index * step - side / 2, 0);
+    to[index] = Math.min(start + index * step + side / 2, limit);
+  }
+  return { count, start, step, limit, from, to };
 }
+
+/** The first node that is centred at or after `position`, whatever the rounding. */
+export const nodeAt = ({ start, step, count }: Axis, position: number) =>
+  Math.max(0, Math.min(Math.ceil((position - start) / step - 1e-6), count));
+
+/** The nodes from `first` up to `end`. */
+export const sliceAxis = (axis: Axis, first: number, end: number): Axis => ({
+  ...axis,
+  count: end - first,
+  start: centreOf(axis, first),
+  from: axis.from.subarray(first, end),
+  to: axis.to.subarray(first, end),
+});
 
 export function countNodes(grids: readonly Grid[]): number {
   const last = grids[grids.length - 1];

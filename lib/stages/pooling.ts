@@ -6,7 +6,7 @@
 // from the coarser: that is the trapezoid. At the image's border it is clipped.
 
 import type { Neighbourhoods, Pooling } from '../backend/backend.js';
-import type { SparseMatrix } from '../maths/matrix.js';
+import { type SparseMatrix, sum } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import {
   type Axis,
@@ -15,6 +15,7 @@ import {
   type Grid,
   memoByGrids,
   type Nodes,
+  nodeAt,
   numberNodes,
 } from './nodes.js';
 
@@ -26,9 +27,7 @@ function windows(target: Axis, source: Axis, width: number): Int32Array {
   const bounds = new Int32Array(2 * target.count);
   for (let index = 0; index < bounds.length; index++) {
     const edge = centreOf(target, index >> 1) + ((index & 1) - 0.5) * width * target.step;
-    // A centre that lies on an edge belongs to the window after it, whatever the rounding.
-    const node = Math.ceil((edge - source.start) / source.step - 1e-6);
-    bounds[index] = Math.max(0, Math.min(node, source.count));
+    bounds[index] = nodeAt(source, edge);
   }
   return bounds;
 }
@@ -58,13 +57,45 @@ function widened(axis: Axis, views: [source: Axis, bounds: Int32Array][]): Axis 
   return { ...axis, from, to };
 }
 
+/** How the windows of one pooled grid fall on one source grid. */
+interface View {
+  source: Grid;
+  across: Int32Array;
+  down: Int32Array;
+}
+
+function listRuns(grids: Grid[], viewsOfGrids: View[][]): Neighbourhoods {
+  const count = countNodes(grids);
+  const heightOf = ({ down }: View) =>
+    down.reduce((sum, end, at) => sum + (at & 1 ? end : -end), 0);
+  const total = sum(grids.map(({ x }, index) => x.count * sum(viewsOfGrids[index].map(heightOf))));
+  const offsets = new Int32Array(count + 1);
+  const runs = new Int32Array(2 * total);
+  let node = 0;
+  let at = 0;
+  for (const [index, { x, y }] of grids.entries()) {
+    const views = viewsOfGrids[index];
+    for (let row = 0; row < 2 * y.count; row += 2) {
+      for (let column = 0; column < 2 * x.count; column += 2) {
+        for (let view = 0; view < views.length; view++) {
+          const { source, across, down } = views[view];
+          for (let line = down[row]; line < down[row + 1]; line++) {
+            const start = source.first + line * source.x.count;
+            runs[at++] = start + across[column];
+            runs[at++] = start + across[column + 1];
+          }
+        }
+        offsets[++node] = at / 2;
+      }
+    }
+  }
+  return { count, offsets, runs };
+}
+
 function layOut(sources: readonly Grid[], [width, height, layers]: Extent): Trapezoids {
   // The last layer is never dropped, so that a small image has features at every level.
   const grids = numberNodes(sources.length > 1 ? sources.slice(1) : sources);
-  const count = countNodes(grids);
-  const offsets = new Int32Array(count + 1);
-  const runs: number[] = [];
-  for (const target of grids) {
+  const viewsOfGrids = grids.map((target) => {
     const views = layersAround(target, sources, layers).map((source) => ({
       source,
       across: windows(target.x, source.x, width),
@@ -78,20 +109,9 @@ function layOut(sources: readonly Grid[], [width, height, layers]: Extent): Trap
       target.y,
       views.map(({ source, down }) => [source.y, down]),
     );
-    let node = target.first;
-    for (let row = 0; row < target.y.count; row++) {
-      for (let column = 0; column < target.x.count; column++) {
-        for (const { source, across, down } of views) {
-          for (let y = down[2 * row]; y < down[2 * row + 1]; y++) {
-            const start = source.first + y * source.x.count;
-            runs.push(start + across[2 * column], start + across[2 * column + 1]);
-          }
-        }
-        offsets[++node] = runs.length / 2;
-      }
-    }
-  }
-  return { grids, count, offsets, runs: new Int32Array(runs) };
+    return views;
+  });
+  return { grids, ...listRuns(grids, viewsOfGrids) };
 }
 
 /** The neighbourhoods over some grids. */

@@ -3,9 +3,18 @@
 import QuickLRU from 'quick-lru';
 import type { PatchGrid } from '../backend/backend.js';
 import type { Size } from '../images/pixels.js';
-import type { Matrix } from '../maths/matrix.js';
+import type { Band, WorkingImage } from '../images/working.js';
+import { type Matrix, sliceRows } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
-import { countNodes, evenAxis, type Grid, type Nodes, numberNodes } from './nodes.js';
+import {
+  countNodes,
+  evenAxis,
+  type Grid,
+  type Nodes,
+  nodeAt,
+  numberNodes,
+  sliceAxis,
+} from './nodes.js';
 
 export interface PyramidSettings {
   /** The most layers. Those too small for a patch are left out. */
@@ -13,9 +22,15 @@ export interface PyramidSettings {
   layersPerOctave: number;
   /** Between patches, in each layer's own pixels. */
   stride: number;
+  /** The image's pixels to one of the finest layer's. Default: 1. */
+  reduction?: number;
 }
 
 interface Layer extends Size {
+  /** The rows of pixels that are needed. */
+  top: number;
+  bottom: number;
+  /** Their `top` counts from the first of those rows. */
   patches: PatchGrid;
 }
 
@@ -34,39 +49,72 @@ function place(side: number, fullSide: number, patch: number, stride: number) {
 }
 
 function layOut(size: Size, patch: number, settings: PyramidSettings): Pyramid {
-  const { stride } = settings;
+  const { stride, reduction = 1 } = settings;
   const layers: Layer[] = [];
   const grids: Omit<Grid, 'first'>[] = [];
   for (let layer = 0; layer < settings.layers; layer++) {
-    const scale = 2 ** (-layer / settings.layersPerOctave);
+    const scale = 2 ** (-layer / settings.layersPerOctave) / reduction;
     const width = Math.round(size.width * scale);
     const height = Math.round(size.height * scale);
     if (Math.min(width, height) < patch) break;
     const x = place(width, size.width, patch, stride);
     const y = place(height, size.height, patch, stride);
     const counts = { columns: x.axis.count, rows: y.axis.count };
-    layers.push({ width, height, patches: { left: x.margin, top: y.margin, stride, ...counts } });
+    const patches = { left: x.margin, top: y.margin, stride, ...counts };
+    layers.push({ width, height, top: 0, bottom: height, patches });
     grids.push({ layer, x: x.axis, y: y.axis });
   }
   return { layers, grids: numberNodes(grids) };
 }
 
 // Most collections have few sizes. Keeping the grids also keeps the neighbourhoods made from them.
-const known = new QuickLRU<string, Pyramid>({ maxSize: 16 });
+const known = new QuickLRU<string, Pyramid>({ maxSize: 32 });
+
+/** The neighbourhoods of a larger image take too much memory to keep. */
+const MOST_KEPT_NODES = 2 ** 14;
 
 export function pyramidOf(size: Size, patch: number, settings: PyramidSettings): Pyramid {
-  const { layers, layersPerOctave, stride } = settings;
-  const key = [size.width, size.height, patch, layers, layersPerOctave, stride].join();
+  const { layers, layersPerOctave, stride, reduction } = settings;
+  const key = [size.width, size.height, patch, layers, layersPerOctave, stride, reduction].join();
   const pyramid = known.get(key) ?? layOut(size, patch, settings);
-  known.set(key, pyramid);
+  if (countNodes(pyramid.grids) <= MOST_KEPT_NODES) known.set(key, pyramid);
   return pyramid;
+}
+
+/** The rows of each layer that a band has. They are the whole pyramid's own, so there are no seams. */
+function withinBand({ layers, grids }: Pyramid, patch: number, band: Band): Pyramid {
+  const cut = layers.map(({ patches, ...layer }, index) => {
+    const { y } = grids[index];
+    const first = Math.max(nodeAt(y, band.top - band.reach) - band.rows - 1, 0);
+    const end = Math.min(nodeAt(y, band.bottom + band.reach) + band.rows + 1, y.count);
+    // Gradients, and SIFT's outer cells, look a little beyond a patch.
+    const margin = Math.ceil(patch / 8) + 1;
+    const start = patches.top + first * patches.stride;
+    const top = Math.max(start - margin, 0);
+    const bottom = Math.min(
+      patches.top + (end - 1) * patches.stride + patch + margin,
+      layer.height,
+    );
+    return {
+      layer: {
+        ...layer,
+        top,
+        bottom,
+        patches: { ...patches, top: start - top, rows: end - first },
+      },
+      grid: { ...grids[index], y: sliceAxis(y, first, end) },
+    };
+  });
+  return { layers: cut.map(({ layer }) => layer), grids: numberNodes(cut.map(({ grid }) => grid)) };
 }
 
 /** A kernel that describes the patches of one layer. */
 export interface PatchKernel {
   patch: number;
   length: number;
-  describe(layer: Matrix, patches: PatchGrid, out: Float32Array): void;
+  /** How many of the image's planes it reads, if the image has them. */
+  planes: number;
+  describe(planes: Matrix[], patches: PatchGrid, out: Float32Array): void;
 }
 
 export type Allocate = (rows: number, cols: number) => Matrix;
@@ -74,17 +122,22 @@ export type Allocate = (rows: number, cols: number) => Matrix;
 /** Describes the patches of every layer. */
 export function describePyramid(
   context: Context,
-  plane: Matrix,
+  { size, planes, band }: WorkingImage,
   settings: PyramidSettings,
-  { patch, length, describe }: PatchKernel,
+  kernel: PatchKernel,
   allocate: Allocate,
 ): Nodes<Matrix> {
-  const { layers, grids } = pyramidOf({ width: plane.cols, height: plane.rows }, patch, settings);
-  const values = allocate(countNodes(grids), length);
-  for (const [index, { width, height, patches }] of layers.entries()) {
-    const layer = index === 0 ? plane : context.matrix('layer', height, width);
-    if (index > 0) context.backend.shrink(plane, layer);
-    describe(layer, patches, values.data.subarray(grids[index].first * length));
+  const whole = pyramidOf(size, kernel.patch, settings);
+  const { layers, grids } = band ? withinBand(whole, kernel.patch, band) : whole;
+  const values = allocate(countNodes(grids), kernel.length);
+  for (const [index, { width, height, top, bottom, patches }] of layers.entries()) {
+    const scaled = planes.slice(0, kernel.planes).map((plane, channel) => {
+      if (width === plane.cols && height === plane.rows) return sliceRows(plane, top, bottom);
+      const layer = context.matrix(`layer ${channel}`, bottom - top, width);
+      context.backend.shrink(plane, layer, { top, height });
+      return layer;
+    });
+    kernel.describe(scaled, patches, values.data.subarray(grids[index].first * kernel.length));
   }
   return { grids, values };
 }

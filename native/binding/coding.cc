@@ -41,11 +41,11 @@ void CallAddMoments(Target target, Call call) {
   const auto means = ReadMatrix<const float>(call[0]);
   const Rows rows = ReadRows(call[1]);
   const Rows codes = ReadSparseRows(call[2]);
-  Expect(call.Env(), means.cols == rows.cols && codes.rows == rows.rows && codes.cols == means.rows,
-         "a code for each row, over the means");
-  const size_t size = means.rows * means.cols;
+  Expect(call.Env(), means.cols == rows.cols && codes.rows == rows.rows && means.rows > 0,
+         "a code for each row, and means as wide as the rows");
+  const size_t size = codes.cols * means.cols;
   AddMoments(target, means, rows, codes,
-             {Elements<float>(Field(call[3], "mass"), means.rows),
+             {Elements<float>(Field(call[3], "mass"), codes.cols),
               Elements<float>(Field(call[3], "first"), size),
               Elements<float>(Field(call[3], "second"), size)});
 }

@@ -8,34 +8,40 @@ namespace hyperfeatures::binding {
 namespace {
 
 template <typename T>
-void LumaOf(Target target, Call call) {
+void MixChannelsOf(Target target, Call call) {
   const size_t channels = Count(Field(call[0], "channels"), 1);
   Expect(call.Env(), channels <= 4, "one to four channels");
   const auto out = ReadMatrix<float>(call[2]);
   const T* pixels = Elements<const T>(Field(call[0], "data"), out.rows * out.cols * channels);
-  Luma(target, pixels, channels, Float(Field(call[1], "white")), Float(Field(call[1], "opaque")),
-       out);
+  const auto part = [&](const char* name) { return Float(Field(call[1], name)); };
+  const Mix mix{part("total"), part("green"), part("blue"), part("white"), part("opaque")};
+  MixChannels(target, pixels, channels, mix, out);
 }
 
-void CallLuma(Target target, Call call) {
+void CallMixChannels(Target target, Call call) {
   const Napi::Value data = Field(call[0], "data");
   Expect(call.Env(), data.IsTypedArray(), "pixels in a typed array");
   switch (data.As<Napi::TypedArray>().TypedArrayType()) {
     case napi_float32_array:
-      return LumaOf<float>(target, call);
+      return MixChannelsOf<float>(target, call);
     case napi_uint16_array:
-      return LumaOf<uint16_t>(target, call);
+      return MixChannelsOf<uint16_t>(target, call);
     default:
-      return LumaOf<uint8_t>(target, call);
+      return MixChannelsOf<uint8_t>(target, call);
   }
 }
 
 void CallShrink(Target target, Call call) {
   const auto source = ReadMatrix<const float>(call[0]);
   const auto out = ReadMatrix<float>(call[1]);
-  Expect(call.Env(), out.rows > 0 && out.rows <= source.rows && out.cols <= source.cols,
-         "an output no larger than its source");
-  Shrink(target, source, out);
+  const bool is_whole = call[2].IsUndefined();
+  const size_t top = is_whole ? 0 : Count(Field(call[2], "top"));
+  const size_t height = is_whole ? out.rows : Count(Field(call[2], "height"));
+  Expect(
+      call.Env(),
+      out.rows > 0 && top + out.rows <= height && height <= source.rows && out.cols <= source.cols,
+      "rows of a result no larger than its source");
+  Shrink(target, source, top, height, out);
 }
 
 void CallSift(Target target, Call call) {
@@ -59,7 +65,7 @@ void CallPhog(Target target, Call call) {
 }  // namespace
 
 void DefineImageKernels(const Backend& backend) {
-  backend.Define("luma", CallLuma);
+  backend.Define("mixChannels", CallMixChannels);
   backend.Define("shrink", CallShrink);
   backend.Define("sift", CallSift);
   backend.Define("phog", CallPhog);

@@ -15,12 +15,14 @@ namespace {
 void AddMoments(Matrix<const float> means, const Rows& rows, const Rows& codes,
                 const Moments& out) {
   const Buffer<float> scratch(rows.cols);
+  const auto words = static_cast<uint32_t>(means.rows);
+  const bool is_repeated = codes.cols > means.rows;
   for (size_t row = 0; row < rows.rows; ++row) {
     const float* values = rows.Dense(row, scratch.data());
     for (size_t entry = codes.Begin(row); entry < codes.End(row); ++entry) {
       const size_t word = static_cast<size_t>(codes.indices[entry]);
       const Floats share = Splat(codes.data[entry]);
-      const float* mean = means.Row(word);
+      const float* mean = means.Row(is_repeated ? static_cast<uint32_t>(word) % words : word);
       float* first = out.first + word * rows.cols;
       float* second = out.second + word * rows.cols;
       out.mass[word] += codes.data[entry];

@@ -21,7 +21,8 @@ struct Moments {
   float* second;  // [words x dimensions]
 };
 
-// Adds to `out`. `codes` is sparse, with a row for each of `rows` and a column for each mean.
+// Adds to `out`. `codes` is sparse, with a row for each of `rows` and a column for each word.
+// There may be several times as many words as means, which then repeat.
 void AddMoments(Target target, Matrix<const float> means, const Rows& rows, const Rows& codes,
                 const Moments& out);
 

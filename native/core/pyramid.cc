@@ -21,9 +21,9 @@ HWY_INLINE Floats ToFloats(V samples) {
   }
 }
 
-// The luma of kLanes pixels.
+// Mixes kLanes pixels.
 template <typename T>
-HWY_INLINE Floats LumaOf(const T* pixels, size_t channels, float white, float opaque) {
+HWY_INLINE Floats Mixed(const T* pixels, size_t channels, const Mix& mix) {
   const hn::Rebind<T, FloatTag> tag;
   auto red = hn::Zero(tag);
   auto green = red;
@@ -34,35 +34,37 @@ HWY_INLINE Floats LumaOf(const T* pixels, size_t channels, float white, float op
   if (channels == 3) hn::LoadInterleaved3(tag, pixels, red, green, blue);
   if (channels == 4) hn::LoadInterleaved4(tag, pixels, red, green, blue, alpha);
 
-  Floats luma = ToFloats(red);
+  const Floats base = ToFloats(red);
+  Floats value = hn::Mul(base, Splat(mix.total));
   if (channels >= 3) {
     // Written as differences, so that a grey pixel gives the same bits in one channel or three.
-    const Floats base = luma;
-    luma = hn::MulAdd(hn::Sub(ToFloats(green), base), Splat(0.587f), luma);
-    luma = hn::MulAdd(hn::Sub(ToFloats(blue), base), Splat(0.114f), luma);
+    value = hn::MulAdd(hn::Sub(ToFloats(green), base), Splat(mix.green), value);
+    value = hn::MulAdd(hn::Sub(ToFloats(blue), base), Splat(mix.blue), value);
   }
-  luma = hn::Mul(luma, Splat(1.0f / white));
-  if (channels % 2 == 1) return luma;
-  const Floats clear = hn::Mul(hn::Sub(Splat(opaque), ToFloats(alpha)), Splat(1.0f / opaque));
-  return hn::MulAdd(clear, hn::Sub(Splat(1.0f), luma), luma);
+  value = hn::Mul(value, Splat(1.0f / mix.white));
+  if (channels % 2 == 1) return value;
+  const Floats clear =
+      hn::Mul(hn::Sub(Splat(mix.opaque), ToFloats(alpha)), Splat(1.0f / mix.opaque));
+  return hn::MulAdd(clear, hn::Sub(Splat(mix.total), value), value);
 }
 
 template <typename T>
-void Luma(const T* pixels, size_t channels, float white, float opaque, Matrix<float> out) {
+void MixChannels(const T* pixels, size_t channels, const Mix mix, Matrix<float> out) {
   const size_t count = out.rows * out.cols;
   size_t done = 0;
   for (; done + kLanes <= count; done += kLanes) {
-    hn::StoreU(LumaOf(pixels + done * channels, channels, white, opaque), kFloats, out.data + done);
+    hn::StoreU(Mixed(pixels + done * channels, channels, mix), kFloats, out.data + done);
   }
   T rest[4 * kLanes] = {};
   std::copy_n(pixels + done * channels, (count - done) * channels, rest);
-  hn::StoreN(LumaOf(rest, channels, white, opaque), kFloats, out.data + done, count - done);
+  hn::StoreN(Mixed(rest, channels, mix), kFloats, out.data + done, count - done);
 }
 
 // The source pixels under each output pixel along one axis, and their shares of it.
 struct Footprints {
   size_t taps;
   size_t stride;
+  bool is_near;  // whether the footprints of a vector of outputs all begin within two vectors
   Buffer<int32_t> first;  // [output]
   Buffer<float> shares;   // [tap][output], rows `stride` apart; zero past a footprint's end
 
@@ -70,6 +72,7 @@ struct Footprints {
   Footprints(size_t sources, size_t outputs)
       : taps(DivideUp(sources, outputs) + (sources % outputs == 0 ? 0 : 1)),
         stride(Padded(outputs)),
+        is_near(sources <= 2 * outputs),
         first(stride, 0),
         shares(taps * stride, 0.0f) {
     const float unit = 1.0f / static_cast<float>(sources);
@@ -85,34 +88,60 @@ struct Footprints {
         if (next == edge) ++pixel;
       }
     }
+    std::fill(&first[outputs], &first[stride], first[outputs - 1]);
   }
 };
 
-void Shrink(Matrix<const float> source, Matrix<float> out) {
-  const Footprints down(source.rows, out.rows);
-  const Footprints across(source.cols, out.cols);
-  const Buffer<float> line(source.cols + across.taps, 0.0f);
-
-  for (size_t y = 0; y < out.rows; ++y) {
-    const size_t top = static_cast<size_t>(down.first[y]);
-    const size_t taps = std::min(down.taps, source.rows - top);
-    ForEachVector(source.cols, [&](size_t x, auto access) HWY_ATTR {
-      Floats sum = hn::Zero(kFloats);
-      for (size_t tap = 0; tap < taps; ++tap) {
-        const Floats share = Splat(down.shares[tap * down.stride + y]);
-        sum = hn::MulAdd(share, access.Load(source.Row(top + tap) + x), sum);
-      }
-      hn::Store(sum, kFloats, &line[x]);
-    });
-    ForEachVector(out.cols, [&](size_t x, auto access) HWY_ATTR {
-      const Ints left = hn::Load(kInts, &across.first[x]);
-      Floats sum = hn::Zero(kFloats);
+// Averages a line across, into one row of the result.
+HWY_INLINE void ShrinkLine(const float* line, const Footprints& across, size_t width, float* out) {
+  ForEachVector(width, [&](size_t x, auto access) HWY_ATTR {
+    const size_t start = static_cast<size_t>(across.first[x]);
+    const Ints left = hn::Load(kInts, &across.first[x]);
+    Floats sum = hn::Zero(kFloats);
+    const auto add = [&](size_t tap, Floats values) HWY_ATTR {
+      sum = hn::MulAdd(hn::Load(kFloats, &across.shares[tap * across.stride + x]), values, sum);
+    };
+    if (across.is_near) {
+      // A shuffle of two vectors is several times faster than a gather.
+      const auto places =
+          hn::IndicesFromVec(kFloats, hn::Sub(left, hn::Set(kInts, across.first[x])));
       for (size_t tap = 0; tap < across.taps; ++tap) {
-        const Floats share = hn::Load(kFloats, &across.shares[tap * across.stride + x]);
-        sum = hn::MulAdd(share, hn::GatherIndex(kFloats, &line[tap], left), sum);
+        const float* from = line + start + tap;
+        add(tap, hn::TwoTablesLookupLanes(kFloats, hn::LoadU(kFloats, from),
+                                          hn::LoadU(kFloats, from + kLanes), places));
       }
-      access.Store(sum, out.Row(y) + x);
-    });
+    } else {
+      for (size_t tap = 0; tap < across.taps; ++tap) {
+        add(tap, hn::GatherIndex(kFloats, line + tap, left));
+      }
+    }
+    access.Store(sum, out + x);
+  });
+}
+
+void Shrink(Matrix<const float> source, size_t first_row, size_t height, Matrix<float> out) {
+  const Footprints down(source.rows, height);
+  const Footprints across(source.cols, out.cols);
+  // A line is read a whole row after it was written, when its stores have left the processor.
+  const size_t stride = Padded(source.cols + across.taps) + 2 * kMaxLanes;
+  const Buffer<float> lines(2 * stride, 0.0f);
+
+  for (size_t y = 0; y <= out.rows; ++y) {
+    if (y < out.rows) {
+      const size_t top = static_cast<size_t>(down.first[first_row + y]);
+      const size_t taps = std::min(down.taps, source.rows - top);
+      const float* shares = &down.shares[first_row + y];
+      float* line = &lines[y % 2 * stride];
+      ForEachVector(source.cols, [&](size_t x, auto access) HWY_ATTR {
+        Floats sum = hn::Zero(kFloats);
+        for (size_t tap = 0; tap < taps; ++tap) {
+          sum = hn::MulAdd(Splat(shares[tap * down.stride]), access.Load(source.Row(top + tap) + x),
+                           sum);
+        }
+        hn::Store(sum, kFloats, line + x);
+      });
+    }
+    if (y > 0) ShrinkLine(&lines[(y - 1) % 2 * stride], across, out.cols, out.Row(y - 1));
   }
 }
 
@@ -124,17 +153,18 @@ HWY_AFTER_NAMESPACE();
 namespace hyperfeatures {
 
 template <typename T>
-void Luma(Target target, const T* pixels, size_t channels, float white, float opaque,
-          Matrix<float> out) {
-  ON_TARGET(target, Luma<T>)(pixels, channels, white, opaque, out);
+void MixChannels(Target target, const T* pixels, size_t channels, const Mix& mix,
+                 Matrix<float> out) {
+  ON_TARGET(target, MixChannels<T>)(pixels, channels, mix, out);
 }
 
-template void Luma(Target, const uint8_t*, size_t, float, float, Matrix<float>);
-template void Luma(Target, const uint16_t*, size_t, float, float, Matrix<float>);
-template void Luma(Target, const float*, size_t, float, float, Matrix<float>);
+template void MixChannels(Target, const uint8_t*, size_t, const Mix&, Matrix<float>);
+template void MixChannels(Target, const uint16_t*, size_t, const Mix&, Matrix<float>);
+template void MixChannels(Target, const float*, size_t, const Mix&, Matrix<float>);
 
-void Shrink(Target target, Matrix<const float> source, Matrix<float> out) {
-  ON_TARGET(target, Shrink)(source, out);
+void Shrink(Target target, Matrix<const float> source, size_t top, size_t height,
+            Matrix<float> out) {
+  ON_TARGET(target, Shrink)(source, top, height, out);
 }
 
 }  // namespace hyperfeatures

@@ -1,4 +1,4 @@
-// From decoded pixels to the grey planes of a pyramid.
+// From decoded pixels to the planes of a pyramid.
 
 #ifndef HYPERFEATURES_CORE_PYRAMID_H_
 #define HYPERFEATURES_CORE_PYRAMID_H_
@@ -8,16 +8,26 @@
 
 namespace hyperfeatures {
 
-// BT.601 luma of interleaved pixels, with `white` scaled to 1. One or two channels are grey, three
-// or four are RGB; a second or fourth is straight alpha, up to `opaque`, over a white background.
-// T is uint8_t, uint16_t or float.
-template <typename T>
-void Luma(Target target, const T* pixels, size_t channels, float white, float opaque,
-          Matrix<float> out);
+// What a pixel becomes: a weighted sum of its red, green and blue, each divided by `white`.
+struct Mix {
+  float total;  // of the three weights: 1 for luma, and 0 for chroma
+  float green;
+  float blue;
+  float white;
+  float opaque;  // the alpha of a pixel that hides the white background
+};
 
-// Area averaging: a pixel of `out` is the mean of the rectangle that it covers in `source`, which
-// is at least as large on both sides.
-void Shrink(Target target, Matrix<const float> source, Matrix<float> out);
+// One plane from interleaved pixels. One or two channels are grey, three or four are RGB; a second
+// or fourth is straight alpha. T is uint8_t, uint16_t or float.
+template <typename T>
+void MixChannels(Target target, const T* pixels, size_t channels, const Mix& mix,
+                 Matrix<float> out);
+
+// Area averaging: a pixel of the result is the mean of the rectangle that it covers in `source`,
+// which is at least as large on both sides. The result is `height` rows high, and `out` holds those
+// from `top` on.
+void Shrink(Target target, Matrix<const float> source, size_t top, size_t height,
+            Matrix<float> out);
 
 }  // namespace hyperfeatures
 

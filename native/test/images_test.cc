@@ -20,7 +20,8 @@ void CheckLuma(Target target, float white, float opaque) {
         pixels[at] = static_cast<T>(Uniform(1, 0, is_alpha ? opaque : white)[0]);
       }
       std::vector<float> out = Unwritten(3 * width);
-      Luma(target, pixels.data(), channels, white, opaque, {out.data(), 3, width});
+      MixChannels(target, pixels.data(), channels, {1, 0.587f, 0.114f, white, opaque},
+                  {out.data(), 3, width});
 
       for (size_t index = 0; index < out.size(); ++index) {
         const T* pixel = &pixels[index * channels];
@@ -50,7 +51,7 @@ double Overlap(size_t from, size_t sources, size_t to, size_t outputs) {
 void CheckShrink(Target target, size_t height, size_t width, size_t rows, size_t cols) {
   const Table source = Table::Random(height, width, 0, 1);
   std::vector<float> out = Unwritten(rows * cols);
-  Shrink(target, source.AsMatrix(), {out.data(), rows, cols});
+  Shrink(target, source.AsMatrix(), 0, rows, {out.data(), rows, cols});
 
   for (size_t index = 0; index < out.size(); ++index) {
     double mean = 0;

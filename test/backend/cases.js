@@ -34,28 +34,43 @@ const wordsFor = ({ words, cols, kind, gaussian }, random) =>
   randomWords(random, words, cols, { ...kind, gaussian });
 
 export const CASES = {
-  luma: {
+  mixChannels: {
     shapes: {
       rows: upTo(5),
       cols: size,
       channels: upTo(4),
+      total: upTo(1, 0),
       type: fc.constantFrom([Uint8Array, 255], [Uint16Array, 65535], [Float32Array, 1]),
     },
     tolerance: 1e-6,
-    run(backend, { rows, cols, channels, type: [Samples, white] }, random) {
+    run(backend, { rows, cols, channels, total, type: [Samples, white] }, random) {
       const data = Samples.from(uniform(random, rows * cols * channels, 0, white));
       const out = unwritten(rows, cols);
-      backend.luma({ data, channels }, { white, opaque: white }, out);
+      backend.mixChannels(
+        { data, channels },
+        { total, green: 0.6, blue: -0.3, white, opaque: white },
+        out,
+      );
       return out;
     },
   },
 
   shrink: {
-    shapes: { rows: size, cols: size, moreRows: upTo(90, 0), moreCols: upTo(90, 0) },
+    shapes: {
+      rows: size,
+      cols: size,
+      moreRows: upTo(90, 0),
+      moreCols: upTo(90, 0),
+      top: upTo(3, 0),
+    },
     tolerance: 1e-5,
-    run(backend, { rows, cols, moreRows, moreCols }, random) {
+    run(backend, { rows, cols, moreRows, moreCols, top }, random) {
       const out = unwritten(rows, cols);
-      backend.shrink(randomMatrix(random, rows + moreRows, cols + moreCols), out);
+      const height = rows + 2 * top;
+      backend.shrink(randomMatrix(random, height + moreRows, cols + moreCols), out, {
+        top,
+        height,
+      });
       return out;
     },
   },
@@ -134,7 +149,8 @@ export const CASES = {
     shapes: rowShapes,
     tolerance: 2e-5,
     run(backend, shape, random) {
-      const { rows, cols, words } = shape;
+      const { rows, cols } = shape;
+      const words = shape.words * (1 + (shape.seed % 3));
       const codes = randomMatrix(random, rows, words, { sparse: true });
       const [mass, first, second] = [1, cols, cols].map((width) => uniform(random, words * width));
       const { means } = wordsFor(shape, random);

@@ -9,14 +9,14 @@ import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
 import { phog } from './phog.js';
 import { pool } from './pooling.js';
-import { luma, shrink } from './pyramid.js';
+import { mixChannels, shrink } from './pyramid.js';
 import { sift } from './sift.js';
 import { svmEpoch } from './svm.js';
 
 export const typescriptBackend: Backend = {
   name: 'typescript',
   simd: 'none',
-  luma,
+  mixChannels,
   shrink,
   sift,
   phog,

@@ -14,8 +14,9 @@ export function addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: 
     for (let entry = codes.offsets[row]; entry < codes.offsets[row + 1]; entry++) {
       const share = codes.data[entry];
       mass[codes.indices[entry]] += share;
+      const mean = (codes.indices[entry] % means.rows) * rows.cols;
       for (let d = 0, at = codes.indices[entry] * rows.cols; d < rows.cols; d++, at++) {
-        const gap = values[d] - means.data[at];
+        const gap = values[d] - means.data[mean + d];
         first[at] += share * gap;
         second[at] += share * gap * gap;
       }

@@ -1,14 +1,16 @@
 import type { Matrix } from '../../maths/matrix.js';
-import type { SampleRange, Samples } from '../backend.js';
+import type { Mix, Samples } from '../backend.js';
 
-export function luma({ data, channels }: Samples, range: SampleRange, out: Matrix): void {
+export function mixChannels({ data, channels }: Samples, mix: Mix, out: Matrix): void {
+  const { total, green, blue, white, opaque } = mix;
   for (let pixel = 0; pixel < out.rows * out.cols; pixel++) {
     const at = pixel * channels;
-    let grey = data[at];
-    if (channels >= 3) grey += 0.587 * (data[at + 1] - grey) + 0.114 * (data[at + 2] - grey);
-    grey /= range.white;
-    const clear = channels % 2 === 0 ? 1 - data[at + channels - 1] / range.opaque : 0;
-    out.data[pixel] = grey + clear * (1 - grey);
+    const red = data[at];
+    let value = total * red;
+    if (channels >= 3) value += green * (data[at + 1] - red) + blue * (data[at + 2] - red);
+    value /= white;
+    const clear = channels % 2 === 0 ? 1 - data[at + channels - 1] / opaque : 0;
+    out.data[pixel] = value + clear * (total - value);
   }
 }
 
@@ -25,8 +27,8 @@ function footprints(sources: number, outputs: number) {
   });
 }
 
-export function shrink(source: Matrix, out: Matrix): void {
-  const down = footprints(source.rows, out.rows);
+export function shrink(source: Matrix, out: Matrix, band = { top: 0, height: out.rows }): void {
+  const down = footprints(source.rows, band.height).slice(band.top);
   const across = footprints(source.cols, out.cols);
   const line = new Float64Array(source.cols);
   for (let y = 0; y < out.rows; y++) {

@@ -1,0 +1,93 @@
+// The connected parts of a mask, found by joining each row's runs to those of the row above.
+
+import type { Size } from '../images/pixels.js';
+import { sum } from '../maths/matrix.js';
+import type { Mask } from './mask.js';
+import type { Target } from './truth.js';
+
+/** Pixels of one label, side by side. */
+interface Run {
+  label: string;
+  y: number;
+  start: number;
+  end: number;
+  /** Another run of its component. The component's first has none. */
+  parent?: Run;
+}
+
+/** A smaller part is a slip of the brush. */
+const FEWEST_PIXELS = 9;
+const POINTS = 144;
+
+function rootOf(run: Run): Run {
+  let root = run;
+  while (root.parent) {
+    root.parent = root.parent.parent ?? root.parent;
+    root = root.parent;
+  }
+  return root;
+}
+
+function runsIn({ width, valueAt, nameOf }: Mask, y: number): Run[] {
+  const runs: Run[] = [];
+  for (let start = 0, end = 1; start < width; start = end++) {
+    const value = valueAt(start, y);
+    while (end < width && valueAt(end, y) === value) end++;
+    const label = nameOf(value);
+    if (label !== undefined) runs.push({ label, y, start, end });
+  }
+  return runs;
+}
+
+function targetOf(runs: Run[], area: number, across: number, down: number): Target {
+  const count = Math.min(area, POINTS);
+  const points = new Float32Array(2 * count);
+  let [point, passed, left, right] = [0, 0, Number.POSITIVE_INFINITY, 0];
+  for (const { y, start, end } of runs) {
+    for (; ((point + 0.5) * area) / count < passed + end - start; point++) {
+      points.set(
+        [(start + ((point + 0.5) * area) / count - passed) * across, (y + 0.5) * down],
+        2 * point,
+      );
+    }
+    passed += end - start;
+    left = Math.min(left, start);
+    right = Math.max(right, end);
+  }
+  const [{ label, y: top }, { y: last }] = [runs[0], runs[runs.length - 1]];
+  return {
+    label,
+    xmin: left * across,
+    ymin: top * down,
+    xmax: right * across,
+    ymax: (last + 1) * down,
+    points,
+  };
+}
+
+/** Pixels that touch at a corner are connected. */
+export function componentsOf(mask: Mask, image: Size): Target[] {
+  const rows: Run[][] = [];
+  for (let y = 0; y < mask.height; y++) {
+    const [above = [], runs] = [rows[y - 1], runsIn(mask, y)];
+    let first = 0;
+    for (const run of runs) {
+      while (first < above.length && above[first].end < run.start) first++;
+      for (let other = first; other < above.length && above[other].start <= run.end; other++) {
+        const [theirs, ours] = [rootOf(above[other]), rootOf(run)];
+        if (theirs.label === ours.label && theirs !== ours) ours.parent = theirs;
+      }
+    }
+    rows.push(runs);
+  }
+
+  const components = new Map<Run, Run[]>();
+  for (const run of rows.flat()) {
+    components.get(rootOf(run))?.push(run) ?? components.set(rootOf(run), [run]);
+  }
+  return [...components.values()].flatMap((runs) => {
+    const area = sum(runs.map(({ start, end }) => end - start));
+    if (area < FEWEST_PIXELS) return [];
+    return targetOf(runs, area, image.width / mask.width, image.height / mask.height);
+  });
+}

@@ -1,0 +1,119 @@
+// Chooses the working size, the regions and the labelling from the sizes of the annotations.
+
+import { areaOf, isVoid, readTruth } from '../annotations/truth.js';
+import { boundsOf } from '../hyperfeatures/plan.js';
+import { openImage } from '../images/decode.js';
+import type { Example } from '../images/example.js';
+import type { ImageLimits } from '../images/limits.js';
+import type { Size } from '../images/pixels.js';
+import { defineImageTask } from '../images/stream.js';
+import { scaleWithin } from '../images/working.js';
+import { mean, sum } from '../maths/matrix.js';
+import type { Settings } from '../settings.js';
+import type { Training } from '../training.js';
+import { type Labelling, targetsOf } from './sites.js';
+
+const SURVEYED_IMAGES = 200;
+
+/** In the working image's pixels: the paper's region, and the least that has room for features. */
+const REGIONS = { usual: 96, least: 48 };
+
+/** In the same pixels. Targets are scaled to the first; below the second they are lost. */
+const TARGETS = { comfortable: 24, lost: 6 };
+
+/** Targets that cover less of their images than this are needles in a haystack. */
+const RARE = 0.01;
+
+const measureTargets = defineImageTask(
+  import.meta.url,
+  'measure targets',
+  async (_, subject, { labelling, limits }: { labelling: Labelling; limits: ImageLimits }) => {
+    const { width, height } = await openImage(subject.image, limits);
+    const truth = await readTruth(subject, { width, height }, labelling.palette, limits);
+    const targets = targetsOf(truth, labelling).filter(({ label }) => !isVoid(label));
+    return {
+      size: { width, height },
+      sides: targets.map(({ xmin, ymin, xmax, ymax }) => Math.min(xmax - xmin, ymax - ymin)),
+      cover: sum(targets.map(areaOf)) / (width * height),
+    };
+  },
+);
+
+interface Survey {
+  size: Size;
+  /** Each target's shorter side. */
+  sides: number[];
+  cover: number;
+}
+
+/** A quantile of the targets' sides, in images that are scaled to fit `size`. */
+function sideAt(surveys: Survey[], size: string, share: number): number {
+  const bounds = boundsOf(size);
+  const scaled = surveys.flatMap((one) =>
+    one.sides.map((side) => side * scaleWithin(one.size, bounds)),
+  );
+  return Float64Array.from(scaled).sort()[Math.floor(share * (scaled.length - 1))];
+}
+
+/** The usual size, or the first of its multiples at which most targets are large enough. */
+function sizeFor(surveys: Survey[], isRare: boolean): string {
+  // Among large objects, the smallest are distant or hidden ones. Among rare flaws, each counts.
+  const share = isRare ? 0.1 : 0.5;
+  for (let factor = 1; ; factor++) {
+    const bounds = boundsOf('auto').map((side) => factor * side) as [number, number];
+    const size = bounds.join('x');
+    const shrinks = surveys.some((one) => scaleWithin(one.size, bounds) < 1);
+    if (!shrinks) return factor === 1 ? size : 'native';
+    if (sideAt(surveys, size, share) >= TARGETS.comfortable) return size;
+  }
+}
+
+export interface Geometry extends Pick<Settings, 'size'> {
+  region: number;
+  regionStride: number;
+  labelBy: 'centre' | 'overlap';
+}
+
+/** `examples` are in random order. Settings that are not 'auto' stay as they are. */
+export async function chooseGeometry(
+  training: Training,
+  examples: Example[],
+  labelling: Labelling,
+): Promise<Geometry> {
+  const { settings } = training;
+  const annotated = examples
+    .filter(({ boxes, mask }) => boxes?.length || mask)
+    .slice(0, SURVEYED_IMAGES);
+  const surveys: Survey[] = [];
+  for await (const { value } of training.mapImages(
+    'measuring annotations',
+    measureTargets,
+    annotated,
+    { labelling },
+  )) {
+    if (value.sides.length > 0) surveys.push(value);
+  }
+  if (surveys.length === 0) {
+    // Training goes on, to the message that says what is missing.
+    surveys.push({ size: { width: 1, height: 1 }, sides: [REGIONS.usual], cover: 1 });
+  }
+
+  const isRare = mean(surveys.map(({ cover }) => cover)) < RARE;
+  const size = settings.size === 'auto' ? sizeFor(surveys, isRare) : settings.size;
+  const [small, typical] = [sideAt(surveys, size, 0.25), sideAt(surveys, size, 0.5)];
+  if (small < TARGETS.lost && small < sideAt(surveys, 'native', 0.25)) {
+    training.warn(
+      `At the size ${size}, a quarter of the annotations are under ${Math.ceil(small)} pixels wide, ` +
+        'and will hardly be seen. Leave the size out, or give a larger one.',
+    );
+  }
+  const fitting = Math.max(REGIONS.least, Math.min(16 * Math.round(typical / 8), REGIONS.usual));
+  const region = settings.region === 'auto' ? fitting : settings.region;
+  const isSmall = isRare || typical < region / 3;
+  return {
+    size,
+    region,
+    regionStride: settings.regionStride === 'auto' ? Math.ceil(region / 4) : settings.regionStride,
+    labelBy: settings.labelBy !== 'auto' ? settings.labelBy : isSmall ? 'overlap' : 'centre',
+  };
+}
