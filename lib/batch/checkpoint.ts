@@ -2,17 +2,18 @@
 // finished shard. Each file appears whole and carries a checksum, so whatever stops a run, a shard
 // is either there and right or still to do. A cluster shares this folder.
 
+import { existsSync } from 'node:fs';
 import { readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { coded, ERROR_CODES } from '../errors.js';
-import { writeAtomically } from '../formats/atomic.js';
+import { AtomicFile, writeAtomically, writing } from '../formats/atomic.js';
 import { type DocumentFormat, readDocument, writeDocument } from '../formats/document.js';
 import { count } from '../formats/tensors.js';
-import { type Entry, listSchema, readEntries } from './list.js';
-import { isLock } from './lock.js';
+import { type Entry, LIST, listSchema, readEntries, SPOOL } from './list.js';
 
 const MANIFEST = 'manifest';
+const MODEL = 'model.safetensors';
 
 const manifestSchema = z
   .object({
@@ -60,18 +61,24 @@ const SHARD_FORMAT: DocumentFormat<Shard> = {
 
 const isShard = (name: string) => /^\d+\.shard$/.test(name);
 
-/** Only these are ever deleted, with their drafts. Anything else in the folder is not ours. */
-const isOurs = (name: string) =>
-  isShard(name) || /^(manifest|list\.jsonl|images\.bin|model\.safetensors|\..*\.draft)$/.test(name);
+/** Only these are ever deleted, and drafts. Anything else in the folder is not ours. */
+const isOurs = (name: string) => isShard(name) || [LIST, SPOOL, MODEL].includes(name);
 
-export const hasShards = async (folder: string) => (await readdir(folder)).some(isShard);
+/** Whether the folder holds a checkpoint with some work done. */
+export async function holdsWork(folder: string): Promise<boolean> {
+  const names = await readdir(folder).catch((): string[] => []);
+  return names.includes(MANIFEST) && names.some(isShard);
+}
 
 /** The manifest goes first, so that a half-cleared checkpoint counts as none. */
-export async function clearCheckpoint(folder: string): Promise<void> {
-  await rm(path.join(folder, MANIFEST), { force: true });
-  for (const name of await readdir(folder)) {
-    if (isOurs(name) && !isLock(name)) await rm(path.join(folder, name), { force: true });
-  }
+export function clearCheckpoint(folder: string): Promise<void> {
+  return writing(folder, async () => {
+    await rm(path.join(folder, MANIFEST), { force: true });
+    for (const name of await readdir(folder)) {
+      if (isOurs(name)) await rm(path.join(folder, name), { force: true });
+    }
+    await AtomicFile.discardAll(folder, () => true);
+  });
 }
 
 export class Checkpoint {
@@ -90,12 +97,12 @@ export class Checkpoint {
   static async open(folder: string): Promise<Checkpoint | undefined> {
     const file = path.join(folder, MANIFEST);
     const bytes = await readFile(file).catch((error) => {
-      if (error.code !== 'ENOENT')
+      if (error.code !== 'ENOENT') {
         throw coded('CHECKPOINT_CORRUPT', `${file} cannot be read`, error);
+      }
     });
-    return bytes
-      ? new Checkpoint(folder, readDocument(MANIFEST_FORMAT, bytes, file).tree)
-      : undefined;
+    if (!bytes) return undefined;
+    return new Checkpoint(folder, readDocument(MANIFEST_FORMAT, bytes, file).tree);
   }
 
   get shards(): number {
@@ -104,7 +111,7 @@ export class Checkpoint {
 
   /** Where a cluster's workers find the model. */
   get modelFile(): string {
-    return path.join(this.folder, 'model.safetensors');
+    return path.join(this.folder, MODEL);
   }
 
   sizeOf(index: number): number {
@@ -118,8 +125,9 @@ export class Checkpoint {
 
   /** Undefined if the shard is missing, damaged or another run's: it is then still to do. */
   async read(index: number): Promise<Shard | undefined> {
+    const file = this.#fileOf(index);
+    if (!existsSync(file)) return undefined; // A coordinator asks this of hundreds, often.
     try {
-      const file = this.#fileOf(index);
       const { tree: shard } = readDocument(SHARD_FORMAT, await readFile(file), file);
       const positions = new Set(
         shard.failures.map(({ position }) => position).filter((at) => at < this.sizeOf(index)),
@@ -143,15 +151,6 @@ export class Checkpoint {
 
   forget(index: number): Promise<void> {
     return rm(this.#fileOf(index), { force: true });
-  }
-
-  /** Deletes the drafts that a killed run left. */
-  async tidy(): Promise<void> {
-    for (const name of await readdir(this.folder)) {
-      // A cluster's workers may be writing shards even now.
-      if (isOurs(name) && /(?<!\.shard\.\w+)\.draft$/.test(name))
-        await rm(path.join(this.folder, name), { force: true });
-    }
   }
 
   #fileOf(index: number): string {

@@ -55,8 +55,9 @@ async function* resultsOf(run: DirectRun, rows: AsyncIterable<Streamed<Example, 
     watcher.progress({ stage: table.content, done, total });
     yield results;
   }
-  if (done === 0)
+  if (done === 0 && !table.mayBeEmpty) {
     throw new HyperfeaturesError('NO_IMAGES', `There is no image in ${run.inputs.join(', ')}`);
+  }
   budget.finish(done);
 }
 

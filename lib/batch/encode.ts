@@ -5,23 +5,16 @@ import { statfs } from 'node:fs/promises';
 import path from 'node:path';
 import { HyperfeaturesError } from '../errors.js';
 import { formatFor } from '../formats/tables/index.js';
-import type { Table } from '../formats/tables/table.js';
 import type { Example } from '../images/example.js';
 import { range } from '../maths/matrix.js';
 import type { Model } from '../model/model.js';
 import type { Job } from '../runtime/job.js';
-import { Checkpoint, clearCheckpoint, hasShards, type Shard } from './checkpoint.js';
+import { Checkpoint, clearCheckpoint, holdsWork, type Shard } from './checkpoint.js';
 import { ErrorBudget, outagesIn } from './errors.js';
 import { freezeList } from './list.js';
 import { holdingLock } from './lock.js';
-import {
-  type Counts,
-  checkSiblings,
-  filesOf,
-  numberLabels,
-  type Results,
-  writeOutput,
-} from './output.js';
+import { merge, originOf } from './merge.js';
+import { type Counts, checkSiblings, filesOf } from './output.js';
 import { encodeShards } from './shards.js';
 import type { Watcher } from './watcher.js';
 
@@ -50,30 +43,42 @@ const shardSizeFor = (dimensions: number) =>
   Math.max(16, Math.min(256, Math.floor(2 ** 21 / dimensions)));
 
 /** Starting the pool takes as long as this many images. */
-export const INLINE_IMAGES = 8;
+const INLINE_IMAGES = 8;
+
+export function inlineIfTiny<Run extends { model: Model; job: Job }>(
+  run: Run,
+  images?: number,
+): Run {
+  if (images === undefined || images > INLINE_IMAGES) return run;
+  run.model.runInline();
+  return { ...run, job: run.job.inline() };
+}
 
 async function resumed({ model, inputs, watcher }: EncodeRun, folder: string) {
   const checkpoint = await Checkpoint.open(folder);
-  if (!checkpoint) return undefined;
+  if (!checkpoint) {
+    watcher.note(`There is no checkpoint in ${folder}, so the run starts from the beginning`);
+    return undefined;
+  }
   const { manifest } = checkpoint;
   const refuse = (cause: string) =>
     new HyperfeaturesError(
       'CHECKPOINT_MISMATCH',
       `${folder} ${cause}. Give that again, or use --restart`,
     );
-  if (manifest.model !== model.hash)
+  if (manifest.model !== model.hash) {
     throw refuse(`was made with the model ${manifest.model.slice(0, 12)}`);
+  }
   if (!inputs.some((input) => input === manifest.input || path.resolve(input) === manifest.input)) {
     throw refuse(`was made from ${manifest.input}`);
   }
   watcher.note(`Resuming from ${folder}, with the list of images that it froze`);
-  await checkpoint.tidy();
   return checkpoint;
 }
 
 async function started(run: EncodeRun, folder: string): Promise<Checkpoint> {
   const { model, job, inputs, watcher } = run;
-  if (!run.resume && !run.restart && (await hasShards(folder))) {
+  if (!run.resume && !run.restart && (await holdsWork(folder))) {
     const choice = 'Use --resume to go on with it, or --restart to discard it';
     throw new HyperfeaturesError(
       'CHECKPOINT_EXISTS',
@@ -81,7 +86,8 @@ async function started(run: EncodeRun, folder: string): Promise<Checkpoint> {
     );
   }
   await clearCheckpoint(folder);
-  const freezing = freezeList(folder, run.examples, shardSizeFor(model.dimensions), (done) => {
+  const shardSize = shardSizeFor(model.dimensions);
+  const freezing = freezeList(folder, run.examples, shardSize, (done) => {
     job.throwIfAborted();
     watcher.progress({ stage: 'listing', done });
   });
@@ -117,13 +123,13 @@ async function announce(
   watcher.note(
     `${output} will take about ${bytesText(bytes)} (${size}), and its checkpoint ${bytesText(4 * numbers)} meanwhile`,
   );
-  const { bavail, bsize } = await statfs(folder);
-  if (bavail * bsize < bytes + 4 * numbers)
-    watcher.warn(`only ${bytesText(bavail * bsize)} of that disk is free`);
+  const disk = await statfs(folder).catch(() => undefined); // Not every file system tells.
+  const free = disk?.blocks ? disk.bavail * disk.bsize : Number.POSITIVE_INFINITY;
+  if (free < bytes + 4 * numbers) watcher.warn(`only ${bytesText(free)} of that disk is free`);
 }
 
 /** Brings every shard into the checkpoint, unless too many images fail. */
-async function complete(run: EncodeRun, checkpoint: Checkpoint, isResumed: boolean): Promise<void> {
+async function complete(run: EncodeRun, checkpoint: Checkpoint): Promise<void> {
   const { model, job, watcher } = run;
   const { images: total, shardSize } = checkpoint.manifest.list;
   const budget = new ErrorBudget(
@@ -131,15 +137,16 @@ async function complete(run: EncodeRun, checkpoint: Checkpoint, isResumed: boole
     'Nothing is lost: mend the cause and use --resume, with a higher --max-errors to accept the failures',
   );
   const spend = ({ index, failures }: Shard) => {
-    for (const failure of failures)
+    for (const failure of failures) {
       budget.spend({ ...failure, position: index * shardSize + failure.position }, total);
+    }
   };
 
   let done = 0;
   const missing: number[] = [];
   for (const index of range(checkpoint.shards)) {
     job.throwIfAborted();
-    const shard = isResumed ? await checkpoint.read(index) : undefined;
+    const shard = await checkpoint.read(index);
     const outages = shard && outagesIn(shard.failures, checkpoint.sizeOf(index));
     // The storage that was away when a shard was made may be back now.
     if (shard && !outages?.isAny && !outages?.last) {
@@ -163,89 +170,23 @@ async function complete(run: EncodeRun, checkpoint: Checkpoint, isResumed: boole
   for await (const shard of shards) {
     if (run.runShards) advance(checkpoint.sizeOf(shard.index));
     const entries = shard.failures.length > 0 ? await checkpoint.entries(shard.index) : [];
-    for (const { position, message } of shard.failures)
+    for (const { position, message } of shard.failures) {
       watcher.skipped(entries[position].path, message);
+    }
     spend(shard);
   }
   budget.finish(total);
 }
 
-async function labelsIn(checkpoint: Checkpoint, known: readonly string[]): Promise<Set<string>> {
-  const labels = new Set(known);
-  for (const index of range(checkpoint.shards)) {
-    for (const { label } of await checkpoint.entries(index))
-      if (label !== undefined) labels.add(label);
+/** A checkpoint is kept if it holds work, or a list from stdin, which cannot be read again. */
+async function settleAfter(error: unknown, { inputs, watcher }: EncodeRun, folder: string) {
+  const { code } = error as HyperfeaturesError;
+  const holdsStdin = inputs.includes('-') && (await Checkpoint.open(folder));
+  if (code === 'NO_IMAGES' || !(holdsStdin || (await holdsWork(folder)))) {
+    await clearCheckpoint(folder);
+  } else if (['ABORTED', 'OUTPUT_FAILED', 'CLUSTER_FAILED'].includes(code)) {
+    watcher.warn('use --resume to go on from the checkpoint');
   }
-  return labels;
-}
-
-export const featureTable = ({ hash, dimensions }: Model, hasIds: boolean): Table => ({
-  model: hash,
-  content: 'features',
-  columns: range(dimensions).map((column) => `f${column}`),
-  hasIds,
-});
-
-const originOf = ({ manifest: { model, directory, list } }: Checkpoint) => ({
-  model,
-  source: list.hash,
-  directory,
-});
-
-async function merge(
-  { model, output, watcher }: EncodeRun,
-  job: Job,
-  checkpoint: Checkpoint,
-): Promise<Counts> {
-  const { dimensions, list } = checkpoint.manifest;
-  const engines = new Set<string>();
-  async function* results(): AsyncGenerator<Results> {
-    for (const index of range(checkpoint.shards)) {
-      const [shard, entries] = await Promise.all([
-        checkpoint.read(index),
-        checkpoint.entries(index),
-      ]);
-      if (!shard) {
-        throw new HyperfeaturesError(
-          'CHECKPOINT_CORRUPT',
-          `Shard ${index} is gone or damaged: use --resume`,
-        );
-      }
-      engines.add(shard.engine);
-      const failed = new Set(shard.failures.map(({ position }) => position));
-      const names = entries
-        .filter((_, position) => !failed.has(position))
-        .map(({ path, label, id }) => ({ path, label, id }));
-      const failures = shard.failures.map(({ position, code, message }) => ({
-        path: entries[position].path,
-        code,
-        message,
-      }));
-      yield {
-        names,
-        vectors: { data: shard.vectors, rows: names.length, cols: dimensions },
-        failures,
-      };
-      watcher.progress({
-        stage: 'writing',
-        done: index * list.shardSize + entries.length,
-        total: list.images,
-      });
-    }
-  }
-
-  const table = featureTable(model, list.hasIds);
-  if (formatFor(output).needsLabelNumbers)
-    table.labelNumbers = numberLabels(await labelsIn(checkpoint, model.classes));
-  const counts = await writeOutput(job, output, table, results(), originOf(checkpoint), () => ({
-    engines: [...engines],
-  }));
-  if (engines.size > 1) {
-    watcher.warn(
-      `the rows come from ${[...engines].join(' and ')}, which differ in their last digits`,
-    );
-  }
-  return counts;
 }
 
 export function encodeToFile(run: EncodeRun): Promise<Counts> {
@@ -256,20 +197,13 @@ export function encodeToFile(run: EncodeRun): Promise<Counts> {
       const checkpoint = earlier ?? (await started(run, folder));
       await checkSiblings(run.output, originOf(checkpoint));
       await announce(run, checkpoint);
-      const isTiny = checkpoint.manifest.list.images <= INLINE_IMAGES;
-      if (isTiny) run.model.runInline();
-      await complete(run, checkpoint, earlier !== undefined);
-      const counts = await merge(run, isTiny ? run.job.inline() : run.job, checkpoint);
+      const sized = inlineIfTiny(run, checkpoint.manifest.list.images);
+      await complete(sized, checkpoint);
+      const counts = await merge(sized, checkpoint);
       await clearCheckpoint(folder);
       return counts;
     } catch (error) {
-      // A checkpoint is kept if it holds work, or a list from stdin that cannot be read again.
-      const { code } = error as HyperfeaturesError;
-      const holdsStdin = run.inputs.includes('-') && (await Checkpoint.open(folder));
-      const isWorthKeeping = code !== 'NO_IMAGES' && (holdsStdin || (await hasShards(folder)));
-      if (!isWorthKeeping) await clearCheckpoint(folder);
-      else if (code === 'ABORTED' || code === 'OUTPUT_FAILED')
-        run.watcher.warn('use --resume to go on from the checkpoint');
+      await settleAfter(error, run, folder).catch(() => {}); // The first error is the one to tell.
       throw error;
     }
   });

@@ -34,15 +34,17 @@ export class ErrorBudget {
   spend({ position, code, message }: PlacedFailure, images: number): void {
     const limit = this.given ?? Math.max(100, Math.floor(images / 100));
     const count = this.#failures.push({ position, code, message: '' });
-    if (count > limit)
+    if (count > limit) {
       this.#stop(`${count} images failed, and the limit is ${limit}. The last: ${message}`);
+    }
   }
 
   /** An outage near the end of a run may be too short to pass the limit. */
   finish(images: number): void {
     const { last } = outagesIn(this.#failures, images);
-    if (this.given === undefined && last >= OUTAGE)
+    if (this.given === undefined && last >= OUTAGE) {
       this.#stop(`The last ${last} files could not be read`);
+    }
   }
 
   #stop(cause: string): never {

@@ -8,11 +8,11 @@ import { z } from 'zod';
 import { coded } from '../errors.js';
 import { AtomicFile } from '../formats/atomic.js';
 import { type Example, nameOf } from '../images/example.js';
-import type { FilePart } from '../images/pixels.js';
+import { type FilePart, isFilePart } from '../images/pixels.js';
 
-const LIST = 'list.jsonl';
+export const LIST = 'list.jsonl';
 /** Holds the images that came as bytes, from a compressed archive, and have no file of their own. */
-const SPOOL = 'images.bin';
+export const SPOOL = 'images.bin';
 
 const size = z.int().min(0);
 const entriesSchema = z.array(
@@ -43,6 +43,8 @@ export const listSchema = z.object({
 export type FrozenList = z.infer<typeof listSchema>;
 
 const checkOf = (line: Buffer) => createHash('sha256').update(line).digest('base64').slice(0, 8);
+
+const partOf = (image: Example['image']) => (isFilePart(image) ? image : undefined);
 
 export async function freezeList(
   folder: string,
@@ -77,14 +79,10 @@ export async function freezeList(
   try {
     for await (const example of examples) {
       const { image, label, id } = example;
-      const part = types.isUint8Array(image)
-        ? await spool(image)
-        : typeof image === 'string'
-          ? undefined
-          : (image as FilePart);
+      const part = types.isUint8Array(image) ? await spool(image) : partOf(image);
       list.hasIds ||= id !== undefined;
-      if (entries.push({ path: nameOf(example, 0), label, id, part }) === shardSize)
-        await endShard();
+      entries.push({ path: nameOf(example, 0), label, id, part });
+      if (entries.length === shardSize) await endShard();
     }
     if (entries.length > 0) await endShard();
     await AtomicFile.commit(files);
@@ -101,8 +99,8 @@ export async function readEntries(
 ): Promise<Entry[]> {
   try {
     const start = ends[shard - 1] ?? 0;
-    const handle = await open(path.join(folder, LIST));
     const line = Buffer.alloc(ends[shard] - start);
+    const handle = await open(path.join(folder, LIST));
     await handle.read(line, 0, line.length, start).finally(() => handle.close());
     if (checkOf(line) !== checks[shard]) throw new Error('its checksum does not match');
     return entriesSchema.parse(JSON.parse(line.toString()));

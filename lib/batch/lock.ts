@@ -17,7 +17,7 @@ const STALE_MILLISECONDS = 60_000;
 
 const HOST = hostname().replace(/[^\w.]/g, '_');
 
-export const isLock = (name: string) => name.startsWith('lock-');
+const isLock = (name: string) => name.startsWith('lock-');
 
 function isRunning(pid: number): boolean {
   try {
@@ -34,7 +34,10 @@ async function findRival(folder: string, own: string): Promise<string | undefine
     const [, host, pid] = name.split('-');
     const status = await stat(path.join(folder, name)).catch(() => undefined);
     const isFresh = status && Date.now() - status.mtimeMs < STALE_MILLISECONDS;
-    if (isFresh && (host !== HOST || isRunning(Number(pid)))) return `process ${pid} on ${host}`;
+    if (isFresh && (host !== HOST || isRunning(Number(pid)))) {
+      const cure = host === HOST ? '' : '. If that has died, try again in a minute';
+      return `process ${pid} on ${host}${cure}`;
+    }
     await rm(path.join(folder, name), { force: true });
   }
   return undefined;
@@ -56,8 +59,9 @@ export async function holdingLock<T>(
     });
     if (rival === undefined) break;
     await rm(file, { force: true });
-    if (attempt === 3)
+    if (attempt === 3) {
       throw new HyperfeaturesError('OUTPUT_LOCKED', `${output} is being written by ${rival}`);
+    }
     await setTimeout(50 * Math.random());
   }
 

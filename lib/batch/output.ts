@@ -8,7 +8,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { type Failure, HyperfeaturesError } from '../errors.js';
 import { AtomicFile } from '../formats/atomic.js';
-import { csvLine } from '../formats/csv.js';
+import { csvLine, csvLines } from '../formats/csv.js';
 import { formatFor, STDOUT } from '../formats/tables/index.js';
 import type { Chunk, Sink, Table } from '../formats/tables/table.js';
 import { nameCells, nameHeadings } from '../formats/tables/text.js';
@@ -32,6 +32,7 @@ const recordSchema = z.looseObject({
   /** What the paths are relative to. */
   directory: z.string(),
   files: z.array(z.string()),
+  labelNumbers: z.record(z.string(), z.number()).optional(),
 });
 
 export async function readRecord(output: string) {
@@ -50,8 +51,9 @@ export async function checkSiblings(output: string, { model, source }: Origin): 
   const siblings = (record?.files ?? []).filter(
     (name) => name !== path.basename(output) && existsSync(path.join(path.dirname(output), name)),
   );
-  if (siblings.length === 0 || (record?.model === model && record.source === source))
+  if (siblings.length === 0 || (record?.model === model && record.source === source)) {
     return siblings;
+  }
   throw new HyperfeaturesError(
     'INVALID_OPTION',
     `${filesOf(output).rows} names the rows of ${siblings[0]}, which has other images or another ` +
@@ -94,7 +96,7 @@ export async function writeOutput(
       await aside?.(part);
       yield part;
     }
-    if (counts.rows > 0 || counts.skipped === 0) return;
+    if (counts.rows > 0 || table.mayBeEmpty) return;
     throw new HyperfeaturesError('NO_IMAGES', 'None of the images could be read');
   }
   if (output === STDOUT) return write(job, table, chunks(), stdout).then(() => counts);
@@ -103,6 +105,8 @@ export async function writeOutput(
   const siblings = await checkSiblings(output, origin);
   const files: AtomicFile[] = [];
   try {
+    // A cluster's workers may be writing shards even now.
+    await AtomicFile.discardAll(names.workspace, (name) => !name.endsWith('.shard'));
     for (const file of [names.rows, names.errors, names.record, output]) {
       files.push(await AtomicFile.create(file, names.workspace));
     }
@@ -110,14 +114,17 @@ export async function writeOutput(
     await rows.append(csvLine(nameHeadings(table.hasIds)));
     await errors.append(csvLine(['path', 'code', 'message']));
     const aside = async ({ names, failures }: Results) => {
-      await rows.append(names.map((name) => csvLine(nameCells(name, table.hasIds))).join(''));
+      await rows.append(csvLines(names.map((name) => nameCells(name, table.hasIds))));
       await errors.append(
-        failures.map(({ path, code, message }) => csvLine([path, code, message])).join(''),
+        csvLines(failures.map(({ path, code, message }) => [path, code, message])),
       );
     };
     await write(job, table, chunks(aside), main);
 
-    const labelNumbers = table.labelNumbers && Object.fromEntries(table.labelNumbers);
+    const earlier = siblings.length > 0 ? await readRecord(output) : undefined;
+    const labelNumbers = table.labelNumbers
+      ? Object.fromEntries(table.labelNumbers)
+      : earlier?.labelNumbers;
     const tables = [...siblings, path.basename(output)].sort();
     const facts = {
       ...origin,

@@ -1,48 +1,73 @@
 // Picks the images for a further part of an output, from what the earlier parts hold.
 
 import { hash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
 import path from 'node:path';
-import { HyperfeaturesError } from '../errors.js';
+import { pipeline } from 'node:stream/promises';
+import { parse } from 'csv-parse';
+import { coded, HyperfeaturesError } from '../errors.js';
+import { textOf } from '../formats/csv.js';
 import { type Example, nameOf } from '../images/example.js';
-import { readTable } from '../images/table.js';
 import { filesOf, readRecord } from './output.js';
 
-/** 64 bits of a path's hash. With 20 million paths, a chance match has odds of 1 in 50,000. */
+/** 64 bits of a path's hash. A new path matches one of 20 million with odds of 1 in 10^12. */
 const keyOf = (directory: string, name: string) =>
-  hash('sha1', path.resolve(directory, name.trim()), 'buffer').readBigUInt64LE();
+  hash('sha1', path.resolve(directory, name), 'buffer').readBigUInt64LE();
 
-/** The paths in one side file of each output, at 8 bytes each. */
-async function pathsIn(outputs: string[], side: 'rows' | 'errors', model: string) {
-  let keys = new BigUint64Array(1024);
-  let count = 0;
-  for (const output of outputs) {
-    const record = await readRecord(output);
-    if (!record) {
-      const message = `${output} is not a finished output: ${filesOf(output).record} cannot be read`;
-      throw new HyperfeaturesError('INPUT_NOT_FOUND', message);
+/** A set at 8 bytes a key. Add them all, then sort, then ask. */
+class Keys {
+  #keys = new BigUint64Array(1024);
+  #count = 0;
+
+  add(key: bigint): void {
+    if (this.#count === this.#keys.length) {
+      const full = this.#keys;
+      this.#keys = new BigUint64Array(2 * full.length);
+      this.#keys.set(full);
     }
-    if (record.model !== model) {
-      throw new HyperfeaturesError(
-        'CHECKPOINT_MISMATCH',
-        `${output} was encoded with another model`,
-      );
-    }
-    for await (const row of readTable(filesOf(output)[side], { path: ['path'] }, 'path')) {
-      if (count === keys.length)
-        keys = new BigUint64Array(Buffer.concat([new Uint8Array(keys.buffer)], 16 * count).buffer);
-      keys[count++] = keyOf(record.directory, row.text('path') ?? '');
-    }
+    this.#keys[this.#count++] = key;
   }
-  const sorted = keys.subarray(0, count).sort();
-  return (key: bigint) => {
-    let [low, high] = [0, count];
+
+  sorted(): this {
+    this.#keys = this.#keys.subarray(0, this.#count).sort();
+    return this;
+  }
+
+  has(key: bigint): boolean {
+    let [low, high] = [0, this.#count];
     while (low < high) {
       const middle = (low + high) >>> 1;
-      if (sorted[middle] < key) low = middle + 1;
+      if (this.#keys[middle] < key) low = middle + 1;
       else high = middle;
     }
-    return sorted[low] === key;
-  };
+    return this.#keys[low] === key;
+  }
+}
+
+/** What an earlier output's paths are relative to. */
+async function directoryOf(output: string, model: string): Promise<string> {
+  const record = await readRecord(output);
+  if (!record) {
+    const message = `${output} is not a finished output: ${filesOf(output).record} cannot be read`;
+    throw new HyperfeaturesError('INPUT_NOT_FOUND', message);
+  }
+  if (record.model === model) return record.directory;
+  throw new HyperfeaturesError('CHECKPOINT_MISMATCH', `${output} was encoded with another model`);
+}
+
+/** The paths in one side file of each output. */
+async function pathsIn(outputs: string[], side: 'rows' | 'errors', model: string): Promise<Keys> {
+  const keys = new Keys();
+  for (const output of outputs) {
+    const directory = await directoryOf(output, model);
+    const file = filesOf(output)[side];
+    await pipeline(createReadStream(file), parse({ from: 2 }), async (rows) => {
+      for await (const [cell] of rows) keys.add(keyOf(directory, textOf(cell)));
+    }).catch((error) => {
+      throw coded('INVALID_LIST', `${file} cannot be read`, error);
+    });
+  }
+  return keys.sorted();
 }
 
 export interface PartOptions {
@@ -58,10 +83,10 @@ export async function* selectPart(
   options: PartOptions,
 ) {
   const { onlyNew = [], onlySkipped } = options;
-  const isDone = await pathsIn([...onlyNew, ...(onlySkipped ?? [])], 'rows', model);
-  const wasSkipped = onlySkipped && (await pathsIn(onlySkipped, 'errors', model));
+  const done = await pathsIn([...onlyNew, ...(onlySkipped ?? [])], 'rows', model);
+  const skipped = onlySkipped && (await pathsIn(onlySkipped, 'errors', model));
   for await (const example of examples) {
     const key = keyOf('.', nameOf(example, 0));
-    if (!isDone(key) && (wasSkipped?.(key) ?? true)) yield example;
+    if (!done.has(key) && (skipped?.has(key) ?? true)) yield example;
   }
 }

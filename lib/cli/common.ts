@@ -30,7 +30,9 @@ export async function checkOutputs(outputs: string[], inputs: string[]): Promise
       throw new HyperfeaturesError('INVALID_OPTION', `The output ${output} is not a regular file`);
     }
     for (const input of inputs) {
-      const read = await stat(input, { bigint: true }).catch(() => undefined);
+      const read = await stat(input === '-' ? '/dev/stdin' : input, { bigint: true }).catch(
+        () => undefined,
+      );
       if (read?.dev !== existing.dev || read.ino !== existing.ino) continue;
       const message = `Writing ${output} would replace the input ${input}: choose another name`;
       throw new HyperfeaturesError('INVALID_OPTION', message);

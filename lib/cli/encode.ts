@@ -1,7 +1,8 @@
 import { writeDirectly } from '../batch/direct.js';
-import { encodeToFile, featureTable, type ShardRunner } from '../batch/encode.js';
+import { encodeToFile, inlineIfTiny, type ShardRunner } from '../batch/encode.js';
+import { featureTable } from '../batch/merge.js';
 import { filesOf } from '../batch/output.js';
-import { type PartOptions, selectPart } from '../batch/parts.js';
+import type { PartOptions } from '../batch/parts.js';
 import { invalid } from '../errors.js';
 import { STDOUT } from '../formats/tables/index.js';
 import type { Example } from '../images/example.js';
@@ -14,9 +15,10 @@ interface Flags extends TableFlags, PartOptions {
   redis?: string;
 }
 
-async function encodeToStdout(run: TableRun, examples: AsyncIterable<Example>) {
-  const { model, job, inputs } = run;
-  const { total, hasIds } = await survey(inputs);
+async function encodeToStdout(given: TableRun, examples: AsyncIterable<Example>, isPart: boolean) {
+  const { total, hasIds } = await survey(given.inputs);
+  const run = { ...inlineIfTiny(given, total), total: isPart ? undefined : total };
+  const { model, job } = run;
   async function* rows() {
     for await (const result of model.encodeAll(examples, { signal: job.signal })) {
       yield result.error
@@ -24,7 +26,8 @@ async function encodeToStdout(run: TableRun, examples: AsyncIterable<Example>) {
         : { ...result, row: { vector: result.vector, label: result.input.label } };
     }
   }
-  return writeDirectly({ ...run, total, table: featureTable(model, hasIds) }, rows());
+  const table = { ...featureTable(model, hasIds), mayBeEmpty: isPart };
+  return writeDirectly({ ...run, table }, rows());
 }
 
 async function clusterRunner(
@@ -43,18 +46,16 @@ export function run(inputs: string[], flags: Flags): Promise<number> {
     throw invalid('output', 'a file, with --resume or --redis', output);
   }
   const parts = [...(flags.onlyNew ?? []), ...(flags.onlySkipped ?? [])];
-  return writeTable(
-    inputs,
-    flags,
-    parts.map((part) => filesOf(part).rows),
-    async (run) => {
-      const mayBeEmpty = parts.length > 0;
-      const examples = mayBeEmpty
-        ? selectPart(listImages(inputs), run.model.hash, flags)
-        : listImages(inputs);
-      if (output === STDOUT) return encodeToStdout(run, examples);
-      const runShards = redis === undefined ? undefined : await clusterRunner(redis, run, flags);
-      return encodeToFile({ ...run, examples, mayBeEmpty, resume, restart, runShards });
-    },
-  );
+  const mayBeEmpty = parts.length > 0;
+  const earlierRows = parts.map((part) => filesOf(part).rows);
+  return writeTable(inputs, flags, earlierRows, async (run) => {
+    let examples: AsyncIterable<Example> = listImages(inputs);
+    if (mayBeEmpty) {
+      const { selectPart } = await import('../batch/parts.js');
+      examples = selectPart(examples, run.model.hash, flags);
+    }
+    if (output === STDOUT) return encodeToStdout(run, examples, mayBeEmpty);
+    const runShards = redis === undefined ? undefined : await clusterRunner(redis, run, flags);
+    return encodeToFile({ ...run, examples, mayBeEmpty, resume, restart, runShards });
+  });
 }

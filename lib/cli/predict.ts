@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import { type Row, writeDirectly } from '../batch/direct.js';
-import { INLINE_IMAGES } from '../batch/encode.js';
+import { inlineIfTiny } from '../batch/encode.js';
 import { numberLabels } from '../batch/output.js';
 import { invalid } from '../errors.js';
 import { writeAtomically, writing } from '../formats/atomic.js';
@@ -78,9 +78,7 @@ export function run(inputs: string[], flags: Flags): Promise<number> {
     const { overlays } = flags;
     if (overlays !== undefined) await writing(overlays, () => mkdir(overlays, { recursive: true }));
     const { total, hasIds } = await survey(inputs);
-    const isTiny = total !== undefined && total <= INLINE_IMAGES;
-    if (isTiny) model.runInline();
-    const run = { ...given, job: isTiny ? given.job.inline() : given.job, total };
+    const run = { ...inlineIfTiny(given, total), total };
     const columns = [...model.classes];
     const table = {
       model: model.hash,

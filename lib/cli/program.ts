@@ -36,8 +36,9 @@ export async function main(argv: string[]): Promise<number> {
   let status: number = EXIT.done;
   // A reader such as `head` may close the pipe, and has then had all that it wants.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE')
+    if (error.code !== 'EPIPE') {
       say(`error: stdout cannot be written: ${error.message} [OUTPUT_FAILED]`);
+    }
     process.exit(error.code === 'EPIPE' ? EXIT.done : EXIT.failed);
   });
   try {

@@ -1,9 +1,12 @@
-import cliProgress from 'cli-progress';
+import { createRequire } from 'node:module';
+import type cliProgress from 'cli-progress';
 import type { Watcher } from '../batch/watcher.js';
 import type { Progress } from '../training.js';
 import { say } from './status.js';
 
-const { Format, Presets, SingleBar } = cliProgress;
+/** Only a terminal needs it, and only for a job that lasts. */
+const loadBars = (): typeof cliProgress => createRequire(import.meta.url)('cli-progress');
+const BAR_AFTER_SECONDS = 0.5;
 
 /** How often a log file, as opposed to a terminal, gets a line. */
 const LOG_MILLISECONDS = 10_000;
@@ -31,7 +34,7 @@ export class ProgressDisplay implements Watcher {
     if (progress.stage !== this.#latest.stage) this.#start = { time: now, done: progress.done };
     this.#latest = progress;
     if (process.stderr.isTTY) {
-      this.#bar ??= this.#startBar();
+      if (process.uptime() > BAR_AFTER_SECONDS) this.#bar ??= this.#startBar();
     } else if (now - this.#logged > LOG_MILLISECONDS) {
       this.#logged = now;
       say(`${progress.stage}: ${this.#figures()}`);
@@ -47,8 +50,9 @@ export class ProgressDisplay implements Watcher {
   skipped(name: string, cause: string): void {
     this.#skips++;
     if (this.#skips <= MOST_SKIPS_SHOWN) this.#print(`skipped ${name}: ${cause}`);
-    if (this.#skips === MOST_SKIPS_SHOWN + 1)
+    if (this.#skips === MOST_SKIPS_SHOWN + 1) {
       this.#print('skipped more images, which are not shown here');
+    }
   }
 
   stop(): void {
@@ -72,6 +76,7 @@ export class ProgressDisplay implements Watcher {
   }
 
   #startBar(): cliProgress.SingleBar {
+    const { Format, Presets, SingleBar } = loadBars();
     const format: cliProgress.GenericFormatter = (options) => {
       const { stage, done, total } = this.#latest;
       return `${Format.BarFormat(total ? done / total : 0, options)} ${stage}: ${this.#figures()}`;

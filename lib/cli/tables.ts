@@ -39,8 +39,9 @@ export async function writeTable(
   const { maxErrors } = parseOptions(limitShape, { maxErrors: flags.maxErrors });
   formatFor(output);
   const { rows, errors, record } = filesOf(output);
-  if (output !== STDOUT)
+  if (output !== STDOUT) {
     await checkOutputs([output, rows, errors, record], [...inputs, flags.model, ...others]);
+  }
   const model = await openModel(flags.model, flags);
   const job = Job.start({ threads, backend, signal: interruption() });
   const watcher = new ProgressDisplay(flags.quiet || (output === STDOUT && process.stdout.isTTY));

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
+import { holdingLock } from '../batch/lock.js';
 import { backendOf } from '../engine.js';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import { hasImageExtension, hasSidecarExtension, isArchive } from '../images/formats.js';
@@ -30,27 +31,27 @@ async function checkpointFor({
   throw new HyperfeaturesError('CHECKPOINT_EXISTS', `${file} holds an unfinished run. ${choice}`);
 }
 
+async function trainAndSave(inputs: string[], flags: Flags, display: ProgressDisplay) {
+  const { output, quiet, resume, restart, maxModelBytes, ...options } = flags;
+  const checkpoint = await checkpointFor(flags);
+  const watching = { checkpoint, signal: interruption(), onProgress: display.progress };
+  const model = await train(inputs, { ...options, ...watching }).finally(() => display.stop());
+  await model.save(output);
+  if (checkpoint) await rm(checkpoint, { force: true });
+  return model;
+}
+
 export async function run(inputs: string[], flags: Flags): Promise<number> {
-  const {
-    output,
-    quiet,
-    resume: _resume,
-    restart: _restart,
-    maxModelBytes: _limit,
-    ...options
-  } = flags;
+  const { output } = flags;
   // A slip such as `-o photos/*.jpg` must not turn a photo or a list into a model.
   if (hasImageExtension(output) || hasSidecarExtension(output) || isArchive(output)) {
     throw invalid('output', 'the name of a model, such as model.safetensors', output);
   }
   await checkOutputs([output], inputs);
-  const checkpoint = await checkpointFor(flags);
-
-  const display = new ProgressDisplay(quiet);
-  const watching = { checkpoint, signal: interruption(), onProgress: display.progress };
-  const model = await train(inputs, { ...options, ...watching }).finally(() => display.stop());
-  await model.save(output);
-  if (checkpoint) await rm(checkpoint, { force: true });
+  const display = new ProgressDisplay(flags.quiet);
+  const model = await holdingLock(`${output}.lock`, output, () =>
+    trainAndSave(inputs, flags, display),
+  );
 
   for (const { name, error } of model.skipped) display.skipped(name, error.message);
   for (const warning of model.warnings) display.warn(warning);

@@ -81,8 +81,9 @@ export async function* runOnCluster(
         open.add(indices[next]);
         unoffered.push(indices[next]);
       }
-      if (performance.now() - reoffered > REOFFER_MILLISECONDS)
+      if (performance.now() - reoffered > REOFFER_MILLISECONDS) {
         [unoffered, reoffered] = [[...open], performance.now()];
+      }
       // A call to Redis waits out an outage, and the watch on the checkpoint must not wait with it.
       if (!offering && unoffered.length > 0) {
         offering = offer(unoffered.splice(0))
@@ -100,8 +101,9 @@ export async function* runOnCluster(
         heard = Number.POSITIVE_INFINITY;
         yield shard;
       }
-      if (problem)
+      if (problem) {
         throw new HyperfeaturesError('CLUSTER_FAILED', `A worker failed three times: ${problem}`);
+      }
       if (performance.now() - heard < PATIENCE_MILLISECONDS) continue;
       watcher.warn('no shard is done yet. Is a `hyperfeatures worker --redis URL` running?');
       heard = Number.POSITIVE_INFINITY;

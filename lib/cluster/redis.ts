@@ -26,10 +26,20 @@ async function loadLibraries() {
   }
 }
 
+function isRedisUrl(url: string): boolean {
+  try {
+    const { protocol, username, password } = new URL(url);
+    decodeURIComponent(`${username}:${password}`);
+    return protocol === 'redis:' || protocol === 'rediss:';
+  } catch {
+    return false;
+  }
+}
+
 /** Fails if Redis cannot be reached now. Later it reconnects for ever, and tells `warn` of outages. */
 export async function connect(url: string, warn: (message: string) => void) {
   // No message holds the URL, because it may hold a password.
-  if (!URL.canParse(url) || !/^rediss?:$/.test(new URL(url).protocol)) {
+  if (!isRedisUrl(url)) {
     const expected = 'a URL like redis://host:6379, with any password percent-encoded';
     throw new HyperfeaturesError('INVALID_OPTION', `Expected redis to be ${expected}`);
   }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { renameSync } from 'node:fs';
-import { type FileHandle, mkdir, open, rm } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { coded } from '../errors.js';
 
@@ -27,6 +27,14 @@ export class AtomicFile {
     return writing(file, async () => new AtomicFile(file, draft, await open(draft, 'wx')));
   }
 
+  /** Deletes the drafts that a killed process left in `folder`, of the files that `isOurs` picks. */
+  static async discardAll(folder: string, isOurs: (name: string) => boolean): Promise<void> {
+    for (const draft of await writing(folder, () => readdir(folder))) {
+      const name = /^\.(.*)\.[\da-f]{8}\.draft$/s.exec(draft)?.[1];
+      if (name && isOurs(name)) await rm(path.join(folder, draft), { force: true });
+    }
+  }
+
   /** Puts files in place together: all are on the disk before the first is renamed. */
   static async commit(files: AtomicFile[], { isDurable = true } = {}): Promise<void> {
     await Promise.all(
@@ -42,7 +50,7 @@ export class AtomicFile {
   /** The caller must not change `data` afterwards. */
   async append(data: Uint8Array | string): Promise<void> {
     const bytes = typeof data === 'string' ? Buffer.from(data) : data;
-    this.#pending.push(bytes);
+    if (bytes.length > 0) this.#pending.push(bytes);
     this.#pendingBytes += bytes.length;
     if (this.#pendingBytes >= BUFFER_BYTES) await this.#flush();
   }

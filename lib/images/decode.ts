@@ -27,7 +27,7 @@ export function readImageFile(source: string | FilePart, limits: ImageLimits): B
     size,
     problem,
   }: Partial<FilePart> & { file: string } = isFilePart(source) ? source : { file: source };
-  if (problem) throw new HyperfeaturesError('IMAGE_CORRUPT', `The archive is damaged: ${problem}`);
+  if (problem) throw new HyperfeaturesError('IMAGE_CORRUPT', problem);
   let descriptor: number | undefined;
   try {
     descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK); // A pipe would block.

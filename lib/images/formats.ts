@@ -26,9 +26,10 @@ export const hasSidecarExtension = (file: string) => SIDECARS.has(extensionOf(fi
 
 export const isArchive = (file: string) => /\.(tar|tar\.gz|tgz)$/i.test(file);
 
-/** Hidden files, and the folders that archivers and file servers leave. */
-export const isClutter = (name: string) =>
-  name.startsWith('.') || ['__MACOSX', '@eaDir', '$RECYCLE.BIN'].includes(name);
+/** What archivers, file servers and file systems leave. */
+const CLUTTER = ['__MACOSX', '@eaDir', '$RECYCLE.BIN', 'System Volume Information', 'lost+found'];
+
+export const isClutter = (name: string) => name.startsWith('.') || CLUTTER.includes(name);
 
 const SIGNATURES = {
   jpeg: /^\xff\xd8\xff/,

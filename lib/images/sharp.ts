@@ -1,9 +1,14 @@
 // JPEG, PNG, GIF, WebP, AVIF and TIFF, through sharp. Its settings belong to the host, and stay.
 
-import sharp, { type Metadata, type SharpOptions } from 'sharp';
+import { createRequire } from 'node:module';
+import type { Metadata, SharpOptions } from 'sharp';
 import { HyperfeaturesError, messageOf } from '../errors.js';
+import { usingLibuv } from '../runtime/libuv.js';
 import type { OpenImage, ReadOptions } from './decode.js';
 import type { Raster } from './pixels.js';
+
+// Its CommonJS entry loads in a third of the time of its ES module.
+const sharp: typeof import('sharp').default = createRequire(import.meta.url)('sharp');
 
 /** libjpeg's warnings about files that it decodes whole. Some phones write nothing else. */
 const HARMLESS = /Invalid SOS parameters|extraneous bytes before marker|unknown JFIF revision/;
@@ -24,7 +29,7 @@ function outputOf({ depth, channels, hasAlpha }: Metadata) {
 }
 
 export async function openWithSharp(bytes: Buffer): Promise<OpenImage> {
-  const metadata = await sharp(bytes, { ...OPTIONS, failOn: 'none' }).metadata();
+  const metadata = await usingLibuv(() => sharp(bytes, { ...OPTIONS, failOn: 'none' }).metadata());
   if (metadata.compression === 'hevc') {
     throw new HyperfeaturesError('IMAGE_UNSUPPORTED', 'HEIC cannot be read: convert it to JPEG');
   }
@@ -42,10 +47,8 @@ export async function openWithSharp(bytes: Buffer): Promise<OpenImage> {
     }
     // A linear filter cannot overshoot, which would make 12-bit data look like 14.
     if (size) image.resize({ ...size, fit: 'fill', kernel: 'linear' });
-    const { data, info } = await image
-      .toColourspace(space ?? metadata.space)
-      .raw({ depth })
-      .toBuffer({ resolveWithObject: true });
+    image.toColourspace(space ?? metadata.space).raw({ depth });
+    const { data, info } = await usingLibuv(() => image.toBuffer({ resolveWithObject: true }));
     const { width, height, channels } = info;
     const length = width * height * channels;
     const samples = new Samples(data.buffer as ArrayBuffer, data.byteOffset, length);

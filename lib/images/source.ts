@@ -26,8 +26,9 @@ export function sourceOf(image: ImageInput, limits: ImageLimits): ImageSource {
     return movableCopy(image);
   }
   if (isFeatureMaps(image)) return copyOfMaps(image);
-  if (isFilePart(image))
+  if (isFilePart(image)) {
     return { file: image.file, start: image.start, size: image.size, problem: image.problem };
+  }
   const raster = rasterOf(image);
   checkPixels(raster, limits);
   return { ...raster, data: movableCopy(raster.data) };

@@ -5,6 +5,7 @@ import { type Failure, failureFrom } from '../errors.js';
 import { mapInBatches } from '../runtime/batches.js';
 import type { Context } from '../runtime/context.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
+import { sharedIntegers } from '../runtime/shared.js';
 import { defineTask, type Task } from '../runtime/task.js';
 import { type Example, exampleOf } from './example.js';
 import type { ImageLimits } from './limits.js';
@@ -22,7 +23,12 @@ export interface Subject extends Omit<Example, 'image' | 'mask'> {
 }
 
 export type ImageTask<Settings, Result> = Task<
-  { subjects: Outcome<Subject>[]; settings: Settings },
+  {
+    subjects: Outcome<Subject>[];
+    settings: Settings;
+    /** Shared memory, set to 1 once nobody wants the results. */
+    abandoned?: Int32Array;
+  },
   Outcome<Result>[]
 >;
 
@@ -36,9 +42,10 @@ export function defineImageTask<Settings, Result>(
     isAlone: boolean,
   ) => Promise<Result>,
 ): ImageTask<Settings, Result> {
-  return defineTask(module, name, async (context, { subjects, settings }) => {
+  return defineTask(module, name, async (context, { subjects, settings, abandoned }) => {
     const outcomes: Outcome<Result>[] = [];
     for (const subject of subjects) {
+      if (abandoned && Atomics.load(abandoned, 0)) break;
       try {
         outcomes.push(
           subject.failure
@@ -88,8 +95,13 @@ export async function* mapImages<
       yield { item, subject: subjectOf(item, index, settings.limits), index: index++ };
     }
   }
+  const abandoned = sharedIntegers(1);
   const results = mapInBatches(job, snapshots(), (batch) =>
-    job.run(task, { subjects: batch.map(({ subject }) => subject), settings }),
+    job.run(task, { subjects: batch.map(({ subject }) => subject), settings, abandoned }),
   );
-  for await (const [{ index, item }, outcome] of results) yield { index, item, outcome };
+  try {
+    for await (const [{ index, item }, outcome] of results) yield { index, item, outcome };
+  } finally {
+    Atomics.store(abandoned, 0, 1);
+  }
 }

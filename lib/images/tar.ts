@@ -2,16 +2,15 @@
 // up to the first dot of the name. A sample's label is its .cls file, or else its folder.
 
 import { createReadStream } from 'node:fs';
-import path from 'node:path';
 import { pipeline } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import tar from 'tar-stream';
-import { messageOf } from '../errors.js';
+import { coded, messageOf } from '../errors.js';
 import type { Example } from './example.js';
 import { extensionOf, hasImageExtension, isClutter } from './formats.js';
 import { DEFAULT_LIMITS } from './limits.js';
-import type { ImageInput } from './pixels.js';
+import type { FilePart, ImageInput } from './pixels.js';
 
 const LONGEST_LABEL = 1024;
 
@@ -21,60 +20,78 @@ interface Sample {
   label?: string;
 }
 
+type Header = tar.Header & { size: number; byteOffset: number };
+
+const unusable = (file: string, problem: string): FilePart => ({
+  file,
+  start: 0,
+  size: 0,
+  problem,
+});
+
+const isCompressed = (archive: string) => extensionOf(archive) !== 'tar';
+
+function entriesOf(archive: string) {
+  const entries = tar.extract({ allowUnknownFormat: true } as object);
+  const file = createReadStream(archive, { highWaterMark: 2 ** 20 });
+  const streams = [file, ...(isCompressed(archive) ? [createGunzip()] : []), entries];
+  pipeline(streams as NodeJS.ReadWriteStream[], () => {}); // Their reader gets any error.
+  return entries;
+}
+
 /**
  * An image in a plain tar is named by its place, and read when it is needed. One in a compressed
  * tar has no such place, so it comes as its bytes.
  */
-export async function* readTar(archive: string): AsyncGenerator<Example> {
-  const isCompressed = extensionOf(archive) !== 'tar';
-  const entries = tar.extract({ allowUnknownFormat: true } as object);
-  const streams = [
-    createReadStream(archive, { highWaterMark: 2 ** 20 }),
-    ...(isCompressed ? [createGunzip()] : []),
-  ];
-  pipeline([...streams, entries as unknown as NodeJS.WritableStream], () => {}); // The loop gets any error.
+async function imageOf(
+  archive: string,
+  { type, size, byteOffset }: Header,
+  content: AsyncIterable<Buffer>,
+): Promise<ImageInput> {
+  if (type !== 'file') return unusable(archive, `The archive holds a ${type} in place of the file`);
+  if (!isCompressed(archive)) return { file: archive, start: byteOffset, size };
+  if (size <= DEFAULT_LIMITS.maxFileBytes) return buffer(content);
+  return unusable(archive, `Its ${size} bytes are too many to read from a compressed archive`);
+}
 
+const examplesOf = ({ images, label }: Sample) =>
+  images.map((example) => ({ ...example, label: label ?? example.label }));
+
+export async function* readTar(archive: string): AsyncGenerator<Example> {
   let sample: Sample = { images: [] };
-  const finished = () =>
-    sample.images.map((example) => ({ ...example, label: sample.label ?? example.label }));
   try {
-    for await (const entry of entries) {
-      const {
-        name,
-        size = 0,
-        type,
-        byteOffset,
-      } = entry.header as tar.Header & { byteOffset: number };
-      const parts = name.split('/').filter((part) => part !== '.' && part !== '');
+    for await (const entry of entriesOf(archive)) {
+      const header = entry.header as Header;
       const content = entry as AsyncIterable<Buffer>;
-      if (type !== 'file' || parts.some(isClutter)) {
-        entry.resume();
-        continue;
-      }
-      const key = name.replace(/\.[^/]*$/, '');
-      if (key !== sample.key) {
-        yield* finished();
+      const parts = header.name.split('/').filter((part) => part !== '.' && part !== '');
+      const isWanted = header.type !== 'directory' && !parts.some(isClutter);
+      const key = header.name.replace(/\.[^/]*$/, '');
+      if (isWanted && key !== sample.key) {
+        yield* examplesOf(sample);
         sample = { key, images: [] };
       }
-      if (hasImageExtension(name)) {
-        let image: ImageInput = { file: archive, start: byteOffset, size };
-        if (isCompressed && size <= DEFAULT_LIMITS.maxFileBytes) image = await buffer(content);
-        else if (isCompressed)
-          image = { file: archive, start: 0, size, problem: 'it is too large' };
+      if (isWanted && hasImageExtension(header.name)) {
         sample.images.push({
-          image,
+          image: await imageOf(archive, header, content),
           name: `${archive}/${parts.join('/')}`,
-          label: parts.length > 1 ? path.basename(path.dirname(name)) : undefined,
+          label: parts.at(-2)?.normalize(),
         });
-      } else if (extensionOf(name) === 'cls' && size <= LONGEST_LABEL) {
+      } else if (isWanted && extensionOf(header.name) === 'cls' && header.size <= LONGEST_LABEL) {
         sample.label = (await text(content)).trim().normalize();
       }
       entry.resume();
     }
-    yield* finished();
+    yield* examplesOf(sample);
   } catch (error) {
+    // Storage that fails may come back, and must not pass for an archive that ends here.
+    if ((error as NodeJS.ErrnoException).syscall === 'read') {
+      throw coded('INPUT_NOT_FOUND', `${archive} cannot be read`, error);
+    }
     // What came before the damage is kept, and the rest is reported as one bad image.
-    yield* finished();
-    yield { image: { file: archive, start: 0, size: 0, problem: messageOf(error) }, name: archive };
+    yield* examplesOf(sample);
+    yield {
+      image: unusable(archive, `The archive is damaged: ${messageOf(error)}`),
+      name: archive,
+    };
   }
 }

@@ -5,6 +5,7 @@ import type { Piscina } from 'piscina';
 import type { Backend } from '../backend/backend.js';
 import { errorFrom } from '../errors.js';
 import { usableCores } from './cores.js';
+import { libuvPlaces } from './libuv.js';
 import { Semaphore } from './semaphore.js';
 import { movedIn, type Task } from './task.js';
 import type { Reply, Request } from './worker.js';
@@ -27,6 +28,7 @@ async function startPool() {
   const { Piscina } = await import('piscina');
   const started = new Piscina<Request, Reply>({
     filename: new URL('./worker.js', import.meta.url).href,
+    workerData: libuvPlaces(),
     minThreads: 0,
     maxThreads: 1024,
     idleTimeout: IDLE_MILLISECONDS,

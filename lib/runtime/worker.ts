@@ -1,11 +1,14 @@
 // The entry of every thread in the pool.
 
-import { Piscina, transferableSymbol, valueSymbol } from 'piscina';
+import { Piscina, transferableSymbol, valueSymbol, workerData } from 'piscina';
 import type { BackendName } from '../backend/backend.js';
 import { loadBackend } from '../backend/load.js';
 import { type Failure, failureFrom } from '../errors.js';
 import { contextFor } from './context.js';
+import { shareLibuv } from './libuv.js';
 import { findTask, movedIn } from './task.js';
+
+shareLibuv(workerData);
 
 export interface Request {
   module: string;

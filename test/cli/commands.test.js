@@ -1,13 +1,13 @@
 // The commands at work.
 
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { parse } from 'csv-parse/sync';
 import { loadModel } from 'hyperfeatures';
 import t from 'tap';
 import { near, until } from '../support/checks.js';
+import { outputsOf } from '../support/jobs.js';
 import { folderOf, photo, SMALL, smallModel } from '../support/models.js';
 import { needsPython, oracle } from '../support/oracle.js';
-import { runCommand } from '../support/processes.js';
+import { flagsOf, runCommand } from '../support/processes.js';
 
 const model = await smallModel();
 
@@ -22,25 +22,7 @@ const ENCODE = '-m model.safetensors -o out/features.npy';
 
 const featuresOf = (...seeds) => Promise.all(seeds.map((seed) => model.encode(photo(seed))));
 
-/** What `encode` wrote. */
-function outputsIn(at) {
-  const npy = readFileSync(at('out/features.npy'));
-  const start = 10 + npy.readUInt16LE(8);
-  return {
-    header: npy.toString('latin1', 10, start),
-    vectors: new Float32Array(Uint8Array.from(npy.subarray(start)).buffer),
-    rows: parse(readFileSync(at('out/features.rows.csv'))),
-    errors: parse(readFileSync(at('out/features.errors.csv'))),
-  };
-}
-
-function flagOf([name, value]) {
-  const flag = name.replace(/[A-Z]/g, '-$&').toLowerCase();
-  if (typeof value === 'boolean') return value ? `--${flag}` : `--no-${flag}`;
-  return `--${flag} ${value}`;
-}
-
-const flagsOf = (settings) => Object.entries(settings).map(flagOf).join(' ');
+const outputsIn = (at) => outputsOf(at('out/features'));
 
 t.test('train writes the model that the library does', async (t) => {
   const at = folderOf(t, FILES);

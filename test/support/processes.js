@@ -11,18 +11,20 @@ const NODE =
   process.platform === 'win32' ? [process.execPath] : ['env', 'NODE_OPTIONS=', process.execPath];
 
 /** Only a guard against a hang. It is shorter than the pool's own idle timeout. */
-const HANG_MILLISECONDS = 30_000;
+const HANG_MILLISECONDS = 55_000;
 
 /** Resolves to { status, stdout, stderr }. The status of a killed process is its signal. */
-function runNode(args, { cwd = ROOT, env, stdin = '', onStart } = {}) {
+export function runNode(args, { cwd = ROOT, env, stdin = '', onStart, wrapper = [] } = {}) {
+  const [program, ...words] = [...wrapper, ...NODE, ...args];
   const options = {
     cwd,
     env: { ...process.env, ...env },
     timeout: HANG_MILLISECONDS,
     killSignal: 'SIGKILL',
+    maxBuffer: 2 ** 26,
   };
   return new Promise((resolve) => {
-    const child = execFile(NODE[0], [...NODE.slice(1), ...args], options, (_, stdout, stderr) =>
+    const child = execFile(program, words, options, (_, stdout, stderr) =>
       resolve({ status: child.exitCode ?? child.signalCode, stdout, stderr }),
     );
     if (onStart) onStart(child);
@@ -37,3 +39,30 @@ export const runCommand = (line, options) =>
 /** `source` is an ES module, whose imports start from the root of the checkout. */
 export const runScript = (source, options) =>
   runNode(['--input-type=module', '--eval', source], options);
+
+/** As runCommand, without waiting. `said()` is its stderr so far, and `ended` its result. */
+export function startCommand(line, options) {
+  const started = {};
+  let stderr = '';
+  started.said = () => stderr;
+  started.ended = runCommand(line, {
+    ...options,
+    onStart(child) {
+      started.child = child;
+      child.stderr.on('data', (text) => {
+        stderr += text;
+      });
+    },
+  });
+  started.isOver = () => (started.child.exitCode ?? started.child.signalCode) !== null;
+  return started;
+}
+
+function flagOf([name, value]) {
+  const flag = name.replace(/[A-Z]/g, '-$&').toLowerCase();
+  if (typeof value === 'boolean') return value ? `--${flag}` : `--no-${flag}`;
+  return `--${flag} ${value}`;
+}
+
+/** The library's options as the command's flags. */
+export const flagsOf = (settings) => Object.entries(settings).map(flagOf).join(' ');

@@ -25,6 +25,8 @@ export interface Table {
   /** The name of each number in a row. */
   columns: string[];
   hasIds: boolean;
+  /** Whether a table with no row is a finished job, as it is for a daily part. */
+  mayBeEmpty?: boolean;
   /** The number that stands for each label, where a format needs numbers. */
   labelNumbers?: Map<string, number>;
 }

@@ -56,8 +56,9 @@ export const writeCsv = lineWriter(
 export const writeLibsvm = lineWriter('libsvm', ({ labelNumbers }, { label = '' }, vector) => {
   const pairs = [`${labelNumbers?.get(label) ?? 0}`];
   for (let index = 0; index < vector.length; index++) {
-    if (vector[index] !== 0 || index === vector.length - 1)
+    if (vector[index] !== 0 || index === vector.length - 1) {
       pairs.push(`${index + 1}:${decimal(vector[index])}`);
+    }
   }
   return `${pairs.join(' ')}\n`;
 });

@@ -1,0 +1,54 @@
+// Daily runs, which encode only what is new or was skipped.
+
+import { writeFileSync } from 'node:fs';
+import t from 'tap';
+import { outputsOf, thumbnails } from '../support/jobs.js';
+import { folderOf, smallModel } from '../support/models.js';
+import { runCommand } from '../support/processes.js';
+
+const [image] = thumbnails;
+const at = folderOf(t, {
+  model: (await smallModel()).toBuffer(),
+  other: (await smallModel({ seed: 2 })).toBuffer(),
+  '=in/a.jpg': image,
+  '=in/ b, "c" .jpg': image,
+  '=in/copying.jpg': image.subarray(0, 300),
+  '=in/empty.jpg': '',
+});
+
+/** The names of the images that it encoded, and of those that it skipped. */
+async function encode(input, stem, flags = '', cwd = at()) {
+  const line = `encode ${input} -m ${at('model')} -o ${at(stem)}.npy ${flags}`;
+  const { stderr } = await runCommand(line.replaceAll(at(), cwd === at() ? '.' : '..'), { cwd });
+  t.notMatch(stderr, /error:/);
+  const { rows, errors } = outputsOf(at(stem));
+  return [rows, errors].map((lines) => lines.slice(1).map(([file]) => file.split(/[\\/]/).at(-1)));
+}
+
+t.strictSame(await encode('=in', 'first'), [
+  [' b, "c" .jpg', 'a.jpg'],
+  ['copying.jpg', 'empty.jpg'],
+]);
+
+writeFileSync(at('=in/copying.jpg'), image);
+writeFileSync(at('=in/new.jpg'), image);
+t.strictSame(await encode('=in', 'second', '--only-skipped first.npy'), [
+  ['copying.jpg'],
+  ['empty.jpg'],
+]);
+t.strictSame(
+  await encode('.', 'third', '--only-new ../first.npy --only-new ../second.npy', at('=in')),
+  [['new.jpg'], ['empty.jpg']],
+  'paths match from another working folder',
+);
+
+const earlier = ['first', 'second', 'third'].map((stem) => `--only-new ${stem}.npy`).join(' ');
+t.strictSame(await encode('=in', 'fourth', earlier), [[], ['empty.jpg']], 'only a known bad image');
+t.strictSame(await encode('=in/a.jpg', 'fifth', earlier), [[], []], 'nothing at all');
+
+for (const [line, stderr] of [
+  ['-m other --only-new first.npy', /another model/],
+  ['-m model --only-new absent.npy', /not a finished output/],
+]) {
+  t.match(await runCommand(`encode =in -o x.npy ${line}`, { cwd: at() }), { status: 1, stderr });
+}

@@ -1,0 +1,70 @@
+// Long work, as its host sees it. These count turns, images and bytes, and never time.
+
+import { readFile } from 'node:fs/promises';
+import { loadModel } from 'hyperfeatures';
+import t from 'tap';
+import { mapImages } from '../../dist/images/stream.js';
+import { Job } from '../../dist/runtime/job.js';
+import { collect, until } from '../support/checks.js';
+import { scene, sharpOf } from '../support/images.js';
+import { scenes, smallModel } from '../support/models.js';
+import { times } from '../support/numbers.js';
+import { gated } from '../support/tasks.js';
+
+const model = await smallModel({ threads: 1 });
+
+t.test("the host's timers and file reads go on during training", async (t) => {
+  const stages = { seen: new Set(), now: undefined };
+  const served = new Set();
+  const onProgress = ({ stage }) => {
+    stages.seen.add(stage);
+    stages.now = stage;
+  };
+  const timer = setInterval(
+    () => readFile(new URL(import.meta.url)).then(() => served.add(stages.now)),
+    1,
+  );
+  await smallModel({ stride: 2, iterations: 20, onProgress }, scenes(16));
+  clearInterval(timer);
+  t.ok(served.size > stages.seen.size / 2, `in ${served.size} of ${stages.seen.size} stages`);
+});
+
+t.test('an abort drops the rest of a batch that is under way', async (t) => {
+  const controller = new AbortController();
+  const job = Job.start({ threads: 1, signal: controller.signal });
+  const [started, open] = times(2, () => new Int32Array(new SharedArrayBuffer(4)));
+  const settings = { limits: {}, started, open, gate: 1000 };
+  const stream = collect(mapImages(job, gated, Array(2000).fill('image'), settings));
+  await until(() => Atomics.load(started, 0) > settings.gate);
+  controller.abort();
+  await t.rejects(stream, { code: 'ABORTED' });
+  Atomics.store(open, 0, 1);
+  Atomics.notify(open, 0);
+  await job.until(undefined).run(gated, { subjects: [], settings });
+  t.equal(started[0], settings.gate + 1);
+});
+
+t.test('memory levels off', async (t) => {
+  const encodeAt = (index) => sharpOf(scene(index, 40 + 9 * index, 200 - 7 * index));
+  const images = await Promise.all(
+    times(12, (index) =>
+      encodeAt(index)
+        .toFormat(index % 4 ? 'jpeg' : 'png')
+        .toBuffer(),
+    ),
+  );
+  const heavy = (await smallModel({ coder: 'vq', words: [300] })).toBuffer();
+  async function residentAfter(rounds) {
+    for (let round = 0; round < rounds; round++) {
+      const loaded = await loadModel(heavy, { threads: 1 });
+      await loaded.encode(images[0]);
+      await loaded.close();
+      await collect(model.encodeAll(images.slice((round % 3) * 4, (round % 3) * 4 + 4)));
+    }
+    return process.memoryUsage.rss();
+  }
+  const settled = await residentAfter(700);
+  const growth = (await residentAfter(700)) - settled;
+  // To keep one copy of each of those models would take 107 MB.
+  t.ok(growth < 60e6, `it grew by ${(growth / 1e6).toFixed()} MB`);
+});
