@@ -55,8 +55,8 @@ server.post('/encode', async (request, reply) => {
 });
 
 server.post('/predict', async (request, reply) => {
-  const { label, probabilities, detections } = await model.predict(...callFor(request, reply));
-  return { model: model.hash, label, probabilities, detections };
+  const { label, probabilities } = await model.predict(...callFor(request, reply));
+  return { model: model.hash, label, probabilities };
 });
 
 server.setErrorHandler((error, _, reply) => {

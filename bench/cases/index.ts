@@ -6,6 +6,7 @@ import { pipelineCases } from './pipeline.js';
 import { poolingCases } from './pooling.js';
 import { siftCases } from './sift.js';
 import { trainingCases } from './training.js';
+import { writerCases } from './writers.js';
 
 export const CASES: Case[] = [
   ...siftCases,
@@ -14,5 +15,6 @@ export const CASES: Case[] = [
   ...poolingCases,
   ...pipelineCases,
   ...trainingCases,
+  ...writerCases,
   ...overheadCases,
 ];

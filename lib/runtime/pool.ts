@@ -34,6 +34,8 @@ async function startPool() {
     idleTimeout: IDLE_MILLISECONDS,
     // Workers keep their event loop turning between tasks, to hear that a model was closed.
     atomics: 'disabled',
+    // Each image leaves its pixels outside the heap, and only a collection frees them.
+    resourceLimits: { maxYoungGenerationSizeMb: 3 },
     recordTiming: false,
     // The host's flags, such as a loader or --input-type, are not meant for these threads.
     execArgv: [],

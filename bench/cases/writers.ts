@@ -1,0 +1,43 @@
+// Writing features in each format. The bytes are dropped, so no disk is timed.
+
+import { featureTable } from '../../dist/batch/merge.js';
+import { formatFor } from '../../dist/formats/tables/index.js';
+import type { Chunk } from '../../dist/formats/tables/table.js';
+import { range } from '../../dist/maths/matrix.js';
+import { Job } from '../../dist/runtime/job.js';
+import { defineCase } from '../harness/case.js';
+import { joined } from '../harness/quality.js';
+import { encodeAll } from './pipeline.js';
+
+const CHUNK_ROWS = 256;
+const CHUNKS = 8;
+
+async function* repeated(chunk: Chunk): AsyncGenerator<Chunk> {
+  for (const _ of range(CHUNKS)) yield chunk;
+}
+
+export const writerCases = ['npy', 'parquet', 'csv', 'libsvm', 'jsonl'].map((extension) =>
+  defineCase({
+    name: `write ${extension}`,
+    tier: 'headline',
+    fallback: false,
+    async prepare(workload) {
+      const { files } = workload;
+      const model = (await workload.model({ preset: 'default' })).native;
+      const paths = range(CHUNK_ROWS).map((row) => files[row % files.length]);
+      const data = joined(await encodeAll(model, paths));
+      const vectors = { data, rows: CHUNK_ROWS, cols: model.dimensions };
+      return {
+        table: featureTable(model, false),
+        chunk: { names: paths.map((path) => ({ path })), vectors },
+        write: await formatFor(`features.${extension}`).load(),
+      };
+    },
+    size: ({ table }) => `${table.columns.length} numbers a row`,
+    images: () => CHUNKS * CHUNK_ROWS,
+    run({ table, chunk, write }, engine) {
+      const drop = async () => {};
+      return write(Job.start(engine), table, repeated(chunk), { append: drop, rewriteStart: drop });
+    },
+  }),
+);

@@ -1,0 +1,43 @@
+// Measures long jobs and services at full size. Run it on an idle Linux machine.
+
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { Argument, Command } from 'commander';
+import { findImages } from '../data/images.js';
+import { trainModel } from '../data/models.js';
+import { abort } from './abort.js';
+import { cluster, kills } from './kills.js';
+import { cores, list, memory } from './memory.js';
+import { service } from './service.js';
+import type { Trial } from './trial.js';
+
+const TRIALS: Record<string, Trial> = { memory, list, cores, kills, cluster, service, abort };
+
+const command = new Command('npm run bench:scale --')
+  .addArgument(new Argument('[trials...]', 'default: all').choices(Object.keys(TRIALS)))
+  .option('--share <fraction>', 'run this much of each trial', Number, 1)
+  .option('--images <folder>', 'default: VOC 2005 in HYPERFEATURES_DATA, or generated')
+  .parse();
+const { share, images } = command.opts<{ share: number; images?: string }>();
+
+const scratch = await mkdtemp(path.join(tmpdir(), 'hyperfeatures-scale-'));
+try {
+  const { origin, files } = await findImages(images, scratch);
+  const model = await trainModel(files, {}, path.join(scratch, 'model.safetensors'));
+  const { simd } = model.native.backend;
+  console.log(`The default preset on ${simd}; ${files.length} images (${origin}), over and over`);
+  for (const name of command.args.length > 0 ? command.args : Object.keys(TRIALS)) {
+    const sized = (full: number) => Math.ceil(full * share);
+    const report = (line: string) => console.log(`${name.padEnd(8)} ${line}`);
+    await TRIALS[name]({
+      files: files.map((file) => path.resolve(file)),
+      model,
+      scratch,
+      sized,
+      report,
+    });
+  }
+} finally {
+  await rm(scratch, { recursive: true });
+}

@@ -1,0 +1,17 @@
+// Preloaded into a process that is measured. It answers on the IPC channel, and leaves its peak.
+
+const { writeFileSync } = require('node:fs');
+const { monitorEventLoopDelay } = require('node:perf_hooks');
+const { isMainThread } = require('node:worker_threads');
+
+if (isMainThread) {
+  const delays = monitorEventLoopDelay({ resolution: 1 });
+  process.on('message', () => {
+    delays.enable();
+    process.send?.({ resident: process.memoryUsage.rss(), delay: delays.percentile(99) / 1e6 });
+  });
+  process.channel?.unref();
+  process.on('exit', () => {
+    writeFileSync(`${process.pid}.peak`, `${1024 * process.resourceUsage().maxRSS}`);
+  });
+}
