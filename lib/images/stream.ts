@@ -1,6 +1,7 @@
 // Runs a task on each image of a stream. A bad image is a result like any other, so that it
 // neither stops the run nor shifts the images after it.
 
+import { setImmediate } from 'node:timers/promises';
 import { type Failure, failureFrom } from '../errors.js';
 import { mapInBatches } from '../runtime/batches.js';
 import type { Context } from '../runtime/context.js';
@@ -45,6 +46,8 @@ export function defineImageTask<Settings, Result>(
   return defineTask(module, name, async (context, { subjects, settings, abandoned }) => {
     const outcomes: Outcome<Result>[] = [];
     for (const subject of subjects) {
+      // A decoder's memory is given back only when the event loop turns.
+      if (outcomes.length > 0) await setImmediate();
       if (abandoned && Atomics.load(abandoned, 0)) break;
       try {
         outcomes.push(
