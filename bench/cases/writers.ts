@@ -1,6 +1,8 @@
-// Writing features in each format. The bytes are dropped, so no disk is timed.
+// Writing features in each format. It is CPU time, so waiting for the disk does not count.
 
+import path from 'node:path';
 import { featureTable } from '../../dist/batch/merge.js';
+import { AtomicFile } from '../../dist/formats/atomic.js';
 import { formatFor } from '../../dist/formats/tables/index.js';
 import type { Chunk } from '../../dist/formats/tables/table.js';
 import { range } from '../../dist/maths/matrix.js';
@@ -27,17 +29,20 @@ export const writerCases = ['npy', 'parquet', 'csv', 'libsvm', 'jsonl'].map((ext
       const paths = range(CHUNK_ROWS).map((row) => files[row % files.length]);
       const data = joined(await encodeAll(model, paths));
       const vectors = { data, rows: CHUNK_ROWS, cols: model.dimensions };
+      const output = path.join(workload.scratch, `features.${extension}`);
       return {
+        output,
         table: featureTable(model, false),
-        chunk: { names: paths.map((path) => ({ path })), vectors },
-        write: await formatFor(`features.${extension}`).load(),
+        chunk: { names: paths.map((file) => ({ path: file })), vectors },
+        write: await formatFor(output).load(),
       };
     },
     size: ({ table }) => `${table.columns.length} numbers a row`,
     images: () => CHUNKS * CHUNK_ROWS,
-    run({ table, chunk, write }, engine) {
-      const drop = async () => {};
-      return write(Job.start(engine), table, repeated(chunk), { append: drop, rewriteStart: drop });
+    async run({ output, table, chunk, write }, engine) {
+      const file = await AtomicFile.create(output);
+      await write(Job.start(engine), table, repeated(chunk), file);
+      await AtomicFile.commit([file]);
     },
   }),
 );

@@ -33,7 +33,12 @@ export const kills: Trial = async (setting) => {
     // A life is long enough to start, and on average does its share of the work.
     await setTimeout(random.next() * (500 + (2000 * seconds) / KILLS));
     run.child.kill('SIGKILL');
-    if ((await run.ended).status === null) killed++;
+    if ((await run.ended).status === null) {
+      killed++;
+    } else {
+      await run.succeeded();
+      setting.report(`a run finished after ${killed} kills: ${verdict(setting, 'killed')}`);
+    }
   }
   await startCommand(setting, words).succeeded();
   setting.report(`${images} images, ${KILLS} times kill -9: ${verdict(setting, 'killed')}`);

@@ -30,8 +30,11 @@ const START = Buffer.of(0xff, 0xd8);
 const TRIPWIRE = Buffer.from(`${'ff00'.repeat(16)}ffd9`, 'hex');
 const FILLER = 128;
 
-/** Below this either way, zune-jpeg and libjpeg enlarge the colour planes differently. */
+/** Anything smaller than one row of blocks is too rare to risk. */
 const LEAST_SIDE = 16;
+
+/** From this ratio on sharp is the faster, as it lets libjpeg skip the finest detail. */
+const LEAST_REDUCTION = 3;
 
 function loadDecoder(): typeof import('@napi-rs/image').Transformer | undefined {
   try {
@@ -170,7 +173,8 @@ export async function openJpeg(
     width: layout.width,
     height: layout.height,
     async read(options) {
-      const raster = options?.size ? undefined : attempt(() => decode(bytes, layout));
+      const isPhoto = options?.size && layout.width >= LEAST_REDUCTION * options.size.width;
+      const raster = isPhoto ? undefined : attempt(() => decode(bytes, layout));
       return raster ?? (await openAny(bytes)).read(options);
     },
   };

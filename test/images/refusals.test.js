@@ -1,9 +1,11 @@
 // Each kind of bad image gets its own code, and a message that names the cause.
 
-import { symlinkSync } from 'node:fs';
-import { loadModel } from 'hyperfeatures';
+import assert from 'node:assert/strict';
+import { rmSync, symlinkSync } from 'node:fs';
+import fc from 'fast-check';
+import { listImages, loadModel } from 'hyperfeatures';
 import t from 'tap';
-import { near, refuses } from '../support/checks.js';
+import { collect, holds, near, refuses } from '../support/checks.js';
 import { scene, sharpOf } from '../support/images.js';
 import { folderOf, smallModel } from '../support/models.js';
 import { bmp, netpbm, png, tiff } from '../support/writers.js';
@@ -50,6 +52,27 @@ t.test('too large, by the header alone', async (t) => {
     await refuses(t, limited.encode(input), 'IMAGE_TOO_LARGE', /30001 bytes.*maxFileBytes/);
   }
 });
+
+t.test('a file that is deleted after it was listed', async (t) => {
+  const at = folderOf(t, { 'a.png': png(picture), 'b.png': png(picture), 'c.png': png(picture) });
+  const listed = await collect(listImages(at()));
+  rmSync(at('b.png'));
+  const results = await collect(model.encodeAll(listed));
+  const codes = results.map(({ error }) => error?.code);
+  t.strictSame(codes, [undefined, 'IMAGE_UNREADABLE', undefined]);
+});
+
+await holds(
+  t,
+  'a BMP with any damage to its header gives features, or a coded error',
+  fc.array(fc.tuple(fc.noBias(fc.nat(53)), fc.constantFrom(0, 1, 2, 3, 4, 8, 12, 16, 32, 255))),
+  async (edits) => {
+    const damaged = bmp(scene(1, 20, 20));
+    for (const [at, byte] of edits.slice(0, 3)) damaged[at] = byte;
+    await model.encode(damaged).catch((error) => assert.match(error.code, /^IMAGE_/));
+  },
+  400,
+);
 
 t.test('files that are not what they seem', async (t) => {
   const at = folderOf(t, {

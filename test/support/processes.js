@@ -7,15 +7,14 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const COMMAND = fileURLToPath(new URL('../../dist/cli/bin.cjs', import.meta.url));
 
 /** tap adds its hooks to the NODE_OPTIONS of every child, and a user's process has none. */
-const NODE =
-  process.platform === 'win32' ? [process.execPath] : ['env', 'NODE_OPTIONS=', process.execPath];
+const UNHOOKED = process.platform === 'win32' ? [] : ['env', 'NODE_OPTIONS='];
 
 /** Only a guard against a hang. It is shorter than the pool's own idle timeout. */
 const HANG_MILLISECONDS = 55_000;
 
 /** Resolves to { status, stdout, stderr }. The status of a killed process is its signal. */
 export function runNode(args, { cwd = ROOT, env, stdin = '', onStart, wrapper = [] } = {}) {
-  const [program, ...words] = [...wrapper, ...NODE, ...args];
+  const [program, ...words] = [...UNHOOKED, ...wrapper, process.execPath, ...args];
   const options = {
     cwd,
     env: { ...process.env, ...env },
