@@ -104,6 +104,9 @@ export interface Topics {
   alpha: Float32Array;
 }
 
+/** A longer document would overflow the float32 that inference works in. */
+export const MOST_WORDS = 1e9;
+
 export interface InferenceOptions {
   /** The most rounds for one document. */
   iterations: number;
@@ -131,6 +134,9 @@ export interface SvmProblem {
   /** Each row's C, negated for a negative example. */
   costs: Float32Array;
 }
+
+/** A squared length from which an SVM's update would overflow. */
+export const LONGEST_ROW = 1e30;
 
 export interface SvmState {
   /** [width + 1]: the weights (with `isGram`, each row's product with them), then the bias. */
@@ -208,24 +214,27 @@ export interface Backend {
 
   pool(codes: SparseMatrix, around: Neighbourhoods, pooling: Pooling, out: SparseMatrix): void;
 
-  /** Improves each document's γ, in place. */
-  inferTopics(
-    topics: Topics,
-    documents: SparseMatrix,
-    options: InferenceOptions,
-    gamma: Matrix,
-  ): void;
-  /** Writes each document's bound, less the term in α alone, and adds to any statistics. */
+  /**
+   * Improves each document's γ in place; one that begins with zero starts evenly. A document with a
+   * negative count, NaN or over {@link MOST_WORDS} gets NaN.
+   */
+  inferTopics(topics: Topics, documents: Rows, options: InferenceOptions, gamma: Matrix): void;
+  /** Writes any bounds, less the term in α alone, and adds to any statistics. */
   scoreTopics(
     topics: Topics,
-    documents: SparseMatrix,
+    documents: Rows,
     gamma: Matrix,
-    bounds: Float32Array,
+    bounds: Float32Array | undefined,
     statistics?: TopicStatistics,
   ): void;
 
-  /** One pass of dual coordinate descent over the active rows. It updates `state` and `active`. */
-  svmEpoch(problem: SvmProblem, state: SvmState, active: ActiveSet): void;
+  /**
+   * One pass of dual coordinate descent over the active rows, shuffled by `seed`. It updates `state`
+   * and `active`, which it empties at a row whose length is NaN or {@link LONGEST_ROW}.
+   */
+  svmEpoch(problem: SvmProblem, state: SvmState, active: ActiveSet, seed: number): void;
+  /** Each row's w . x + b. `weights` is w, then b. */
+  svmScores(rows: Matrix, weights: Float32Array, out: Float32Array): void;
 
   /** For each root and anchor, the nearest candidate: the first of equals, or blank if none. */
   searchPart(anchors: Codebook, nodes: Matrix, candidates: Candidates, out: Matches): void;

@@ -1,7 +1,7 @@
-// The linear SVM's solver: shuffling, shrinking and stopping, around the backend's one epoch.
+// The linear SVM's solver: shrinking and stopping, around the backend's one epoch.
 
 import type { ActiveSet, SvmProblem, SvmState } from '../backend/backend.js';
-import { Random, seedFor } from '../maths/random.js';
+import { seedFor } from '../maths/random.js';
 import type { Job } from '../runtime/job.js';
 import { sharedFloats, sharedIntegers } from '../runtime/shared.js';
 import { defineTask } from '../runtime/task.js';
@@ -38,15 +38,13 @@ const advance = defineTask(
   (context, input: { problem: SvmProblem; state: SvmState; options: SolverOptions } & Progress) => {
     const { problem, state, options, active } = input;
     const total = input.total ?? listRows(problem.costs, active);
-    const random = new Random(seedFor(options.seed, input.epochs));
     const spans: number[] = [];
     let { epochs } = input;
     let converged = false;
     for (let work = 0; work < MULTIPLY_ADDS_A_TASK && epochs < options.epochs && !converged; ) {
       const isWhole = active.count === total;
       work += 1000 + active.count * (problem.width + 100);
-      random.shuffle(active.rows.subarray(0, active.count));
-      context.backend.svmEpoch(problem, state, active);
+      context.backend.svmEpoch(problem, state, active, seedFor(seedFor(options.seed) + epochs));
       epochs++;
       spans.push(Math.max(active.most - active.least, 0));
       if (active.most - active.least > options.tolerance) continue;

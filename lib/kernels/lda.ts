@@ -1,16 +1,18 @@
 import { z } from 'zod';
+import { MOST_WORDS } from '../backend/backend.js';
 import { HyperfeaturesError } from '../errors.js';
-import { blocksOf, type Matrix, rowOf, sum, toSparse, transpose } from '../maths/matrix.js';
+import { blocksOf, type Matrix, toSparse, transpose } from '../maths/matrix.js';
 import { type CallOptions, integer, jobForCall, number, parseOptions } from '../options.js';
 import { stackRows } from '../runtime/shared.js';
 import { defineTask, move } from '../runtime/task.js';
 import {
+  inferenceCost,
   inferGamma,
   type Lda as LdaParameters,
   LEAST_ALPHA,
-  LEAST_BETA,
   learnLda,
-  variationalEm,
+  MOST_ALPHA,
+  normaliseTopics,
 } from '../stages/lda.js';
 import { type FitOptions, type FitReport, fitShape, startFit, startingMatrix } from './fitting.js';
 import { type Block, checkMatrix, checkSize, mapRows } from './rows.js';
@@ -35,16 +37,20 @@ export interface Lda extends FitReport {
   infer(counts: Matrix, options?: CallOptions): Promise<Matrix>;
 }
 
-/** Larger counts would overflow the float32 that inference works in. */
-const MOST_WORDS = 1e9;
+function badCounts(name: string, row: number): HyperfeaturesError {
+  const message = `Row ${row} of ${name} holds NaN or a negative number, or sums to over 1e9`;
+  return new HyperfeaturesError('INVALID_DATA', message);
+}
 
 function documentsIn(name: string, rows: Matrix, first = 0) {
   const documents = toSparse(rows);
+  const { offsets, data } = documents;
   for (let row = 0; row < rows.rows; row++) {
-    const counts = documents.data.subarray(documents.offsets[row], documents.offsets[row + 1]);
-    if (counts.every((count) => count > 0) && sum(counts) <= MOST_WORDS) continue;
-    const message = `Row ${first + row} of ${name} holds NaN or a negative number, or sums to over 1e9`;
-    throw new HyperfeaturesError('INVALID_DATA', message);
+    let total = 0;
+    for (let entry = offsets[row]; entry < offsets[row + 1]; entry++) {
+      total += data[entry] > 0 ? data[entry] : Number.NaN;
+    }
+    if (!(total <= MOST_WORDS)) throw badCounts(name, first + row);
   }
   return documents;
 }
@@ -55,35 +61,32 @@ const compress = defineTask(
   (_, { rows, first }: Omit<Block<never>, 'parameters'>) => documentsIn('the counts', rows, first),
 );
 
-function normaliseRows(matrix: Matrix, least: number): Matrix {
-  for (let row = 0; row < matrix.rows; row++) {
-    const values = rowOf(matrix, row);
-    const total = sum(values);
-    for (let col = 0; col < matrix.cols; col++) {
-      values[col] = total > 0 ? Math.max(values[col] / total, least) : 1 / matrix.cols;
-    }
-  }
-  return matrix;
-}
-
 const inferBlock = defineTask(
   import.meta.url,
   'infer',
   (context, { parameters: lda, rows, first }: Block<LdaParameters>) => {
-    const gamma = inferGamma(context, lda, documentsIn('the counts', rows, first));
-    return move(normaliseRows(gamma, 0).data.slice());
+    const { data: gamma, cols } = inferGamma(context, lda, rows);
+    const shares = new Float32Array(gamma.length);
+    for (let start = 0; start < gamma.length; start += cols) {
+      let total = 0;
+      for (let at = start; at < start + cols; at++) total += gamma[at];
+      if (Number.isNaN(total)) throw badCounts('the counts', first + start / cols);
+      const scale = 1 / total;
+      for (let at = start; at < start + cols; at++) shares[at] = gamma[at] * scale;
+    }
+    return move(shares);
   },
 );
 
 function startingBeta(init: Matrix, topics: number, words: number): Matrix {
   const matrix = startingMatrix('init', init, topics, words);
   documentsIn('init', matrix);
-  return transpose(normaliseRows(matrix, LEAST_BETA));
+  return normaliseTopics(transpose(matrix).data, words, topics).beta;
 }
 
 const shape = {
   ...fitShape,
-  alpha: number(Number.MIN_VALUE, 1e6).optional(),
+  alpha: number(Number.MIN_VALUE, MOST_ALPHA).optional(),
   init: z.custom<Matrix>().optional(),
   documentIterations: integer(1, 1e6).default(100),
   documentTolerance: number(0, 1e6).default(1e-3),
@@ -125,11 +128,7 @@ export async function fitLda(counts: Matrix, options: LdaOptions): Promise<Lda> 
     converged,
     async infer(given, call) {
       const input = checkMatrix('the counts', given, { cols });
-      const layout = {
-        cost: variationalEm.cost({ ...lda, learnsAlpha: false }),
-        width: k,
-        Out: Float32Array,
-      };
+      const layout = { cost: inferenceCost(lda, cols), width: k, Out: Float32Array };
       const data = await mapRows(jobForCall(lasting, call), inferBlock, lda, input, layout);
       return { data, rows: input.rows, cols: k };
     },

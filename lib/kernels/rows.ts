@@ -53,7 +53,7 @@ export function checkFinite(name: string, matrix: Matrix, firstRow = 0): void {
   }
 }
 
-function checkAttached({ data, rows, cols }: Matrix): void {
+export function checkAttached({ data, rows, cols }: Matrix): void {
   if (data.length === rows * cols) return;
   throw new HyperfeaturesError('INVALID_DATA', 'The rows were transferred away during the call');
 }

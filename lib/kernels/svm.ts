@@ -1,8 +1,8 @@
-import type { Affine, SvmProblem } from '../backend/backend.js';
+import { LONGEST_ROW, type SvmProblem, type SvmState } from '../backend/backend.js';
 import { sideCosts } from '../classify/problems.js';
 import { emptyState, solveSvm } from '../classify/svm.js';
 import { HyperfeaturesError, invalid } from '../errors.js';
-import type { Matrix } from '../maths/matrix.js';
+import { type Matrix, sliceRows } from '../maths/matrix.js';
 import {
   type CallOptions,
   flag,
@@ -13,12 +13,12 @@ import {
   runShape,
   seed,
 } from '../options.js';
-import type { RunOptions } from '../runtime/job.js';
+import { Job, type RunOptions } from '../runtime/job.js';
 import { sharedFloats } from '../runtime/shared.js';
 import { defineTask, move } from '../runtime/task.js';
 import { settingsShape } from '../settings.js';
-import { project } from '../stages/projection.js';
-import { type FitReport, startFit } from './fitting.js';
+import { withSharedRows } from './borrow.js';
+import type { FitReport } from './fitting.js';
 import { type Block, badRow, checkMatrix, mapRows } from './rows.js';
 
 export interface SvmOptions extends RunOptions {
@@ -48,13 +48,48 @@ export interface Svm extends FitReport {
 const scoreBlock = defineTask(
   import.meta.url,
   'score',
-  (context, { parameters, rows, first }: Block<Affine>) => {
-    const scores = project(context, parameters, rows).data.slice();
+  ({ backend }, { parameters: weights, rows, first }: Block<Float32Array>) => {
+    const scores = new Float32Array(rows.rows);
+    backend.svmScores(rows, weights, scores);
     const bad = scores.findIndex((score) => !Number.isFinite(score));
     if (bad >= 0) throw badRow('the rows', first + bad);
     return move(scores);
   },
 );
+
+/** The loss of a block of the rows that were trained on, which also shows any that was unusable. */
+const lossOfBlock = defineTask(
+  import.meta.url,
+  'loss',
+  (context, input: { problem: SvmProblem; state: SvmState; first: number; count: number }) => {
+    const { problem, state, first, count } = input;
+    const rows = sliceRows(problem.rows, first, first + count);
+    const scores = context.floats('scores', rows.rows);
+    context.backend.svmScores(rows, state.weights, scores);
+    let loss = 0;
+    for (let row = 0; row < rows.rows; row++) {
+      if (!(state.lengths[first + row] < LONGEST_ROW)) throw badRow('the rows', first + row);
+      const cost = problem.costs[first + row];
+      const slack = Math.max(0, 1 - Math.sign(cost) * scores[row]);
+      loss += Math.abs(cost) * (problem.isSquared ? slack * slack : slack);
+    }
+    return loss;
+  },
+);
+
+/** Roughly the multiply-adds that streaming a row from memory takes as long as. */
+const costOfARow = (cols: number) => 8 * (cols + 100);
+const USUAL_EPOCHS = 20;
+
+async function objectiveOf(job: Job, problem: SvmProblem, state: SvmState): Promise<number> {
+  const count = Math.ceil(4e8 / costOfARow(problem.width));
+  let objective = 0;
+  for (const weight of state.weights) objective += weight ** 2 / 2;
+  for (let first = 0; first < problem.rows.rows; first += count) {
+    objective += await job.run(lossOfBlock, { problem, state, first, count });
+  }
+  return objective;
+}
 
 const shape = {
   ...runShape,
@@ -73,8 +108,9 @@ function costsOf(
   cost: number,
   balance: boolean,
 ) {
-  if (labels?.length !== rows)
+  if (labels?.length !== rows) {
     throw invalid('the labels', `${rows}, one a row`, labels, 'INVALID_DATA');
+  }
   const costs = sharedFloats(rows);
   let positives = 0;
   for (let row = 0; row < rows; row++) {
@@ -89,8 +125,9 @@ function costsOf(
     throw new HyperfeaturesError('INVALID_LABELS', 'An SVM needs both positive and negative rows');
   }
   const { positive, negative } = sideCosts(positives, rows, balance);
-  for (let row = 0; row < rows; row++)
+  for (let row = 0; row < rows; row++) {
     costs[row] = cost * (costs[row] === 1 ? positive : -negative);
+  }
   return costs;
 }
 
@@ -108,41 +145,28 @@ export async function fitSvm(
   options?: SvmOptions,
 ): Promise<Svm> {
   const parsed = parseOptions(shape, options);
-  const costs = costsOf(labels, checkMatrix('the rows', matrix).rows, parsed.cost, parsed.balance);
-  const { job, lasting, rows } = await startFit(matrix, { ...parsed, k: 1, iterations: 0 });
-  const { cols } = rows;
+  const given = checkMatrix('the rows', matrix);
+  const { cols } = given;
+  const costs = costsOf(labels, given.rows, parsed.cost, parsed.balance);
+  const lasting = Job.start(parsed);
+  const job = lasting.sized(USUAL_EPOCHS * given.rows * costOfARow(cols));
   const isSquared = parsed.loss === 'squared-hinge';
-  const problem: SvmProblem = { rows, isGram: false, isSquared, width: cols, costs };
-  const state = emptyState(rows.rows, cols);
-  const { history, converged } = await solveSvm(job, problem, state, {
-    ...parsed,
-    epochs: parsed.iterations,
+  const state = emptyState(given.rows, cols);
+  const report = await withSharedRows(given, async (rows) => {
+    const problem: SvmProblem = { rows, isGram: false, isSquared, width: cols, costs };
+    const solved = await solveSvm(job, problem, state, { ...parsed, epochs: parsed.iterations });
+    return { ...solved, objective: await objectiveOf(job, problem, state) };
   });
 
-  const weights = state.weights.slice(0, cols);
-  const affine = {
-    weights: { data: weights.slice(), rows: cols, cols: 1 },
-    bias: state.weights.slice(cols),
-  };
-  const layout = { cost: 16 * cols, width: 1, Out: Float32Array };
-  let objective = state.weights.reduce((total, weight) => total + weight ** 2 / 2, 0);
-  for (const [row, score] of (await mapRows(job, scoreBlock, affine, rows, layout)).entries()) {
-    const slack = Math.max(0, 1 - Math.sign(costs[row]) * score);
-    objective += Math.abs(costs[row]) * (isSquared ? slack * slack : slack);
-  }
+  const { weights } = state;
+  const layout = { cost: costOfARow(cols), width: 1, Out: Float32Array };
   return {
-    weights,
-    bias: affine.bias[0],
-    objective,
-    history,
-    converged,
-    scores: async (given, call) =>
-      mapRows(
-        jobForCall(lasting, call),
-        scoreBlock,
-        affine,
-        checkMatrix('the rows', given, { cols }),
-        layout,
-      ),
+    weights: weights.slice(0, cols),
+    bias: weights[cols],
+    ...report,
+    async scores(others, call) {
+      const input = checkMatrix('the rows', others, { cols });
+      return mapRows(jobForCall(lasting, call), scoreBlock, weights, input, layout);
+    },
   };
 }

@@ -6,6 +6,7 @@ import { digamma, inverseDigamma, logGamma } from '../maths/gamma.js';
 import {
   addColumnSums,
   type Matrix,
+  type Rows,
   rowOf,
   type SparseMatrix,
   sliceRows,
@@ -21,6 +22,8 @@ import { defineLearner, type FitOptions, fit } from './learner.js';
 import { seedCentres } from './seeding.js';
 
 export const LEAST_ALPHA = 1e-6;
+/** With more, the sum of a million topics' α would overflow the kernels' digamma. */
+export const MOST_ALPHA = 1000;
 export const LEAST_BETA = 1e-12;
 
 export interface Lda extends Topics {
@@ -30,15 +33,21 @@ export interface Lda extends Topics {
 }
 
 /** Each document's γ, from an even start. The result is scratch memory. */
-export function inferGamma(context: Context, lda: Lda, documents: SparseMatrix): Matrix {
-  const { alpha } = lda;
-  const gamma = context.matrix('gamma', documents.rows, alpha.length);
-  for (let row = 0, at = 0; row < documents.rows; row++) {
-    const length = sum(documents.data.subarray(documents.offsets[row], documents.offsets[row + 1]));
-    for (let k = 0; k < alpha.length; k++) gamma.data[at++] = alpha[k] + length / alpha.length;
-  }
+export function inferGamma(context: Context, lda: Lda, documents: Rows): Matrix {
+  const gamma = context.matrix('gamma', documents.rows, lda.alpha.length);
+  gamma.data.fill(0);
   context.backend.inferTopics(lda, documents, lda.inference, gamma);
   return gamma;
+}
+
+/** A document that may stop early takes about this many rounds. */
+const USUAL_ROUNDS = 15;
+
+/** Roughly the multiply-adds of inference for a document of `words` different words. */
+export function inferenceCost({ alpha, inference }: Lda, words: number): number {
+  const { iterations, tolerance } = inference;
+  const rounds = tolerance > 0 ? Math.min(iterations, USUAL_ROUNDS) : iterations;
+  return ((alpha.length + 30) * (words + 50) * rounds) / 5;
 }
 
 export interface LdaTraining extends Lda {
@@ -54,19 +63,18 @@ export interface LdaTraining extends Lda {
 function keepBetter(
   context: Context,
   lda: Lda,
-  documents: SparseMatrix,
-  fresh: Matrix,
+  documents: Rows,
   kept: Matrix,
-) {
-  const { backend } = context;
-  if (kept.data[0] === 0) return kept.data.set(fresh.data);
-  const freshBounds = context.floats('fresh bounds', documents.rows);
-  const keptBounds = context.floats('bounds', documents.rows);
-  backend.inferTopics(lda, documents, { ...lda.inference, iterations: 2 }, kept);
-  backend.scoreTopics(lda, documents, fresh, freshBounds);
-  backend.scoreTopics(lda, documents, kept, keptBounds);
+  fresh: Matrix,
+  bounds: Float32Array,
+): void {
+  const keptBounds = context.floats('kept bounds', documents.rows);
+  context.backend.inferTopics(lda, documents, { ...lda.inference, iterations: 1 }, kept);
+  context.backend.scoreTopics(lda, documents, kept, keptBounds);
   for (let row = 0; row < documents.rows; row++) {
-    if (freshBounds[row] > keptBounds[row]) rowOf(kept, row).set(rowOf(fresh, row));
+    if (keptBounds[row] <= bounds[row]) continue;
+    bounds[row] = keptBounds[row];
+    rowOf(fresh, row).set(rowOf(kept, row));
   }
 }
 
@@ -82,37 +90,48 @@ function updateAlpha(old: Float32Array, meanLogProportions: Float64Array): Float
   for (let step = 0; step < 20; step++) {
     const shared = digamma(sum(alpha));
     for (let k = 0; k < alpha.length; k++) {
-      alpha[k] = Math.max(inverseDigamma(shared + meanLogProportions[k]), LEAST_ALPHA);
+      const best = inverseDigamma(shared + meanLogProportions[k]);
+      alpha[k] = Math.min(Math.max(best, LEAST_ALPHA), MOST_ALPHA);
     }
   }
   return Float32Array.from(alpha);
 }
 
 /** β from each word's count in each topic, and each topic's total. */
-function normaliseTopics(counts: Float64Array, words: number, topics: number) {
+export function normaliseTopics(counts: ArrayLike<number>, words: number, topics: number) {
   const totals = new Float64Array(topics);
-  for (let at = 0; at < counts.length; at++) totals[at % topics] += counts[at];
+  for (let word = 0, at = 0; word < words; word++) {
+    for (let k = 0; k < topics; k++) totals[k] += counts[at++];
+  }
   const beta = zeros(words, topics);
-  for (let at = 0; at < counts.length; at++) {
-    const total = totals[at % topics];
-    beta.data[at] = total > 0 ? Math.max(counts[at] / total, LEAST_BETA) : 1 / words;
+  for (let word = 0, at = 0; word < words; word++) {
+    for (let k = 0; k < topics; k++, at++) {
+      beta.data[at] = totals[k] > 0 ? Math.max(counts[at] / totals[k], LEAST_BETA) : 1 / words;
+    }
   }
   return { beta, totals };
 }
 
-/** The objective is the variational bound on the log-likelihood. Rows are sparse counts. */
+/** The objective is the variational bound on the log-likelihood. Rows are counts. */
 export const variationalEm = defineLearner<LdaTraining>(import.meta.url, 'LDA', {
   size: ({ beta }) => (beta.rows + 1) * beta.cols,
-  cost: ({ beta }) => 40 * beta.cols * (Math.min(beta.rows, 200) + 50),
-  accumulate(context, lda, rows, sums, first) {
-    const documents = rows as SparseMatrix;
-    const fresh = inferGamma(context, lda, documents);
-    const gamma = lda.previous ? sliceRows(lda.previous, first, first + rows.rows) : fresh;
-    if (lda.previous) keepBetter(context, lda, documents, fresh, gamma);
-    const bounds = context.floats('bounds', rows.rows);
-    context.backend.scoreTopics(lda, documents, gamma, bounds, statisticsIn(sums, lda));
+  cost: (lda) => 2 * inferenceCost(lda, Math.min(lda.beta.rows, 200)),
+  accumulate(context, lda, documents, sums, first) {
+    const { backend } = context;
+    const { rows } = documents;
+    const gamma = inferGamma(context, lda, documents);
+    const bounds = context.floats('bounds', rows);
+    const kept = lda.previous && sliceRows(lda.previous, first, first + rows);
+    if (kept && kept.data[0] !== 0) {
+      backend.scoreTopics(lda, documents, gamma, bounds);
+      keepBetter(context, lda, documents, kept, gamma, bounds);
+      backend.scoreTopics(lda, documents, gamma, undefined, statisticsIn(sums, lda));
+    } else {
+      backend.scoreTopics(lda, documents, gamma, bounds, statisticsIn(sums, lda));
+    }
+    kept?.data.set(gamma.data);
     const prior = logGamma(sum(lda.alpha)) - sum(Array.from(lda.alpha, logGamma));
-    return sum(bounds) + rows.rows * prior;
+    return sum(bounds) + rows * prior;
   },
   recall(lda, sums, documents) {
     const { alpha, usage } = lda;
@@ -125,7 +144,8 @@ export const variationalEm = defineLearner<LdaTraining>(import.meta.url, 'LDA', 
   },
   update(_, lda, sums, documents) {
     const { counts, logProportions } = statisticsIn(sums, lda);
-    const expected = counts.map((count, at) => count * lda.beta.data[at]);
+    const expected = counts.slice();
+    for (let at = 0; at < expected.length; at++) expected[at] *= lda.beta.data[at];
     const { beta, totals } = normaliseTopics(expected, lda.beta.rows, lda.beta.cols);
     const means = logProportions.map((total) => total / documents);
     const alpha = lda.learnsAlpha ? updateAlpha(lda.alpha, means) : lda.alpha;

@@ -43,17 +43,18 @@ const LEAST_SHARE = 1e-3;
 /** Each row less `offsets`, scaled to sum to 1. */
 function sparseShares(context: Context, { data, rows, cols }: Matrix, offsets: Float32Array) {
   const out = context.sparse('topics', rows, cols);
-  const offsetTotal = sum(offsets);
   let end = 0;
   out.offsets[0] = 0;
   for (let row = 0; row < rows; row++) {
-    const values = data.subarray(row * cols, (row + 1) * cols);
-    const scale = 1 / (sum(values) - offsetTotal);
+    const start = row * cols;
+    let total = 0;
+    for (let k = 0; k < cols; k++) total += data[start + k] - offsets[k];
+    const least = Math.max(LEAST_SHARE * total, Number.MIN_VALUE);
     for (let k = 0; k < cols; k++) {
-      const share = (values[k] - offsets[k]) * scale;
-      if (!(share >= LEAST_SHARE && share < 2)) continue;
+      const value = data[start + k] - offsets[k];
+      if (value < least) continue;
       out.indices[end] = k;
-      out.data[end++] = share;
+      out.data[end++] = value / total;
     }
     out.offsets[row + 1] = end;
   }

@@ -69,7 +69,7 @@ Topics ReadTopics(Napi::Value value, const Rows& documents, size_t rows, size_t 
 }
 
 void CallInferTopics(Target target, Call call) {
-  const Rows documents = ReadSparseRows(call[1]);
+  const Rows documents = ReadRows(call[1]);
   const InferenceOptions options{Count(Field(call[2], "iterations")),
                                  Float(Field(call[2], "tolerance"))};
   const auto gamma = ReadMatrix<float>(call[3]);
@@ -78,15 +78,16 @@ void CallInferTopics(Target target, Call call) {
 }
 
 void CallScoreTopics(Target target, Call call) {
-  const Rows documents = ReadSparseRows(call[1]);
+  const Rows documents = ReadRows(call[1]);
   const auto gamma = ReadMatrix<const float>(call[2]);
   TopicStatistics statistics{};
   if (!call[4].IsUndefined()) {
     statistics = {Elements<float>(Field(call[4], "counts"), documents.cols * gamma.cols),
                   Elements<float>(Field(call[4], "logProportions"), gamma.cols)};
   }
+  float* bounds = call[3].IsUndefined() ? nullptr : Elements<float>(call[3], documents.rows);
   ScoreTopics(target, ReadTopics(call[0], documents, gamma.rows, gamma.cols), documents, gamma,
-              Elements<float>(call[3], documents.rows), statistics);
+              bounds, statistics);
 }
 
 }  // namespace

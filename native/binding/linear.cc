@@ -41,11 +41,18 @@ void CallSvmEpoch(Target target, Call call) {
   const ActiveSet active{ReadIndices(Field(call[2], "rows"), count, rows.rows), count,
                          Float(Field(call[2], "least")), Float(Field(call[2], "most"))};
 
-  const ActiveSet next = SvmEpoch(target, problem, state, active);
+  const uint32_t seed = call[3].As<Napi::Number>().Uint32Value();
+  const ActiveSet next = SvmEpoch(target, problem, state, active, seed);
   Napi::Object out = call[2].As<Napi::Object>();
   out["count"] = static_cast<double>(next.count);
   out["least"] = static_cast<double>(next.least);
   out["most"] = static_cast<double>(next.most);
+}
+
+void CallSvmScores(Target target, Call call) {
+  const auto rows = ReadMatrix<const float>(call[0]);
+  SvmScores(target, rows, Elements<const float>(call[1], rows.cols + 1),
+            Elements<float>(call[2], rows.rows));
 }
 
 }  // namespace
@@ -54,6 +61,7 @@ void DefineLinearKernels(const Backend& backend) {
   backend.Define("packAffine", CallPackAffine);
   backend.Define("applyAffine", CallApplyAffine);
   backend.Define("svmEpoch", CallSvmEpoch);
+  backend.Define("svmScores", CallSvmScores);
 }
 
 }  // namespace hyperfeatures::binding

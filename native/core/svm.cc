@@ -18,9 +18,13 @@ namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
+// It is 5 modulo 8, so the generator has the longest period that 32 bits allow.
+constexpr uint32_t kShuffleMultiplier = 0x93d765dd;
+
 // Rows come in random order, which the processor cannot foresee, so each product also asks for a
-// row that is `ahead` in the order.
-constexpr size_t kRowsAhead = 3;
+// row that is about this many numbers ahead in the order.
+constexpr size_t kNumbersAhead = 1024;
+constexpr size_t kMostRowsAhead = 12;
 
 HWY_INLINE float Dot(const float* row, const float* weights, size_t width, const float* ahead) {
   Floats sums[4];
@@ -57,7 +61,19 @@ HWY_INLINE float SquaredLength(const SvmProblem& problem, const float* row) {
   return hn::ReduceSum(kFloats, sum);
 }
 
-ActiveSet SvmEpoch(const SvmProblem& problem, const SvmState& state, const ActiveSet& active) {
+// Fisher and Yates's shuffle, from a multiplicative congruential generator's high bits.
+void Shuffle(int32_t* items, size_t count, uint32_t seed) {
+  uint32_t bits = seed | 1;
+  for (size_t left = count; left > 1; --left) {
+    bits *= kShuffleMultiplier;
+    const double share = static_cast<double>(bits) * 0x1p-32;
+    std::swap(items[left - 1], items[static_cast<int32_t>(share * static_cast<int32_t>(left))]);
+  }
+}
+
+ActiveSet SvmEpoch(const SvmProblem problem, const SvmState state, const ActiveSet active,
+                   uint32_t seed) {
+  Shuffle(active.rows, active.count, seed);
   const size_t width = problem.width;
   const Buffer<float> aligned(width, 0.0f);
   float* weights = std::copy_n(state.weights, width, aligned.data()) - width;
@@ -65,18 +81,28 @@ ActiveSet SvmEpoch(const SvmProblem& problem, const SvmState& state, const Activ
   const float above = active.most > 0 ? active.most : kInfinity;
   const float below = active.least < 0 ? active.least : -kInfinity;
 
+  const size_t lead = std::min(kNumbersAhead / (width + 1) + 1, kMostRowsAhead);
   ActiveSet next{active.rows, 0, kInfinity, -kInfinity};
   for (size_t turn = 0; turn < active.count; ++turn) {
     const size_t i = static_cast<size_t>(active.rows[turn]);
-    const size_t later = std::min(turn + kRowsAhead, active.count - 1);
+    const size_t later = static_cast<size_t>(active.rows[std::min(turn + lead, active.count - 1)]);
+    hwy::Prefetch(problem.costs + later);
+    hwy::Prefetch(state.alphas + later);
+    hwy::Prefetch(state.lengths + later);
     const float* row = problem.rows.Row(i);
-    const float* ahead = problem.rows.Row(static_cast<size_t>(active.rows[later]));
+    const float* ahead = problem.rows.Row(later);
     const float sign = std::copysign(1.0f, problem.costs[i]);
     const float cost = std::abs(problem.costs[i]);
     const float ceiling = problem.is_squared ? kInfinity : cost;
     const float ridge = problem.is_squared ? 0.5f / cost : 0.0f;
     const float alpha = state.alphas[i];
     const float score = problem.is_gram ? weights[i] : Dot(row, weights, width, ahead);
+    float& length = state.lengths[i];
+    if (length == 0) {
+      length = 1 + (problem.is_gram ? row[i] : SquaredLength(problem, row));
+      if (!(length < kLongestRow)) return {active.rows, 0, 0, 0};
+    }
+
     const float gradient = sign * (score + bias) - 1 + ridge * alpha;
     if ((alpha == 0 && gradient > above) || (alpha == ceiling && gradient < below)) continue;
     std::swap(active.rows[next.count++], active.rows[turn]);
@@ -86,9 +112,9 @@ ActiveSet SvmEpoch(const SvmProblem& problem, const SvmState& state, const Activ
     next.most = std::max(next.most, is_held ? 0.0f : gradient);
     if (is_held) continue;
 
-    float& length = state.lengths[i];
-    if (length == 0) length = 1 + (problem.is_gram ? row[i] : SquaredLength(problem, row));
-    state.alphas[i] = std::clamp(alpha - gradient / (length + ridge), 0.0f, ceiling);
+    // The reciprocal does not wait for the last row's update, as a division by it would.
+    const float rate = 1 / (length + ridge);
+    state.alphas[i] = std::min(std::max(alpha - gradient * rate, 0.0f), ceiling);
     const float step = sign * (state.alphas[i] - alpha);
     bias += step;
     ForEachScaled(problem, row, [&](size_t d, Floats, Floats scaled) HWY_ATTR {
@@ -101,6 +127,15 @@ ActiveSet SvmEpoch(const SvmProblem& problem, const SvmState& state, const Activ
   return next;
 }
 
+void SvmScores(Matrix<const float> rows, const float* weights, float* scores) {
+  const Buffer<float> aligned(rows.cols, 0.0f);
+  std::copy_n(weights, rows.cols, aligned.data());
+  for (size_t i = 0; i < rows.rows; ++i) {
+    const float* ahead = rows.Row(std::min(i + 1, rows.rows - 1));
+    scores[i] = Dot(rows.Row(i), aligned.data(), rows.cols, ahead) + weights[rows.cols];
+  }
+}
+
 }  // namespace
 }  // namespace hyperfeatures::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -109,8 +144,12 @@ HWY_AFTER_NAMESPACE();
 namespace hyperfeatures {
 
 ActiveSet SvmEpoch(Target target, const SvmProblem& problem, const SvmState& state,
-                   const ActiveSet& active) {
-  return ON_TARGET(target, SvmEpoch)(problem, state, active);
+                   const ActiveSet& active, uint32_t seed) {
+  return ON_TARGET(target, SvmEpoch)(problem, state, active, seed);
+}
+
+void SvmScores(Target target, Matrix<const float> rows, const float* weights, float* scores) {
+  ON_TARGET(target, SvmScores)(rows, weights, scores);
 }
 
 }  // namespace hyperfeatures

@@ -38,10 +38,17 @@ struct ActiveSet {
   float most;
 };
 
-// Visits the active rows in order. A row whose multiplier is at a bound, and whose gradient lies
-// beyond the last epoch's range, is shrunk: moved past the end of the set. Returns the new set.
+// A squared length from which the update would overflow.
+constexpr float kLongestRow = 1e30f;
+
+// Visits the active rows in an order drawn from `seed`. A row whose multiplier is at a bound, and
+// whose gradient lies beyond the last epoch's range, is shrunk: moved past the end of the set.
+// Returns the new set, or an empty one as soon as a row's length is NaN or kLongestRow.
 ActiveSet SvmEpoch(Target target, const SvmProblem& problem, const SvmState& state,
-                   const ActiveSet& active);
+                   const ActiveSet& active, uint32_t seed);
+
+// Each row's w . x + b. `weights` is w, then b.
+void SvmScores(Target target, Matrix<const float> rows, const float* weights, float* scores);
 
 }  // namespace hyperfeatures
 

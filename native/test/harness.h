@@ -43,6 +43,12 @@ constexpr size_t kSizes[] = {1, 3, 8, 17, 49, 67};
 
 constexpr double kPi = 3.14159265358979323846;
 
+// The slope of the standard library's log-gamma.
+inline double TrueDigamma(double x) {
+  const double step = 1e-4 * x;
+  return (std::lgamma(x + step) - std::lgamma(x - step)) / (2 * step);
+}
+
 // Seeded anew for each test.
 std::mt19937& Generator();
 

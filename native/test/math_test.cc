@@ -19,6 +19,15 @@ void ExpOfEach(const float* x, size_t count, float* out) {
                            HWY_ATTR { access.Store(Exp(access.Load(x + at)), out + at); });
 }
 
+// Writes the logarithm, the digamma and the log-gamma of each x.
+void GammasOfEach(const float* x, size_t count, float* logs, float* digammas, float* log_gammas) {
+  ForEachVector(count, [&](size_t at, auto access) HWY_ATTR {
+    access.Store(Log(access.Load(x + at)), logs + at);
+    access.Store(Digamma(access.Load(x + at)), digammas + at);
+    access.Store(LogGamma(access.Load(x + at)), log_gammas + at);
+  });
+}
+
 void AngleOfEach(const float* y, const float* x, size_t count, float* out) {
   ForEachVector(count, [&](size_t at, auto access) HWY_ATTR {
     access.Store(AngleInEighths(access.Load(y + at), access.Load(x + at)), out + at);
@@ -68,6 +77,25 @@ TEST(ExpKeepsItsBound) {
 TEST(ExpMakesNoSubnormal) {
   for (const float found : Exps(target, {-87.5f, -104, -1e30f, -INFINITY})) {
     EXPECT_NEAR(found / std::exp(-87.0), 1, 4e-7);
+  }
+}
+
+TEST(LogAndGammasKeepTheirBounds) {
+  for (std::vector<float> x : {Sweep(-9, 9), Sweep(-1, 1)}) {
+    for (float& value : x) value = std::pow(10.0f, value);
+    std::vector<float> logs = Unwritten(kPoints);
+    std::vector<float> digammas = logs;
+    std::vector<float> log_gammas = logs;
+    ON_TARGET(target, GammasOfEach)
+    (x.data(), kPoints, logs.data(), digammas.data(), log_gammas.data());
+    for (size_t at = 0; at < kPoints; ++at) {
+      const auto expect = [](double found, double wanted, double bound) {
+        EXPECT_NEAR(found, wanted, bound * std::max(1.0, std::abs(wanted)));
+      };
+      expect(logs[at], std::log(double{x[at]}), 2e-7);
+      expect(digammas[at], TrueDigamma(x[at]), 2e-6);
+      expect(log_gammas[at], std::lgamma(double{x[at]}), 3e-6);
+    }
   }
 }
 

@@ -11,7 +11,7 @@ import { phog } from './phog.js';
 import { pool } from './pooling.js';
 import { mixChannels, shrink } from './pyramid.js';
 import { sift } from './sift.js';
-import { svmEpoch } from './svm.js';
+import { svmEpoch, svmScores } from './svm.js';
 
 export const typescriptBackend: Backend = {
   name: 'typescript',
@@ -31,6 +31,7 @@ export const typescriptBackend: Backend = {
   inferTopics,
   scoreTopics,
   svmEpoch,
+  svmScores,
   searchPart,
   scanPart,
   exponentiate,

@@ -1,81 +1,166 @@
 import { digamma, logGamma } from '../../maths/gamma.js';
-import { type Matrix, rowOf, type SparseMatrix, sum } from '../../maths/matrix.js';
-import type { InferenceOptions, TopicStatistics, Topics } from '../backend.js';
+import {
+  isSparse,
+  type Matrix,
+  type Rows,
+  range,
+  rowOf,
+  type SparseMatrix,
+  sum,
+  toSparse,
+} from '../../maths/matrix.js';
+import {
+  type InferenceOptions,
+  MOST_WORDS,
+  type TopicStatistics,
+  type Topics,
+} from '../backend.js';
 
-/** Sets `weights` to exp(digamma(γ) - shift), with the largest at 1, and returns the shift. */
-function weigh(gamma: Float32Array, weights: Float64Array): number {
-  let shift = Number.NEGATIVE_INFINITY;
-  for (let k = 0; k < gamma.length; k++) {
-    weights[k] = digamma(gamma[k]);
-    shift = Math.max(shift, weights[k]);
+// As in native/core/lda.h, which explains them.
+const TOPICS_FOR_ONE_AWAKE = 6;
+const LEAST_GAMMA_TO_SLEEP = 0.05;
+const LEAST_EXPONENT = -50;
+
+const largestOf = (values: Float32Array) => values.reduce((a, b) => Math.max(a, b));
+
+/** One document at a time, with its posterior. */
+class Workspace {
+  readonly all: number[];
+  /** exp(digamma(γ) - shift) */
+  readonly weights: Float64Array;
+  readonly #sums: Float64Array;
+  readonly #documents: SparseMatrix;
+  words: Int32Array = new Int32Array(0);
+  counts: Float32Array = new Float32Array(0);
+  gamma: Float32Array = new Float32Array(0);
+
+  constructor(
+    private readonly topics: Topics,
+    documents: Rows,
+  ) {
+    this.all = range(topics.beta.cols);
+    this.weights = new Float64Array(topics.beta.cols);
+    this.#sums = new Float64Array(topics.beta.cols);
+    this.#documents = isSparse(documents) ? documents : toSparse(documents);
   }
-  for (let k = 0; k < gamma.length; k++) weights[k] = Math.exp(weights[k] - shift);
-  return shift;
+
+  load(row: number, gammas: Matrix): void {
+    const { offsets, indices, data } = this.#documents;
+    this.words = indices.subarray(offsets[row], offsets[row + 1]);
+    this.counts = data.subarray(offsets[row], offsets[row + 1]);
+    this.gamma = rowOf(gammas, row);
+  }
+
+  /** What keeps the largest weight from underflowing. */
+  shift(): number {
+    return -1 / largestOf(this.gamma);
+  }
+
+  weigh(chosen: number[], shift: number): void {
+    for (const k of chosen) {
+      this.weights[k] = Math.exp(Math.max(digamma(this.gamma[k]) - shift, LEAST_EXPONENT));
+    }
+  }
+
+  /** The chosen topics' part of what normalises the φ of the document's word `entry`. */
+  norm(entry: number, chosen: number[]): number {
+    const { data, cols } = this.topics.beta;
+    const start = this.words[entry] * cols;
+    let norm = 0;
+    for (let i = 0; i < chosen.length; i++)
+      norm += this.weights[chosen[i]] * data[start + chosen[i]];
+    return norm;
+  }
+
+  /** One round on some topics; the others add `rests` to the norms. Returns γ's total change. */
+  round(chosen: number[], shift: number, rests?: number[]): number {
+    const { beta, alpha } = this.topics;
+    const sums = this.#sums.fill(0);
+    this.weigh(chosen, shift);
+    for (let entry = 0; entry < this.words.length; entry++) {
+      const start = this.words[entry] * beta.cols;
+      const ratio = this.counts[entry] / (this.norm(entry, chosen) + (rests ? rests[entry] : 0));
+      for (let i = 0; i < chosen.length; i++) sums[i] += ratio * beta.data[start + chosen[i]];
+    }
+    let change = 0;
+    for (const [i, k] of chosen.entries()) {
+      const next = alpha[k] + this.weights[k] * sums[i];
+      change += Math.abs(next - this.gamma[k]);
+      this.gamma[k] = next;
+    }
+    return change;
+  }
 }
 
-/** What normalises a word's φ. */
-function normOf({ data, cols }: Matrix, word: number, weights: Float64Array): number {
-  let norm = 0;
-  for (let k = 0; k < cols; k++) norm += weights[k] * data[word * cols + k];
-  return norm;
+function infer(workspace: Workspace, alpha: Float32Array, options: InferenceOptions): void {
+  const { all, gamma, words } = workspace;
+  const enough = options.tolerance * all.length;
+  const isAwake = (k: number) => gamma[k] - alpha[k] >= options.tolerance;
+  for (let left = options.iterations; left-- > 0; ) {
+    if (workspace.round(all, workspace.shift()) < enough) return;
+    const awake = all.filter(isAwake);
+    const isFew = awake.length * TOPICS_FOR_ONE_AWAKE <= all.length;
+    if (left <= 1 || !isFew || largestOf(gamma) < LEAST_GAMMA_TO_SLEEP) continue;
+
+    const shift = workspace.shift();
+    const asleep = all.filter((k) => !isAwake(k));
+    workspace.weigh(asleep, shift);
+    const rests = range(words.length).map((entry) => workspace.norm(entry, asleep));
+    do {
+      left--;
+    } while (workspace.round(awake, shift, rests) >= enough && left > 1);
+  }
 }
 
 export function inferTopics(
-  { beta, alpha }: Topics,
-  { offsets, indices, data, rows }: SparseMatrix,
-  { iterations, tolerance }: InferenceOptions,
+  topics: Topics,
+  documents: Rows,
+  options: InferenceOptions,
   gammas: Matrix,
 ): void {
-  const count = beta.cols;
-  const weights = new Float64Array(count);
-  const sums = new Float64Array(count);
-  for (let row = 0; row < rows; row++) {
-    const gamma = rowOf(gammas, row);
-    for (let iteration = 0; iteration < iterations; iteration++) {
-      weigh(gamma, weights);
-      sums.fill(0);
-      for (let entry = offsets[row]; entry < offsets[row + 1]; entry++) {
-        const start = indices[entry] * count;
-        const ratio = data[entry] / normOf(beta, indices[entry], weights);
-        for (let k = 0; k < count; k++) sums[k] += ratio * beta.data[start + k];
-      }
-      let change = 0;
-      for (let k = 0; k < count; k++) {
-        const next = alpha[k] + weights[k] * sums[k];
-        change += Math.abs(next - gamma[k]);
-        gamma[k] = next;
-      }
-      if (change / count < tolerance) break;
+  const { alpha } = topics;
+  const workspace = new Workspace(topics, documents);
+  for (let row = 0; row < documents.rows; row++) {
+    workspace.load(row, gammas);
+    const { counts, gamma } = workspace;
+    const total = sum(counts);
+    if (!(total <= MOST_WORDS) || counts.some((count) => count < 0)) {
+      gamma.fill(Number.NaN);
+      continue;
     }
+    if (gamma[0] === 0) gamma.set(alpha.map((prior) => prior + total / alpha.length));
+    infer(workspace, alpha, options);
   }
 }
 
 export function scoreTopics(
-  { beta, alpha }: Topics,
-  { offsets, indices, data, rows }: SparseMatrix,
+  topics: Topics,
+  documents: Rows,
   gammas: Matrix,
-  bounds: Float32Array,
+  bounds: Float32Array | undefined,
   statistics?: TopicStatistics,
 ): void {
-  const count = beta.cols;
-  const weights = new Float64Array(count);
-  for (let row = 0; row < rows; row++) {
-    const gamma = rowOf(gammas, row);
-    const shift = weigh(gamma, weights);
+  const workspace = new Workspace(topics, documents);
+  const { all, weights } = workspace;
+  for (let row = 0; row < documents.rows; row++) {
+    workspace.load(row, gammas);
+    const { words, counts, gamma } = workspace;
+    const shift = workspace.shift();
+    workspace.weigh(all, shift);
     const totalDigamma = digamma(sum(gamma));
     let bound = -logGamma(sum(gamma));
-    for (let k = 0; k < count; k++) {
+    for (const k of all) {
       const expected = digamma(gamma[k]) - totalDigamma;
-      bound += (alpha[k] - gamma[k]) * expected + logGamma(gamma[k]);
+      if (bounds) bound += (topics.alpha[k] - gamma[k]) * expected + logGamma(gamma[k]);
       if (statistics) statistics.logProportions[k] += expected;
     }
-    for (let entry = offsets[row]; entry < offsets[row + 1]; entry++) {
-      const norm = normOf(beta, indices[entry], weights);
-      bound += data[entry] * (Math.log(norm) + shift - totalDigamma);
-      for (let k = 0; statistics && k < count; k++) {
-        statistics.counts[indices[entry] * count + k] += (data[entry] / norm) * weights[k];
+    for (let entry = 0; entry < words.length; entry++) {
+      const norm = workspace.norm(entry, all);
+      bound += counts[entry] * (Math.log(norm) + shift - totalDigamma);
+      for (let k = 0; statistics && k < all.length; k++) {
+        statistics.counts[words[entry] * all.length + k] += (counts[entry] / norm) * weights[k];
       }
     }
-    bounds[row] = bound;
+    if (bounds) bounds[row] = bound;
   }
 }

@@ -1,17 +1,41 @@
-import type { ActiveSet, SvmProblem, SvmState } from '../backend.js';
+import type { Matrix } from '../../maths/matrix.js';
+import { type ActiveSet, LONGEST_ROW, type SvmProblem, type SvmState } from '../backend.js';
 
 const INFINITY = Number.POSITIVE_INFINITY;
 
-export function svmEpoch(problem: SvmProblem, state: SvmState, active: ActiveSet): void {
+/** The same order as in native/core/svm.cc. */
+function shuffle(items: Int32Array, count: number, seed: number): void {
+  let bits = seed | 1;
+  for (let left = count; left > 1; left--) {
+    bits = Math.imul(bits, 0x93d765dd);
+    const other = Math.floor(((bits >>> 0) / 2 ** 32) * left);
+    const item = items[other];
+    items[other] = items[left - 1];
+    items[left - 1] = item;
+  }
+}
+
+function dot({ data, cols }: Matrix, row: number, weights: Float32Array, width: number): number {
+  let total = 0;
+  for (let d = 0; d < width; d++) total += weights[d] * data[row * cols + d];
+  return total;
+}
+
+export function svmScores(rows: Matrix, weights: Float32Array, out: Float32Array): void {
+  for (let row = 0; row < rows.rows; row++) {
+    out[row] = dot(rows, row, weights, rows.cols) + weights[rows.cols];
+  }
+}
+
+export function svmEpoch(
+  problem: SvmProblem,
+  state: SvmState,
+  active: ActiveSet,
+  seed: number,
+): void {
   const { isGram, isSquared, width, gains, costs } = problem;
   const { data, cols } = problem.rows;
   const { weights, alphas, lengths } = state;
-
-  function product(i: number): number {
-    let total = 0;
-    for (let d = 0; d < width; d++) total += weights[d] * data[i * cols + d];
-    return total;
-  }
 
   function squaredLength(i: number): number {
     let total = 0;
@@ -20,16 +44,23 @@ export function svmEpoch(problem: SvmProblem, state: SvmState, active: ActiveSet
   }
 
   const { rows: order, count } = active;
+  shuffle(order, count, seed);
   const above = active.most > 0 ? active.most : INFINITY;
   const below = active.least < 0 ? active.least : -INFINITY;
   Object.assign(active, { count: 0, least: INFINITY, most: -INFINITY });
   for (let turn = 0; turn < count; turn++) {
     const i = order[turn];
+    lengths[i] ||= 1 + (isGram ? data[i * cols + i] : squaredLength(i));
+    if (!(lengths[i] < LONGEST_ROW)) {
+      Object.assign(active, { count: 0, least: 0, most: 0 });
+      return;
+    }
+
     const sign = Math.sign(costs[i]);
     const ceiling = isSquared ? INFINITY : Math.abs(costs[i]);
     const ridge = isSquared ? 0.5 / Math.abs(costs[i]) : 0;
     const alpha = alphas[i];
-    const score = (isGram ? weights[i] : product(i)) + weights[width];
+    const score = (isGram ? weights[i] : dot(problem.rows, i, weights, width)) + weights[width];
     const gradient = sign * score - 1 + ridge * alpha;
     if ((alpha === 0 && gradient > above) || (alpha === ceiling && gradient < below)) continue;
     order[turn] = order[active.count];
@@ -40,11 +71,11 @@ export function svmEpoch(problem: SvmProblem, state: SvmState, active: ActiveSet
     active.most = Math.max(active.most, isHeld ? 0 : gradient);
     if (isHeld) continue;
 
-    lengths[i] ||= 1 + (isGram ? data[i * cols + i] : squaredLength(i));
     alphas[i] = Math.min(Math.max(alpha - gradient / (lengths[i] + ridge), 0), ceiling);
     const step = sign * (alphas[i] - alpha);
-    for (let d = 0; d < width; d++)
+    for (let d = 0; d < width; d++) {
       weights[d] += step * (gains ? gains[d] : 1) * data[i * cols + d];
+    }
     weights[width] += step;
   }
 }
