@@ -13,7 +13,7 @@ import {
   sparseOutput,
   unwritten,
 } from '../support/backends.js';
-import { randomMatrix, rowsOf, times, uniform } from '../support/numbers.js';
+import { dot, matrixOf, randomMatrix, rowsOf, times, uniform } from '../support/numbers.js';
 
 const upTo = (max, min = 1) => fc.integer({ min, max });
 
@@ -32,6 +32,27 @@ const rowsFor = ({ rows, cols, kind }, random) => randomMatrix(random, rows, col
 
 const wordsFor = ({ words, cols, kind, gaussian }, random) =>
   randomWords(random, words, cols, { ...kind, gaussian });
+
+const topicShapes = {
+  rows: upTo(9),
+  words: size,
+  topics: upTo(140),
+  alpha: fc.constantFrom(1e-3, 0.05, 2),
+  sparse: fc.boolean(),
+};
+
+/** Peaked topics, so that a document soon uses only a few. */
+function topicProblem({ rows, words, topics, alpha, sparse }, random) {
+  const beta = randomMatrix(random, words, topics);
+  beta.data = beta.data.map((value) => 1e-6 + value ** 30);
+  return {
+    topics: { beta, alpha: uniform(random, topics, alpha, 2 * alpha) },
+    documents: randomMatrix(random, rows, words, { sparse }),
+    gamma: randomMatrix(random, rows, topics, { offset: 0.1 }),
+  };
+}
+
+const zeroed = (matrix) => ({ ...matrix, data: matrix.data.fill(0) });
 
 export const CASES = {
   mixChannels: {
@@ -176,6 +197,69 @@ export const CASES = {
       const out = sparseOutput(count, words);
       backend.pool(codes, { offsets, runs, count }, pooling, out);
       return rowsOf(out);
+    },
+  },
+
+  inferTopics: {
+    // A tolerance above zero lets topics sleep, and one that is so small ends no document early.
+    shapes: { ...topicShapes, iterations: upTo(8), tolerance: fc.constantFrom(0, 1e-9) },
+    tolerance: 2e-3,
+    run(backend, shape, random) {
+      const { topics, documents, gamma } = topicProblem(shape, random);
+      backend.inferTopics(topics, documents, shape, shape.seed % 2 ? gamma : zeroed(gamma));
+      return gamma;
+    },
+  },
+
+  scoreTopics: {
+    shapes: topicShapes,
+    tolerance: 1e-4,
+    run(backend, shape, random) {
+      const { topics, documents, gamma } = topicProblem(shape, random);
+      const bounds = unwritten(shape.rows, 1).data;
+      const counts = uniform(random, topics.beta.data.length);
+      const logProportions = uniform(random, shape.topics);
+      backend.scoreTopics(topics, documents, gamma, bounds, { counts, logProportions });
+      return [bounds, counts, logProportions].map((values) => {
+        const largest = Math.max(1, ...values.map(Math.abs));
+        return values.map((value) => value / largest);
+      });
+    },
+  },
+
+  svmEpoch: {
+    shapes: {
+      count: size,
+      cols: upTo(140),
+      unused: upTo(3, 0),
+      kind: fc.constantFrom('plain', 'scaled', 'gram'),
+      isSquared: fc.boolean(),
+    },
+    tolerance: 2e-4,
+    run(backend, { count, cols, unused, kind, isSquared, seed }, random) {
+      const isGram = kind === 'gram';
+      const width = isGram ? count : cols;
+      const examples = randomMatrix(random, count, cols + unused, { offset: -0.4 });
+      const vectors = rowsOf(examples);
+      const rows = isGram ? matrixOf(vectors.map((a) => vectors.map((b) => dot(a, b)))) : examples;
+      const gains = kind === 'scaled' ? uniform(random, width, 0, 2) : undefined;
+      const costs = uniform(random, count, 0.1, 2).map((cost) => (random.below(2) ? cost : -cost));
+      const [weights, alphas, lengths] = [width + 1, count, count].map((n) => new Float32Array(n));
+      const active = { rows: Int32Array.from(costs.keys()), count, least: 0, most: 0 };
+      const problem = { rows, isGram, isSquared, width, gains, costs };
+      backend.svmEpoch(problem, { weights, alphas, lengths }, active, seed);
+      backend.svmEpoch(problem, { weights, alphas, lengths }, active, seed + 2);
+      return [weights, alphas, lengths, active.rows, active.count, active.least, active.most];
+    },
+  },
+
+  svmScores: {
+    shapes: { rows: size, cols: upTo(140) },
+    tolerance: 2e-5,
+    run(backend, { rows, cols }, random) {
+      const { data } = unwritten(rows, 1);
+      backend.svmScores(randomMatrix(random, rows, cols), uniform(random, cols + 1, -1, 1), data);
+      return data;
     },
   },
 };

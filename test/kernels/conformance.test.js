@@ -1,30 +1,41 @@
 // What every fit of `hyperfeatures/kernels` promises.
 
-import { fitGmm, fitKMeans } from 'hyperfeatures/kernels';
+import { fitGmm, fitKMeans, fitLda } from 'hyperfeatures/kernels';
 import t from 'tap';
 import { largestGap, near, refuses } from '../support/checks.js';
 import { clusters, firstRows, matrixOf, rowsOf, times } from '../support/numbers.js';
 
-/** `direction` is the way that the objective moves. */
+/** `direction` is the way that the objective moves. `isClustering` fits have a row for each of k. */
 const FITS = {
   fitKMeans: {
     fit: fitKMeans,
     direction: -1,
+    isClustering: true,
     parameters: ({ centres }) => [centres],
     apply: (kmeans, rows) => kmeans.assign(rows),
   },
   fitGmm: {
     fit: fitGmm,
     direction: 1,
+    isClustering: true,
     parameters: ({ means, variances, weights }) => [means, variances, weights],
     apply: (gmm, rows) => gmm.posteriors(rows),
   },
+  fitLda: {
+    fit: fitLda,
+    direction: 1,
+    parameters: ({ topics, alpha }) => [topics, alpha],
+    apply: (lda, rows) => lda.infer(rows),
+  },
 };
 
-const { matrix: small } = clusters({ rows: 300, cols: 5, k: 4, deviation: 2 });
+/** Rows that can also be counts. */
+const positive = ({ matrix }) => ({ ...matrix, data: matrix.data.map(Math.abs) });
+
+const small = positive(clusters({ rows: 300, cols: 5, k: 4, deviation: 2 }));
 
 /** Enough for several blocks, and for the pool. */
-const { matrix: large } = clusters({ rows: 13_000, cols: 17, k: 6, deviation: 3 });
+const large = positive(clusters({ rows: 13_000, cols: 17, k: 6, deviation: 3 }));
 
 function withValue(matrix, row, value) {
   const data = matrix.data.slice();
@@ -32,7 +43,7 @@ function withValue(matrix, row, value) {
   return { ...matrix, data };
 }
 
-for (const [name, { fit, direction, parameters, apply }] of Object.entries(FITS)) {
+for (const [name, { fit, direction, isClustering, parameters, apply }] of Object.entries(FITS)) {
   const outcome = async (rows, options) => {
     const fitted = await fit(rows, { k: 4, iterations: 4, tolerance: 0, ...options });
     return [parameters(fitted), fitted.history, await apply(fitted, rows)];
@@ -72,7 +83,7 @@ for (const [name, { fit, direction, parameters, apply }] of Object.entries(FITS)
         const rows = matrixOf(times(40, (row) => [row % distinct, 3]));
         const fitted = await fit(rows, { k: 5 });
         t.ok(rowsOf(parameters(fitted)[0]).flat().every(Number.isFinite), 'stays finite');
-        t.equal(fitted.unused, 5 - distinct, 'and counts the unused');
+        if (isClustering) t.equal(fitted.unused, 5 - distinct, 'and counts the unused');
       }
     });
 
@@ -92,7 +103,9 @@ for (const [name, { fit, direction, parameters, apply }] of Object.entries(FITS)
       await refuses(t, fit({ ...small, rows: 2 ** 16, cols: 2 ** 16 }, { k }), 'INVALID_DATA');
       await refuses(t, fit({ ...small, data: [...small.data] }, { k }), 'INVALID_DATA');
       await refuses(t, fit(firstRows(small, 0), { k }), 'INVALID_DATA');
-      await refuses(t, fit(small, { k: 301 }), 'INVALID_OPTION', /number of rows/);
+      if (isClustering) {
+        await refuses(t, fit(small, { k: 301 }), 'INVALID_OPTION', /number of rows/);
+      }
       await refuses(t, fit(small, { k: 1.5 }), 'INVALID_OPTION', /Expected k /);
       await refuses(t, fit(small, { k, iteration: 3 }), 'INVALID_OPTION', /'iteration'/);
       await refuses(t, apply(await fit(small, { k }), large), 'INVALID_DATA', /cols/);
