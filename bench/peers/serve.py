@@ -16,6 +16,7 @@ LIBRARIES = {
     "OpenCV": "cv2",
     "FAISS": "faiss",
     "scikit-learn": "sklearn",
+    "gensim": "gensim",
     "NumPy": "numpy",
     "SciPy": "scipy",
 }

@@ -45,6 +45,7 @@ class KMeans(Structure):
 
 
 FLOATS = np.ctypeslib.ndpointer(np.float32, flags="C_CONTIGUOUS")
+DOUBLES = np.ctypeslib.ndpointer(np.float64, flags="C_CONTIGUOUS")
 LABELS = np.ctypeslib.ndpointer(np.uint32, flags="C_CONTIGUOUS")
 SIZE = c_size_t
 
@@ -75,6 +76,16 @@ SIGNATURES = {
     "vl_gmm_get_covariances": [POINTER(c_float), c_void_p],
     "vl_gmm_get_priors": [POINTER(c_float), c_void_p],
     "vl_gmm_delete": [None, c_void_p],
+    "vl_get_rand": [c_void_p],
+    "vl_rand_seed": [None, c_void_p, c_int],
+    "vl_svm_new": [c_void_p, c_int, DOUBLES, SIZE, SIZE, DOUBLES, c_double],
+    "vl_svm_set_loss": [None, c_void_p, c_int],
+    "vl_svm_set_epsilon": [None, c_void_p, c_double],
+    "vl_svm_set_max_num_iterations": [None, c_void_p, SIZE],
+    "vl_svm_train": [None, c_void_p],
+    "vl_svm_get_model": [POINTER(c_double), c_void_p],
+    "vl_svm_get_bias": [c_double, c_void_p],
+    "vl_svm_delete": [None, c_void_p],
 }
 
 
