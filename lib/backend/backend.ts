@@ -219,12 +219,12 @@ export interface Backend {
    * negative count, NaN or over {@link MOST_WORDS} gets NaN.
    */
   inferTopics(topics: Topics, documents: Rows, options: InferenceOptions, gamma: Matrix): void;
-  /** Writes any bounds, less the term in α alone, and adds to any statistics. */
+  /** Writes each document's bound, less the term in α alone, and adds to any statistics. */
   scoreTopics(
     topics: Topics,
     documents: Rows,
     gamma: Matrix,
-    bounds: Float32Array | undefined,
+    bounds: Float32Array,
     statistics?: TopicStatistics,
   ): void;
 

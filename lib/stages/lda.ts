@@ -5,6 +5,7 @@ import type { InferenceOptions, TopicStatistics, Topics } from '../backend/backe
 import { digamma, inverseDigamma, logGamma } from '../maths/gamma.js';
 import {
   addColumnSums,
+  blocksOf,
   type Matrix,
   type Rows,
   rowOf,
@@ -52,30 +53,41 @@ export function inferenceCost({ alpha, inference }: Lda, words: number): number 
 
 export interface LdaTraining extends Lda {
   learnsAlpha: boolean;
-  /** Every document's γ from the last round, in shared memory. Zero before the first. */
-  previous?: Matrix;
+  /** In batch training: every document's γ, in shared memory, after so many rounds. */
+  previous?: { gamma: Matrix; rounds: number };
 }
 
 /**
- * A fresh start lets a document leave the topics that it first fell into, but may end at a worse
- * optimum than last round's. Taking the better of the two means that the bound never falls.
+ * A document that goes on from its last γ never lowers the bound, but seldom leaves the topics that
+ * it first fell into. So each round, one in this many also tries a fresh start.
  */
-function keepBetter(
-  context: Context,
-  lda: Lda,
-  documents: Rows,
-  kept: Matrix,
-  fresh: Matrix,
-  bounds: Float32Array,
-): void {
-  const keptBounds = context.floats('kept bounds', documents.rows);
-  context.backend.inferTopics(lda, documents, { ...lda.inference, iterations: 1 }, kept);
-  context.backend.scoreTopics(lda, documents, kept, keptBounds);
+const DOCUMENTS_A_RESTART = 4;
+
+/** Replaces each γ by that of a fresh start, where that has the better bound. */
+function restart(context: Context, lda: Lda, documents: Rows, gamma: Matrix): void {
+  const fresh = inferGamma(context, lda, documents);
+  const bounds = context.floats('bounds', documents.rows);
+  const freshBounds = context.floats('fresh bounds', documents.rows);
+  context.backend.inferTopics(lda, documents, { ...lda.inference, iterations: 1 }, gamma);
+  context.backend.scoreTopics(lda, documents, gamma, bounds);
+  context.backend.scoreTopics(lda, documents, fresh, freshBounds);
   for (let row = 0; row < documents.rows; row++) {
-    if (keptBounds[row] <= bounds[row]) continue;
-    bounds[row] = keptBounds[row];
-    rowOf(fresh, row).set(rowOf(kept, row));
+    if (freshBounds[row] > bounds[row]) rowOf(gamma, row).set(rowOf(fresh, row));
   }
+}
+
+/** The E-step for a block of documents, of which `first` is the first. */
+function expectGamma(context: Context, lda: LdaTraining, documents: Rows, first: number): Matrix {
+  if (!lda.previous) return inferGamma(context, lda, documents);
+  const { rounds } = lda.previous;
+  const gamma = sliceRows(lda.previous.gamma, first, first + documents.rows);
+  const size = Math.ceil(documents.rows / DOCUMENTS_A_RESTART);
+  const gammas = blocksOf(gamma, size);
+  for (const [index, part] of blocksOf(documents, size).entries()) {
+    if (rounds > 0 && index === rounds % gammas.length) restart(context, lda, part, gammas[index]);
+    else context.backend.inferTopics(lda, part, lda.inference, gammas[index]);
+  }
+  return gamma;
 }
 
 function statisticsIn<Sums extends Float32Array | Float64Array>(sums: Sums, { alpha }: Lda) {
@@ -117,19 +129,10 @@ export const variationalEm = defineLearner<LdaTraining>(import.meta.url, 'LDA', 
   size: ({ beta }) => (beta.rows + 1) * beta.cols,
   cost: (lda) => 2 * inferenceCost(lda, Math.min(lda.beta.rows, 200)),
   accumulate(context, lda, documents, sums, first) {
-    const { backend } = context;
     const { rows } = documents;
-    const gamma = inferGamma(context, lda, documents);
+    const gamma = expectGamma(context, lda, documents, first);
     const bounds = context.floats('bounds', rows);
-    const kept = lda.previous && sliceRows(lda.previous, first, first + rows);
-    if (kept && kept.data[0] !== 0) {
-      backend.scoreTopics(lda, documents, gamma, bounds);
-      keepBetter(context, lda, documents, kept, gamma, bounds);
-      backend.scoreTopics(lda, documents, gamma, undefined, statisticsIn(sums, lda));
-    } else {
-      backend.scoreTopics(lda, documents, gamma, bounds, statisticsIn(sums, lda));
-    }
-    kept?.data.set(gamma.data);
+    context.backend.scoreTopics(lda, documents, gamma, bounds, statisticsIn(sums, lda));
     const prior = logGamma(sum(lda.alpha)) - sum(Array.from(lda.alpha, logGamma));
     return sum(bounds) + rows * prior;
   },
@@ -149,7 +152,9 @@ export const variationalEm = defineLearner<LdaTraining>(import.meta.url, 'LDA', 
     const { beta, totals } = normaliseTopics(expected, lda.beta.rows, lda.beta.cols);
     const means = logProportions.map((total) => total / documents);
     const alpha = lda.learnsAlpha ? updateAlpha(lda.alpha, means) : lda.alpha;
-    return { ...lda, beta, alpha, usage: Float32Array.from(totals, (total) => total / documents) };
+    const usage = Float32Array.from(totals, (total) => total / documents);
+    const previous = lda.previous && { ...lda.previous, rounds: lda.previous.rounds + 1 };
+    return { ...lda, beta, alpha, usage, ...(previous && { previous }) };
   },
 });
 
@@ -197,7 +202,7 @@ export async function learnLda(job: Job, documents: SparseMatrix, options: LdaOp
     usage: new Float32Array(topics),
     inference,
     learnsAlpha: !options.alpha,
-    previous: sharedMatrix(documents.rows, topics),
+    previous: { gamma: sharedMatrix(documents.rows, topics), rounds: 0 },
   };
   const { parameters, history, converged } = await fit(
     job,

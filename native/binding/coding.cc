@@ -85,9 +85,8 @@ void CallScoreTopics(Target target, Call call) {
     statistics = {Elements<float>(Field(call[4], "counts"), documents.cols * gamma.cols),
                   Elements<float>(Field(call[4], "logProportions"), gamma.cols)};
   }
-  float* bounds = call[3].IsUndefined() ? nullptr : Elements<float>(call[3], documents.rows);
   ScoreTopics(target, ReadTopics(call[0], documents, gamma.rows, gamma.cols), documents, gamma,
-              bounds, statistics);
+              Elements<float>(call[3], documents.rows), statistics);
 }
 
 }  // namespace

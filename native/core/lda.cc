@@ -379,7 +379,7 @@ void ScoreTopics(const Topics& topics, const Rows& documents, Matrix<const float
       total = hn::Add(total, access.Load(&workspace.all.gamma[k]));
     });
     total = hn::SumOfLanes(kFloats, total);
-    if (bounds) bounds[row] = Bound(workspace, shift, total);
+    bounds[row] = Bound(workspace, shift, total);
     if (statistics.counts) AddStatistics(workspace, total, sums);
   }
   for (size_t row = 0; row < rows; ++row) {

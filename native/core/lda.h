@@ -48,7 +48,7 @@ struct TopicStatistics {
 };
 
 // Writes each document's variational bound, less the term lnGamma(sum alpha) - sum lnGamma(alpha)
-// that all share, unless `bounds` is null. Adds to the statistics.
+// that all share, and adds to the statistics.
 void ScoreTopics(Target target, const Topics& topics, const Rows& documents,
                  Matrix<const float> gamma, float* bounds, const TopicStatistics& statistics);
 

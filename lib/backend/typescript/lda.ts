@@ -137,7 +137,7 @@ export function scoreTopics(
   topics: Topics,
   documents: Rows,
   gammas: Matrix,
-  bounds: Float32Array | undefined,
+  bounds: Float32Array,
   statistics?: TopicStatistics,
 ): void {
   const workspace = new Workspace(topics, documents);
@@ -151,7 +151,7 @@ export function scoreTopics(
     let bound = -logGamma(sum(gamma));
     for (const k of all) {
       const expected = digamma(gamma[k]) - totalDigamma;
-      if (bounds) bound += (topics.alpha[k] - gamma[k]) * expected + logGamma(gamma[k]);
+      bound += (topics.alpha[k] - gamma[k]) * expected + logGamma(gamma[k]);
       if (statistics) statistics.logProportions[k] += expected;
     }
     for (let entry = 0; entry < words.length; entry++) {
@@ -161,6 +161,6 @@ export function scoreTopics(
         statistics.counts[words[entry] * all.length + k] += (counts[entry] / norm) * weights[k];
       }
     }
-    if (bounds) bounds[row] = bound;
+    bounds[row] = bound;
   }
 }
