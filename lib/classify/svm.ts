@@ -38,13 +38,14 @@ const advance = defineTask(
   (context, input: { problem: SvmProblem; state: SvmState; options: SolverOptions } & Progress) => {
     const { problem, state, options, active } = input;
     const total = input.total ?? listRows(problem.costs, active);
+    const firstSeed = seedFor(options.seed);
     const spans: number[] = [];
     let { epochs } = input;
     let converged = false;
     for (let work = 0; work < MULTIPLY_ADDS_A_TASK && epochs < options.epochs && !converged; ) {
       const isWhole = active.count === total;
       work += 1000 + active.count * (problem.width + 100);
-      context.backend.svmEpoch(problem, state, active, seedFor(seedFor(options.seed) + epochs));
+      context.backend.svmEpoch(problem, state, active, seedFor(firstSeed + epochs));
       epochs++;
       spans.push(Math.max(active.most - active.least, 0));
       if (active.most - active.least > options.tolerance) continue;
