@@ -20,7 +20,7 @@ import {
   precisionRecallSpec,
 } from './charts.js';
 import { Html, html, page, table } from './html.js';
-import { thumbnailsOf, type View } from './thumbnails.js';
+import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
 import { FIGURE_NAMES, percent } from './words.js';
 
 const MOST_CURVES = 40;
@@ -84,7 +84,7 @@ async function mistakesOf(run: Run, { examples, frames, ...scored }: TestSet): P
     label === BACKGROUND ? 'background' : scored.classes[label];
   const cards = mistakes.map(({ row, given }, index) => {
     const name = nameOf(views[index].example, scored.images[row]);
-    return html`<figure title="${name}"><img src="${urls.get(views[index])}" alt="${name}">
+    return html`<figure title="${name}"><img src="${urls.get(views[index]) ?? NO_PICTURE}" alt="${name}">
 <figcaption><b>${nameOfLabel(scored.labels[row])}</b>, taken for ${nameOfLabel(given)}<small>${path.basename(name)}</small></figcaption></figure>`;
   });
   const outline = frames && ' An outline marks the place.';
@@ -113,6 +113,21 @@ ${table(['Figure', 'Value', '95% interval'], overall)}
 ${levels.length > 1 && table(['Using', 'Mean miss rate', 'Mean average precision'], levels)}
 </div>
 ${table(['Class', 'Count', 'Accuracy', 'Miss rate', 'Hits at equal error', 'Average precision'], classes)}`;
+}
+
+function detectionsOf(evaluation: Evaluation, { threshold }: ModelSummary): Html | undefined {
+  const { objectsByClass, objects, objectRecall, falseAlarmsPerImage } = evaluation;
+  if (!objectsByClass) return undefined;
+  const rows = Object.entries(objectsByClass).map(([label, own]) => [
+    label,
+    own.objects,
+    percent(own.objectRecall),
+  ]);
+  const sampled =
+    evaluation.isBackgroundSampled && ' The other figures saw only a sample of the background.';
+  return html`<h2>Detections</h2>
+<p>At the threshold of ${threshold?.toFixed(2)}, they find ${percent(objectRecall)} of ${objects} objects, with ${falseAlarmsPerImage?.toFixed(2)} false alarms an image.${sampled}</p>
+${table(['Class', 'Objects', 'Found'], rows)}`;
 }
 
 /** The images that no figure includes. */
@@ -165,6 +180,7 @@ ${precisionRecall}`;
     'Evaluation',
     html`<p>${evaluation.images} images, ${omitted} left out. Task ${model.task}, preset ${model.preset}, model ${model.hash.slice(0, 12)}.</p>
 ${tablesOf(evaluation)}
+${detectionsOf(evaluation, model)}
 ${charts}
 <h2>Confusion matrix</h2>
 <p>A cell is as dark as its share of its row.</p>

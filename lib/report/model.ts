@@ -23,7 +23,7 @@ import type { Run } from '../training.js';
 import { descriptorsOf, glyphOf } from './glyphs.js';
 import { type Html, html, page, table } from './html.js';
 import type { Square } from './pictures.js';
-import { thumbnailsOf, type View } from './thumbnails.js';
+import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
 
 const MOST_IMAGES = 300;
 const MOST_WORDS = 256;
@@ -132,7 +132,7 @@ async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Ht
     { side: PATCH_SIDE, isCut: true },
   );
   const patch = (view: View) =>
-    html`<img width="${PATCH_SIDE}" height="${PATCH_SIDE}" alt="" src="${urls.get(view)}">`;
+    html`<img width="${PATCH_SIDE}" height="${PATCH_SIDE}" alt="" src="${urls.get(view) ?? NO_PICTURE}">`;
   return sections.map(
     ({ title, level, words }) => html`<h2>${title}: the patches that most excite each word</h2>
 <p>The best from each of ${PATCHES_A_WORD} different images, out of ${found.length}.</p>
@@ -150,13 +150,16 @@ export async function modelPage(
   summary: ModelSummary,
   images?: Inputs,
 ) {
-  const levels = summary.levels.map(({ descriptor, level, coder, inputs, words, topics }) => [
-    `${descriptor} ${level}`,
-    coder,
-    inputs,
-    words,
-    topics || '-',
-  ]);
+  const levels = summary.levels.map(
+    ({ descriptor, level, coder, inputs, words, topics, output }) => [
+      `${descriptor} ${level}`,
+      coder,
+      inputs,
+      words,
+      topics || '-',
+      output,
+    ],
+  );
   const encoder = encoderOf(definition);
   const classes =
     summary.classes.length > 0 &&
@@ -166,7 +169,7 @@ export async function modelPage(
     'Model',
     html`<p>Task ${summary.task}, preset ${summary.preset}, ${summary.dimensions} numbers an image, model ${summary.hash.slice(0, 12)}. At most ${MOST_WORDS} words of a level are drawn.</p>
 <div class="tables">
-${encoder && table(['Level', 'Coder', 'Inputs', 'Words', 'Topics'], levels)}
+${encoder && table(['Level', 'Coder', 'Inputs', 'Words', 'Topics', 'Output'], levels)}
 ${classes}
 </div>
 ${sift && glyphsOf(sift.levels[0])}

@@ -90,6 +90,15 @@ function cloudShapes({ prediction: { clouds = [] } }: Overlay, stroke: number): 
   return html`<g fill="none" stroke-width="${stroke}">${links}<g stroke-width="${2 * stroke}">${square(root, '#fff')}</g></g>`;
 }
 
+/** Each detection's box, in its class's colour, with a white edge that shows on any tint. */
+function detectionShapes({ classes, prediction: { detections = [] } }: Overlay, stroke: number) {
+  return detections.map(({ label, box: { xmin, ymin, xmax, ymax } }) => {
+    const outline = (colour: string, width: number) =>
+      html`<path d="M${xmin} ${ymin}H${xmax}V${ymax}H${xmin}Z" fill="none" stroke="${colour}" stroke-width="${width}"/>`;
+    return [outline('#fff', 2 * stroke), outline(colourOf(classes.indexOf(label)), stroke)];
+  });
+}
+
 interface Overlay {
   limits: ImageLimits;
   classes: readonly string[];
@@ -122,7 +131,7 @@ export const drawOverlays = defineImageTask(
     const captions = paint(picture, overlay);
     const size = Math.max(11, Math.min(width, height) / 30);
     const svg = html`<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" font-family="sans-serif" font-size="${size}">
-${cloudShapes(overlay, size / 12)}${legend(captions, size)}</svg>`;
+${detectionShapes(overlay, size / 5)}${cloudShapes(overlay, size / 12)}${legend(captions, size)}</svg>`;
     return sharpOf(picture)
       .composite([{ input: Buffer.from(svg.markup), limitInputPixels: false }])
       .removeAlpha()

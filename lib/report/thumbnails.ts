@@ -8,7 +8,10 @@ export interface View {
   square?: Square;
 }
 
-/** A data URL for each view. Each image is decoded once; one that has gone since has none. */
+/** An empty picture, for an input that has gone since it was scored, or is not a picture. */
+export const NO_PICTURE = 'data:image/svg+xml,<svg xmlns="http://www.w3.org/2000/svg"/>';
+
+/** A data URL for each view that can be drawn. Each image is decoded once. */
 export async function thumbnailsOf(
   run: Run,
   views: View[],

@@ -4,7 +4,7 @@ import t from 'tap';
 import { REGIONS, stripedScenes } from '../support/annotations.js';
 import { needsChromium, startBrowser } from '../support/browser.js';
 import { draw } from '../support/images.js';
-import { folderOf, smallModel } from '../support/models.js';
+import { folderOf, scenes, smallModel } from '../support/models.js';
 import { Random, times } from '../support/numbers.js';
 
 const LABELS = ['<img src=x id=bad>', '"\'></svg><b id=bad>', '__proto__', '=1&amp;]]>é'];
@@ -85,14 +85,23 @@ t.test('in Chromium', needsChromium, async (t) => {
   });
 
   await t.test('the evaluation of regions', async (t) => {
-    const scenes = stripedScenes(8, [LABELS[0], 'a\nb\u0001']);
-    const examples = scenes.map(({ picture, boxes }) => ({ image: picture, boxes }));
+    const striped = stripedScenes(8, [LABELS[0], 'a\nb\u0001']);
+    const examples = striped.map(({ picture, boxes }) => ({ image: picture, boxes }));
     const regions = await smallModel(REGIONS, examples);
-    await regions.evaluate([...examples.slice(1), { image: scenes[0].picture }], { report: file });
+    await regions.evaluate([...examples.slice(1), { image: striped[0].picture }], { report: file });
     const opened = await open(file);
     await checkWhole(t, opened);
+    t.match(await textsOf(opened.page, 'p'), { 1: /find 100.00% of 7 objects, with 0.1\d false/ });
     const [worst] = await textsOf(opened.page, 'figcaption');
     t.ok(worst.startsWith(`background, taken for ${LABELS[0]}`), 'the object that lost its box');
+  });
+
+  await t.test('a Fisher model with colour', async (t) => {
+    const options = { words: [4, 3], colour: [2], pca: [8], outputs: ['fisher'], coordinates: 1 };
+    await (await smallModel(options)).report(file, { images: scenes(4) });
+    const opened = await open(file);
+    await checkWhole(t, opened);
+    t.equal(await opened.page.locator('figure').count(), 4 + 3 + 2);
   });
 
   await t.test('a model, without and with images', async (t) => {

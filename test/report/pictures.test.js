@@ -33,6 +33,10 @@ t.test("an overlay tints each object, in the upright original's pixels", async (
     }
   }
   const prediction = await model.predict(scenes[0].picture);
+  const box = { xmin: 20, ymin: 60, xmax: 170, ymax: 130 };
+  const detections = [{ label: model.classes[1], score: 1, box }];
+  const outlined = await model.overlay(scenes[0].picture, { ...prediction, detections });
+  near(t, pixelAt(await decoded(outlined), 100, 130), [0, 114, 178], 1, 'a detection is outlined');
   await refuses(
     t,
     model.overlay(
