@@ -60,7 +60,8 @@ export function checkAttached({ data, rows, cols }: Matrix): void {
 
 /** The rows where every thread of a job can read them. Shared memory is used as it is. */
 export async function sharedRows(job: Job, matrix: Matrix): Promise<Matrix> {
-  if (job.isInline || types.isSharedArrayBuffer(matrix.data.buffer)) return matrix;
+  if (types.isSharedArrayBuffer(matrix.data.buffer)) return matrix;
+  if (job.isInline) return { ...matrix, data: matrix.data.slice() }; // The caller may transfer it.
   const copy = await stackRows(blocksOf(matrix, Math.ceil(2 ** 18 / matrix.cols))).catch(
     () => matrix,
   );
