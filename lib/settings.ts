@@ -40,6 +40,7 @@ export const settingsShape = {
   ).describe(
     'what images are scaled down to fit; auto is 320x240, or more if annotations are small',
   ),
+  trim: flag().describe('cut plain borders off each image first'),
   dimensions: integer(0, 4096).describe(
     'the length of a learned projection of the final vector; 0 for none',
   ),
@@ -78,7 +79,9 @@ export const settingsShape = {
   ),
   squareRoots: flag().describe('take square roots of pooled and output histograms'),
   stopWord: flag().describe("delete level 0's word for uniform noise (vq and soft-vq)"),
-  ignoreBlanks: flag().describe('let blank patches cast no votes'),
+  ignoreBlanks: oneOf(['none', 'texture', 'all']).describe(
+    'where blank patches have next to no vote: none, texture (not in the colour stack) or all',
+  ),
 
   outputs: perLevel(oneOf(OUTPUTS)).describe("each level's output: histogram, vlad or fisher"),
   spatialPyramid: perLevel(
@@ -166,6 +169,7 @@ const DEFAULT: Settings = {
   words: [200, 100, 100, 100],
   topics: [0],
   size: 'auto',
+  trim: false,
   dimensions: 0,
   seed: 0,
   descriptor: 'sift',
@@ -187,7 +191,7 @@ const DEFAULT: Settings = {
   varianceFloor: [0.2],
   squareRoots: true,
   stopWord: true,
-  ignoreBlanks: false,
+  ignoreBlanks: 'none',
   outputs: ['histogram'],
   spatialPyramid: ['1x1'],
   outputWeights: [1],

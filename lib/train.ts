@@ -75,6 +75,7 @@ async function lessonFor(
   }
   if (settings.descriptor === 'own')
     throw invalid('descriptor', `sift or phog, for the task ${task}`, 'own');
+  if (settings.trim) throw invalid('trim', `off, for the task ${task}`, true);
   const examples = mixed(training, await job.abortable(annotatedExamples(inputs, options)));
   training.palette = await paletteIn(options);
   const labelling = { palette: training.palette, classes };

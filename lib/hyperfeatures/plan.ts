@@ -51,7 +51,7 @@ function planLevel(settings: Settings, words: number, level: number): LevelPlan 
       varianceFloor: at(settings.varianceFloor, level),
       stopWord: settings.stopWord && isPlainSift,
     },
-    ignoresBlanks: settings.ignoreBlanks,
+    ignoresBlanks: settings.ignoreBlanks !== 'none' && settings.descriptor !== 'own',
     neighbourhood: [x, y, layers],
     topics: topics > 0 ? { document: settings.document, count: topics } : undefined,
     output: {
@@ -92,7 +92,7 @@ export function planFront(settings: Settings): {
   if (bounds[1] < patch)
     throw invalid('size', `at least a patch, ${patch}x${patch}`, settings.size);
   const needs = descriptor.kind === 'own' ? 'maps' : undefined;
-  return { preparation: { bounds, patch, needs }, descriptor };
+  return { preparation: { bounds, patch, needs, trims: settings.trim }, descriptor };
 }
 
 /** Colour changes slowly, so its patches are on every octave only, and overlap by half. */
@@ -109,7 +109,12 @@ function planColour(settings: Settings, patch: number): StreamPlan {
   const levels = settings.colour.filter(Boolean).map((words, level) => {
     const plan = planLevel({ ...settings, topics: [0], stopWord: false }, words, level);
     const pca = level === 0 ? { dimensions: 0, whitening: 0 } : plan.pca;
-    return { ...plan, pca, output: { ...plan.output, weight } };
+    return {
+      ...plan,
+      pca,
+      ignoresBlanks: settings.ignoreBlanks === 'all',
+      output: { ...plan.output, weight },
+    };
   });
   return { descriptor, levels };
 }

@@ -75,6 +75,7 @@ export const descriptorSchema = z.discriminatedUnion('kind', [
 export const preparationSchema = z.object({
   bounds: z.tuple([count, count]).readonly(),
   patch: count,
+  trims: z.boolean().optional(),
   needs: z.enum(['colour', 'maps']).optional(),
   intensity: z
     .object({

@@ -9,6 +9,7 @@ import { type Intensity, leastWhite } from './intensity.js';
 import type { ImageLimits } from './limits.js';
 import { type FeatureMap, isFeatureMaps } from './maps.js';
 import { type ImageSource, type Raster, rangeOf, type Size } from './pixels.js';
+import { cutOut, withoutBorders } from './trim.js';
 
 /** A horizontal strip of an image, which is worked on by itself. */
 export interface Band {
@@ -41,6 +42,8 @@ export interface Preparation {
   patch: number;
   /** What the streams read, if it is more than the grey plane. */
   needs?: 'colour' | 'maps';
+  /** Whether plain borders are cut off first. */
+  trims?: boolean;
   /** What training found in images of more than 8 bits. */
   intensity?: Intensity;
 }
@@ -93,8 +96,9 @@ export async function decodeImage(
   const working = workingSize({ width, height }, preparation);
   // A decoder skips most of the work on a large photo if it may reduce it. It stops at twice the
   // working size, so that our own area averaging shapes the result, whatever the format.
-  const reduced = { width: 2 * working.width, height: 2 * working.height };
-  const raster = await read({ size: width > 3 * working.width ? reduced : undefined });
+  const factor = preparation.trims ? 4 : 2; // Trimming may leave only half of the picture.
+  const reduced = { width: factor * working.width, height: factor * working.height };
+  const raster = await read({ size: width > 1.5 * reduced.width ? reduced : undefined });
   return { raster, original: { width, height }, working, preparation };
 }
 
@@ -105,6 +109,31 @@ const MIXES = [
   { total: 0, green: -0.418688, blue: -0.081312 },
 ];
 
+/** The planes of the picture inside any plain borders, which then counts as the original. */
+function trimmed(context: Context, planes: Matrix[], original: Size, preparation: Preparation) {
+  const { patch } = preparation;
+  const inner = withoutBorders(planes[0], 2 * patch);
+  const scale = scaleWithin(inner, preparation.bounds);
+  const [width, height] = [inner.width, inner.height].map((side) =>
+    Math.max(Math.round(side * scale), patch),
+  );
+  const enlarged = (side: number) => Math.round((side * original.width) / planes[0].cols);
+  return {
+    size: { width, height },
+    original: { width: enlarged(inner.width), height: enlarged(inner.height) },
+    planes: planes.map((plane, index) =>
+      scaled(context, cutOut(plane, inner), { width, height }, index),
+    ),
+  };
+}
+
+function scaled(context: Context, plane: Matrix, { width, height }: Size, index: number): Matrix {
+  if (plane.cols === width && plane.rows === height) return plane;
+  const out = context.matrix(`scaled plane ${index}`, height, width);
+  context.backend.shrink(plane, out);
+  return out;
+}
+
 /** The result is scratch memory. `range` is what its samples were divided by. */
 export function workingImage(
   context: Context,
@@ -113,15 +142,18 @@ export function workingImage(
   if (!raster) return { size, original, planes: [], maps };
   const range = rangeOf(raster, leastWhite(raster, preparation?.intensity));
   const hasColour = preparation?.needs === 'colour' && raster.channels >= 3;
-  const isScaled = size.width !== raster.width || size.height !== raster.height;
   const planes = MIXES.slice(0, hasColour ? 3 : 1).map((mix, index) => {
-    const plane = context.matrix(`plane ${index}`, size.height, size.width);
-    const mixed = isScaled ? context.matrix('unscaled plane', raster.height, raster.width) : plane;
-    context.backend.mixChannels(raster, { ...mix, ...range }, mixed);
-    if (isScaled) context.backend.shrink(mixed, plane);
+    const plane = context.matrix(`plane ${index}`, raster.height, raster.width);
+    context.backend.mixChannels(raster, { ...mix, ...range }, plane);
     return plane;
   });
-  return { size, original, planes, range };
+  if (preparation?.trims) return { ...trimmed(context, planes, original, preparation), range };
+  return {
+    size,
+    original,
+    planes: planes.map((plane, index) => scaled(context, plane, size, index)),
+    range,
+  };
 }
 
 /** What takes lengths in the working image to the original's pixels. */
