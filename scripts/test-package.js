@@ -1,6 +1,6 @@
 // Installs the package as a user would, in an empty folder whose path has a space, and runs the
 // main job there:   npm run test:package [-- tarball | git]
-// `git` installs the last commit, and compiles the addon on the way.
+// The install from git compiles the addon on the way.
 
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
@@ -39,8 +39,13 @@ function installTarball(folder) {
 
 /** @param {string} folder */
 function installFromGit(folder) {
-  const commit = run('git rev-parse HEAD', ROOT).trim();
-  run(`npm install "git+${pathToFileURL(ROOT)}#${commit}"`, folder);
+  // A repository of its own holds the files as they are now, committed or not.
+  const repository = mkdtempSync(path.join(tmpdir(), 'hyperfeatures-git-'));
+  process.on('exit', () => rmSync(repository, { recursive: true, force: true }));
+  run('git init --bare', repository);
+  const git = `git --git-dir="${repository}" --work-tree=. -c user.name=test -c user.email=test`;
+  run(`${git} add --all && ${git} commit --no-gpg-sign --message=snapshot`, ROOT);
+  run(`npm install "git+${pathToFileURL(repository)}"`, folder);
 }
 
 /** @param {string} folder */

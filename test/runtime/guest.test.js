@@ -53,7 +53,7 @@ t.test('memory levels off', async (t) => {
         .toBuffer(),
     ),
   );
-  const heavy = (await smallModel({ coder: 'vq', words: [300] })).toBuffer();
+  const heavy = (await smallModel({ coder: 'vq', words: [700] })).toBuffer();
   async function residentAfter(rounds) {
     for (let round = 0; round < rounds; round++) {
       const loaded = await loadModel(heavy, { threads: 1 });
@@ -63,8 +63,8 @@ t.test('memory levels off', async (t) => {
     }
     return process.memoryUsage.rss();
   }
-  const settled = await residentAfter(700);
-  const growth = (await residentAfter(700)) - settled;
+  const settled = await residentAfter(300);
+  const growth = (await residentAfter(300)) - settled;
   // To keep one copy of each of those models would take 107 MB.
   t.ok(growth < 60e6, `it grew by ${(growth / 1e6).toFixed()} MB`);
 });
