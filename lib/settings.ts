@@ -2,7 +2,7 @@
 // options, the command's flags and the record in a model file all come from this table.
 
 import { z } from 'zod';
-import { REGRESSIONS } from './cloud/regression.js';
+import { REGRESSIONS } from './cloud/basis.js';
 import { OBJECTIVES } from './cloud/search.js';
 import { invalid } from './errors.js';
 import { flag, integer, number, oneOf, seed } from './options.js';
@@ -205,12 +205,12 @@ const DEFAULT: Settings = {
   partitions: [],
   freeParts: 0,
   radius: 'auto',
-  models: 64,
+  models: 128,
   configurations: 5,
   objective: 'nearest',
   regression: 'joint',
-  basisWidth: 1,
-  ridge: 10,
+  basisWidth: 0.3,
+  ridge: 0.1,
   cost: 'auto',
   loss: 'squared-hinge',
   balance: true,
@@ -240,9 +240,13 @@ export const PRESETS = {
     loss: 'hinge',
     balance: false,
     levelWeights: [1],
+    architecture: 4,
+    radius: 60,
     models: 256,
     objective: 'sum',
     regression: 'mixture',
+    basisWidth: 1,
+    ridge: 10,
   },
 } satisfies Record<string, Settings>;
 
@@ -256,7 +260,7 @@ export const CLOUD: Partial<Settings> = {
   layers: 5,
   layersPerOctave: 2,
   stride: 10,
-  iterations: 8,
+  iterations: 3,
 };
 
 const NOT_BY_LEVEL = ['levelWeights', 'partitions', 'colour'];

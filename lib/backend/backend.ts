@@ -174,12 +174,36 @@ export interface Rectangles {
 }
 
 /** The nodes that may fill one part of each root's cloud: the union of some rectangles, or lists. */
-export type Candidates = { count: number; rectangles: Rectangles[] } | Neighbourhoods;
+export type Candidates = Rectangles[] | Neighbourhoods;
 
-/** [roots x anchors]. A search adds to the distances. A choice of -1 is the blank, all-zero node. */
+/** The clouds of one image: each node's descriptor φ, and the candidates of each latent part. */
+export interface Clouds {
+  nodes: Matrix;
+  parts: Candidates[];
+}
+
+/** K models of M anchors z each. A model's anchors share their root. */
+export interface Anchors {
+  /** [K x dimensions] */
+  roots: Matrix;
+  /** For each latent part, [K M x dimensions]. */
+  parts: Matrix[];
+}
+
+/** M. Without parts, a model's anchors are all one. */
+export const anchorsEach = ({ roots, parts }: Anchors) => (parts[0] ?? roots).rows / roots.rows;
+
+/** Some roots, and a model for each. */
+export interface Assignment {
+  roots: Int32Array;
+  models: Int32Array;
+}
+
+/** [roots x anchors] */
 export interface Matches {
   distances: Matrix;
-  choices?: Int32Array;
+  /** For each part, the first of the nearest candidates, or -1 for the all-zero stand-in. */
+  choices?: Int32Array[];
 }
 
 /** The entries that a sparse output needs room for: all, and the spare lanes of a last vector. */
@@ -236,19 +260,10 @@ export interface Backend {
   /** Each row's w . x + b. `weights` is w, then b. */
   svmScores(rows: Matrix, weights: Float32Array, out: Float32Array): void;
 
-  /** For each root and anchor, the nearest candidate: the first of equals, or blank if none. */
-  searchPart(anchors: Codebook, nodes: Matrix, candidates: Candidates, out: Matches): void;
-  /**
-   * The same, one candidate at a time, and only for each root's own group of as many consecutive
-   * anchors as `out` has columns. A root whose group is -1 is passed over.
-   */
-  scanPart(
-    anchors: Matrix,
-    groups: Int32Array,
-    nodes: Matrix,
-    candidates: Neighbourhoods,
-    out: Matches,
-  ): void;
+  /** The least squared distance from every cloud to every anchor. */
+  searchClouds(clouds: Clouds, anchors: Anchors, out: Matches): void;
+  /** The same, one candidate at a time, from some clouds to the anchors of their own models. */
+  scanClouds(clouds: Clouds, anchors: Anchors, assignment: Assignment, out: Matches): void;
   /** x -> exp(scale x), in place. */
-  exponentiate(values: Float32Array, scale: number): void;
+  exponentiate(values: Matrix, scale: number): void;
 }

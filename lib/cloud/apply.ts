@@ -1,13 +1,13 @@
 // A cloud model in use.
 
 import type { WorkingImage } from '../images/working.js';
-import { argMax, type Matrix, range, rowOf, zeros } from '../maths/matrix.js';
+import { type Matrix, range, zeros } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { describe } from '../stages/descriptor.js';
 import type { Nodes } from '../stages/nodes.js';
-import { regress } from './regression.js';
+import { regress } from './basis.js';
 import { cloudsOf } from './scenes.js';
-import { anchorsEach, assignModels, searchAll, searchOwn } from './search.js';
+import { nearestAmong, searchOwn } from './search.js';
 import type { CloudModel } from './train.js';
 
 /** Each patch's logit of each class. */
@@ -18,40 +18,34 @@ export function scorePatches(
 ): Nodes<Matrix> {
   const { descriptor, classifiers, scales, offsets } = model;
   const nodes = describe(context, descriptor, image);
-  const values = zeros(nodes.values.rows, classifiers.length);
+  const roots = Int32Array.from(range(nodes.values.rows));
+  const values = zeros(roots.length, classifiers.length);
   for (const [index, classifier] of classifiers.entries()) {
-    const scores = regress(
-      context,
-      cloudsOf(nodes, { ...classifier, descriptor }),
-      classifier,
-      classifier.weights,
-    );
-    for (const [node, score] of scores.entries())
+    const clouds = cloudsOf(nodes, { ...classifier, descriptor });
+    for (const [node, score] of regress(context, clouds, classifier, roots).entries()) {
       values.data[node * values.cols + index] = scales[index] * score + offsets[index];
+    }
   }
   return { grids: nodes.grids, values };
 }
 
-/** The nodes that one root chose as its parts, for the class's positive anchor that it fits best. */
+/**
+ * Given a root for each class, the nodes that it chose as its parts, for the class's positive
+ * anchor that it fits best. Parts with no candidate are left out.
+ */
 export function chosenParts(
   context: Context,
-  model: CloudModel,
+  { descriptor, classifiers }: CloudModel,
   image: WorkingImage,
-  index: number,
-  root: number,
-): number[] {
-  const { descriptor } = model;
-  const { positive, objective, ...shape } = model.classifiers[index];
-  const clouds = cloudsOf(describe(context, descriptor, image), { ...shape, descriptor });
-  const models = assignModels(
-    searchAll(context, clouds, positive, 'distances'),
-    anchorsEach(positive),
-    objective,
-  );
-  const own = Int32Array.from(range(models.length), (node) => (node === root ? models[root] : -1));
-  const { distances, choices } = searchOwn(context, clouds, positive, own);
-  const member = argMax(rowOf(distances, root).map((distance) => -distance));
-  return choices
-    .map((chosen) => chosen[root * distances.cols + member])
-    .filter((node) => node >= 0);
+  roots: number[],
+): number[][] {
+  const nodes = describe(context, descriptor, image);
+  return classifiers.map((classifier, index) => {
+    const clouds = cloudsOf(nodes, { ...classifier, descriptor });
+    const models = Int32Array.from(range(classifier.positive.roots.rows));
+    const assignment = { roots: models.map(() => roots[index]), models };
+    const { distances, choices } = searchOwn(context, clouds, classifier.positive, assignment);
+    const anchor = nearestAmong(distances.data, 0, distances.data.length);
+    return choices.map((chosen) => chosen[anchor]).filter((node) => node >= 0);
+  });
 }

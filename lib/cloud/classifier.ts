@@ -1,115 +1,96 @@
 // One class's latent classifier, and how it is trained (section 5 of the cloud features paper).
 
-import { type Matrix, mean, range, sum } from '../maths/matrix.js';
-import { Random, seedFor } from '../maths/random.js';
+import { invalid } from '../errors.js';
+import { seedFor } from '../maths/random.js';
 import type { Job } from '../runtime/job.js';
 import { type Shared, sharing, unpack } from '../runtime/shared.js';
 import { defineTask } from '../runtime/task.js';
 import type { Settings } from '../settings.js';
 import type { Descriptor } from '../stages/descriptor.js';
+import { type Basis, type Regression, regress } from './basis.js';
+import { ownArchitecture } from './graph.js';
 import { assignAll, latentKMeans, latentMeans } from './latent-kmeans.js';
-import { type Basis, fitRegression, meanDistance, regress } from './regression.js';
-import { type CloudShape, cloudsIn, type Members, type Scene } from './scenes.js';
+import { fitRegression } from './regression.js';
+import {
+  type CloudGeometry,
+  type CloudShape,
+  cloudsIn,
+  countOf,
+  type Members,
+  membersOf,
+  type Split,
+  thinned,
+} from './scenes.js';
 
-export interface CloudClassifier extends CloudShape, Basis {
-  /** W of eq. 4: a row for each regression, with the constant last. */
-  weights: Matrix;
+export type CloudClassifier = CloudShape & Basis & Regression;
+
+/** Anchors and weights gain little from more clouds each than this... */
+const CLOUDS_AN_ANCHOR = 25;
+/** ...and so few cost nothing. */
+const FEWEST_CLOUDS = 8000;
+
+/** A joint regression's memory grows with the square of its anchors, and its time with the cube. */
+const MOST_JOINT_ANCHORS = 4096;
+
+export function checkCloudSettings(settings: Settings): void {
+  const { regression, models, configurations, architecture } = settings;
+  const hasParts = architecture !== 1 || ownArchitecture(settings) !== undefined;
+  const most = Math.floor(MOST_JOINT_ANCHORS / (hasParts ? 2 * configurations : 2));
+  if (regression === 'joint' && models > most) {
+    throw invalid('models', `at most ${most}, or else the regression 'mixture'`, models);
+  }
 }
 
-/** A scene, and which of its nodes are of one class and which are not. Void nodes are neither. */
-export interface Split {
-  scene: Scene;
-  positives: Int32Array;
-  negatives: Int32Array;
-}
+const sampleFor = (splits: Split[], anchors: number, seed: number) =>
+  thinned(splits, Math.max(CLOUDS_AN_ANCHOR * anchors, FEWEST_CLOUDS), seed);
 
-/** Anchors are means of many clouds, and gain nothing from more than this. */
-const MOST_CLOUDS = 40_000;
-
-/** At most about `most` of the roots, from all their scenes alike. Empty scenes are left out. */
-function thinned(members: Members[], most: number, seed: number): Members[] {
-  const share = most / sum(members.map(({ roots }) => roots.length));
-  const random = new Random(seed);
-  return members
-    .map(({ scene, roots }) => ({ scene, roots: roots.filter(() => random.next() < share) }))
-    .filter(({ roots }) => roots.length > 0);
-}
-
-/** The scenes that the Gaussians' width is measured on. */
-const WIDTH_SCENES = 12;
+/** As many of the labelled clouds as a classifier can use. */
+export const examplesOf = (splits: Split[], { models, configurations, seed }: Settings) =>
+  sampleFor(splits, 2 * models * configurations, seedFor(seed, 'examples'));
 
 export async function learnCloudClassifier(
   job: Job,
-  splits: Split[],
-  descriptor: Descriptor,
-  shape: CloudShape,
+  examples: Split[],
+  geometry: CloudGeometry,
   settings: Settings,
 ): Promise<CloudClassifier> {
   const { objective, regression, configurations, iterations, seed } = settings;
-  const geometry = { ...shape, descriptor };
   const options = { geometry, objective, configurations, iterations, seed };
-  const [positives, negatives] = (['positives', 'negatives'] as const).map((side) =>
-    thinned(
-      splits.map((split) => ({ scene: split.scene, roots: split[side] })),
-      MOST_CLOUDS,
-      seedFor(seed, side),
-    ),
-  );
+  const models = Math.min(settings.models, countOf(examples, 'positives'));
+  const sample = sampleFor(examples, models * configurations, seedFor(seed, 'anchors'));
 
   // L-KMEANS(K, M) over the positive clouds finds the class's configurations...
-  const models = Math.min(settings.models, sum(positives.map(({ roots }) => roots.length)));
-  const positive = (await latentKMeans(job, positives, models, options)).anchors;
+  const positives = membersOf(sample, 'positives');
+  const { anchors: positive } = await latentKMeans(job, positives, models, options);
   // ...and L-KMEANS(1, M) over the negative clouds of each model finds what is mistaken for them.
-  const assigned = await assignAll(job, positive, negatives, options);
-  const negative = (await latentMeans(job, assigned, positive, options)).anchors;
+  const negatives = await assignAll(job, positive, membersOf(sample, 'negatives'), options);
+  const { anchors: negative } = await latentMeans(job, negatives, positive, options);
 
-  const unscaled: Basis = { regression, objective, positive, negative, width: 1 };
-  const distances = await sharing(unscaled, (basis) =>
-    job.all(
-      meanDistance,
-      [positives, negatives]
-        .flatMap((side) => side.slice(0, WIDTH_SCENES / 2))
-        .map((one) => ({ ...one, basis, geometry })),
-    ),
-  );
-  const basis = { ...unscaled, width: settings.basisWidth * (mean(distances) || 1) };
-  const images = splits.map(({ scene, positives, negatives }) => ({
-    scene,
-    roots: Int32Array.from([...positives, ...negatives]),
-    targets: Float32Array.from(range(positives.length + negatives.length), (index) =>
-      index < positives.length ? 1 : 0,
-    ),
-  }));
-  return {
-    ...shape,
-    ...basis,
-    weights: await fitRegression(job, images, basis, geometry, settings.ridge),
-  };
+  const basis = { regression, objective, positive, negative };
+  const fitted = await fitRegression(job, examples, basis, geometry, settings);
+  return { architecture: geometry.architecture, radius: geometry.radius, ...basis, ...fitted };
 }
 
 const scoreScene = defineTask(
   import.meta.url,
   'score',
-  (
-    context,
-    input: { scene: Scene; classifier: Shared<CloudClassifier>; descriptor: Descriptor },
-  ) => {
+  (context, input: Members & { classifier: Shared<CloudClassifier>; descriptor: Descriptor }) => {
     const classifier = unpack(input.classifier);
     const clouds = cloudsIn(input.scene, { ...classifier, descriptor: input.descriptor });
-    return regress(context, clouds, classifier, classifier.weights);
+    return regress(context, clouds, classifier, input.roots);
   },
 );
 
-/** Every node's score, scene by scene. */
-export const scoreScenes = (
+/** The scores of some roots, scene by scene. */
+export const scoreMembers = (
   job: Job,
-  scenes: Scene[],
+  members: Members[],
   descriptor: Descriptor,
   given: CloudClassifier,
 ) =>
   sharing(given, (classifier) =>
     job.all(
       scoreScene,
-      scenes.map((scene) => ({ scene, classifier, descriptor })),
+      members.map((one) => ({ ...one, classifier, descriptor })),
     ),
   );

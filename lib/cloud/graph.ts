@@ -7,17 +7,16 @@
 // or lower side. On the root's own layer, which must leave out the root, each quadrant instead
 // takes one of the four half-axes: the upper left takes the left one, and so on clockwise.
 
-import type { Candidates, Neighbourhoods, NodeBlock, Rectangles } from '../backend/backend.js';
+import type { NodeBlock, Rectangles } from '../backend/backend.js';
 import { range } from '../maths/matrix.js';
-import { type Axis, centreOf, countNodes, type Grid, memoByGrids } from '../stages/nodes.js';
+import { type Axis, centreOf, type Grid, memoByGrids } from '../stages/nodes.js';
 
 export const PARTITIONS = 12;
 
 /** For each latent part, the partitions that may fill it. */
 export type Architecture = number[][];
 
-export const eachOf = (partitions: readonly number[]): Architecture =>
-  partitions.map((one) => [one]);
+const eachOf = (partitions: readonly number[]): Architecture => partitions.map((one) => [one]);
 
 /** The paper's Arc1 to Arc4: the root alone, with details, with context, and with both. */
 export const ARCS: Architecture[] = [
@@ -27,8 +26,11 @@ export const ARCS: Architecture[] = [
   [0, 1, 2, 3, 8, 9, 10, 11],
 ].map(eachOf);
 
-/** The unpartitioned form: each part may be any neighbour. */
-export const freeParts = (count: number): Architecture => range(count).map(() => range(PARTITIONS));
+/** What the settings ask for in place of Arc1 to Arc4, if anything. A free part is any neighbour. */
+export function ownArchitecture(settings: { partitions: number[]; freeParts: number }) {
+  if (settings.freeParts > 0) return range(settings.freeParts).map(() => range(PARTITIONS));
+  return settings.partitions.length > 0 ? eachOf(settings.partitions) : undefined;
+}
 
 export interface GraphSettings {
   /** t, in pixels of the root's layer. */
@@ -80,40 +82,16 @@ function rectanglesOf(grids: readonly Grid[], partition: number, steps: number):
   });
 }
 
-/** The candidates of one part, as rectangles. */
-export const rectanglesFor = (
+/** The candidates of each part. */
+export function partsOf(
   grids: readonly Grid[],
-  part: number[],
+  architecture: Architecture,
   { radius, stride }: GraphSettings,
-) =>
-  memoByGrids(grids, `rectangles ${part} ${radius / stride}`, () => ({
-    count: countNodes(grids),
-    rectangles: part.flatMap((partition) => rectanglesOf(grids, partition, radius / stride)),
-  }));
-
-/** The same candidates as lists. */
-export function listsOf(candidates: Candidates): Neighbourhoods {
-  if (!('rectangles' in candidates)) return candidates;
-  const { count, rectangles } = candidates;
-  const runs: number[] = [];
-  const offsets = new Int32Array(count + 1);
-  for (let root = 0; root < count; root++) {
-    for (const { roots, nodes, across, down } of rectangles) {
-      const row = Math.floor((root - roots.first) / roots.columns);
-      if (row < 0 || row >= roots.rows) continue;
-      const column = root - roots.first - row * roots.columns;
-      for (let y = down[2 * row]; y < down[2 * row + 1]; y++) {
-        const start = nodes.first + y * nodes.columns;
-        runs.push(start + across[2 * column], start + across[2 * column + 1]);
-      }
-    }
-    offsets[root + 1] = runs.length / 2;
-  }
-  return { count, offsets, runs: new Int32Array(runs) };
-}
-
-/** Each root as the only candidate of its own first part. */
-export function rootsOnly(count: number): Neighbourhoods {
-  const offsets = Int32Array.from({ length: count + 1 }, (_, root) => root);
-  return { count, offsets, runs: Int32Array.from({ length: 2 * count }, (_, at) => (at + 1) >> 1) };
+): Rectangles[][] {
+  const steps = radius / stride;
+  return architecture.map((part) =>
+    memoByGrids(grids, `rectangles ${part} ${steps}`, () =>
+      part.flatMap((partition) => rectanglesOf(grids, partition, steps)),
+    ),
+  );
 }

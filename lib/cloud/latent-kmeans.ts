@@ -1,25 +1,16 @@
 // L-KMEANS(K, M) (eq. 7): k-means in which each cloud first picks its configuration for each
 // anchor. Assigning, picking and taking means each lower the same squared cost, so it never rises.
 
-import { argMax, type Matrix, range, rowOf, takeRows, zeros } from '../maths/matrix.js';
-import { Random, seedFor } from '../maths/random.js';
-import type { Context } from '../runtime/context.js';
+import { type Anchors, anchorsEach } from '../backend/backend.js';
+import { type Matrix, sum, takeRows, zeros } from '../maths/matrix.js';
 import type { Job } from '../runtime/job.js';
 import { type Shared, sharing, stackRows, unpack } from '../runtime/shared.js';
 import { defineTask } from '../runtime/task.js';
 import { centresOf } from '../stages/codes.js';
 import { seedCentres } from '../stages/seeding.js';
-import { listsOf } from './graph.js';
+import { type Assigned, moveAnchors, type Pulls, scatterAnchors } from './anchors.js';
 import { type CloudGeometry, cloudsIn, type Members } from './scenes.js';
-import {
-  type Anchors,
-  anchorsEach,
-  assignModels,
-  costOf,
-  type Objective,
-  searchAll,
-  searchOwn,
-} from './search.js';
+import { assignModels, nearestAmong, type Objective, searchAll, searchOwn } from './search.js';
 
 export interface LatentOptions {
   geometry: CloudGeometry;
@@ -30,17 +21,10 @@ export interface LatentOptions {
   seed: number;
 }
 
-/** Roots, with the model of each. */
-export interface Assigned extends Members {
-  models: Int32Array;
-}
-
-/** Which configurations pull on which anchors. */
-interface Picks {
-  anchors: number[];
-  /** For the root and then for each part, the node in each configuration. */
-  nodes: number[][];
-  cost: number;
+export interface LatentFit {
+  anchors: Anchors;
+  /** The cost before each update. */
+  history: number[];
 }
 
 interface Step {
@@ -48,192 +32,78 @@ interface Step {
   options: LatentOptions;
 }
 
-export const assignMembers = defineTask(
+const assignScene = defineTask(
   import.meta.url,
   'assign',
-  (context, input: Step & Members): Int32Array => {
+  (context, { scene, roots, options, ...input }: Step & Members): Int32Array => {
     const anchors = unpack(input.anchors);
-    const distances = searchAll(
-      context,
-      cloudsIn(input.scene, input.options.geometry),
-      anchors,
-      'distances',
-    );
-    return assignModels(
-      takeRows(distances, input.roots),
-      anchorsEach(anchors),
-      input.options.objective,
-    );
+    const distances = searchAll(context, cloudsIn(scene, options.geometry), anchors);
+    return assignModels(distances, roots, anchorsEach(anchors), options.objective);
   },
 );
 
-const pickConfigurations = defineTask(
-  import.meta.url,
-  'pick',
-  (context, input: Step & Assigned): Picks => {
-    const { scene, roots, models, options } = input;
-    const anchors = unpack(input.anchors);
-    const each = anchorsEach(anchors);
-    const groups = new Int32Array(scene.nodes.rows).fill(-1);
-    for (const [index, root] of roots.entries()) groups[root] = models[index];
-    const { distances, choices } = searchOwn(
-      context,
-      cloudsIn(scene, options.geometry),
-      anchors,
-      groups,
-    );
-
-    const picks: Picks = { anchors: [], nodes: range(choices.length + 1).map(() => []), cost: 0 };
-    for (const root of roots) {
-      picks.cost += costOf(distances.data, root * each, each, options.objective);
-      const pulled =
-        options.objective === 'sum'
-          ? range(each)
-          : [argMax(rowOf(distances, root).map((one) => -one))];
-      for (const member of pulled) {
-        picks.anchors.push(groups[root] * each + member);
-        picks.nodes[0].push(root);
-        for (const [part, chosen] of choices.entries())
-          picks.nodes[part + 1].push(chosen[root * each + member]);
-      }
-    }
-    return picks;
-  },
-);
-
-/** The first picks: each root pulls one of its model's anchors, with a random configuration. */
-const pickAtRandom = defineTask(
-  import.meta.url,
-  'pick at random',
-  (
-    context,
-    { scene, roots, models, options, each }: Assigned & { options: LatentOptions; each: number },
-  ): Picks => {
-    const random = new Random(seedFor(options.seed, roots.length, scene.nodes.data[0]));
-    const parts = cloudsIn(scene, options.geometry).parts.map((candidates) => {
-      const { offsets, runs } = context.derived(candidates, () => listsOf(candidates));
-      return Array.from(roots, (root) => {
-        const own = range(offsets[root + 1] - offsets[root]).map(
-          (run) => 2 * (offsets[root] + run),
-        );
-        const filled = own.filter((at) => runs[at] < runs[at + 1]);
-        const at = filled[random.below(filled.length)];
-        return at === undefined ? -1 : runs[at] + random.below(runs[at + 1] - runs[at]);
-      });
-    });
-    return {
-      anchors: Array.from(models, (model) => model * each + random.below(each)),
-      nodes: [[...roots], ...parts],
-      cost: 0,
-    };
-  },
-);
-
-interface Pulls {
-  nodes: Matrix;
-  anchors: number[];
-  chosen: number[];
-}
-
-/** Moves each row of `old` to the mean of the first `most` nodes that pull it, if any do. */
-const takeMeans = defineTask(
-  import.meta.url,
-  'means',
-  (
-    _,
-    { old, pulls, shared, most }: { old: Matrix; pulls: Pulls[]; shared: number; most: number },
-  ) => {
-    const { cols } = old;
-    const sums = new Float64Array(old.data.length);
-    const counts = new Float64Array(old.rows);
-    for (const { nodes, anchors, chosen } of pulls) {
-      for (const [index, node] of chosen.entries()) {
-        const row = Math.floor(anchors[index] / shared);
-        if (counts[row] === most) continue;
-        counts[row]++;
-        for (let d = 0; node >= 0 && d < cols; d++)
-          sums[row * cols + d] += nodes.data[node * cols + d];
-      }
-    }
-    const data = old.data.map((value, at) => {
-      const count = counts[Math.floor(at / cols)];
-      return count > 0 ? sums[at] / count : value;
-    });
-    return { ...old, data };
-  },
-);
-
-async function moveAnchors(
-  job: Job,
-  anchors: Anchors,
-  members: Members[],
-  picks: Picks[],
-  most = Number.POSITIVE_INFINITY,
-) {
-  const inputs = [anchors.roots, ...anchors.parts].map((old, part) => ({
-    old,
-    pulls: picks.map((one, index) => ({
-      nodes: members[index].scene.nodes,
-      anchors: one.anchors,
-      chosen: one.nodes[part],
-    })),
-    shared: part === 0 ? anchorsEach(anchors) : 1,
-    most: part === 0 ? Number.POSITIVE_INFINITY : most,
-  }));
-  const [roots, ...parts] = await job.all(takeMeans, inputs);
-  return { roots, parts };
-}
-
-/** Starts each anchor at one configuration of one of its model's clouds. */
-async function scatter(
-  job: Job,
-  anchors: Anchors,
-  assigned: Assigned[],
-  options: LatentOptions,
-): Promise<Anchors> {
-  const each = anchorsEach(anchors);
-  const picks = await job.all(
-    pickAtRandom,
-    assigned.map((one) => ({ ...one, options, each })),
-  );
-  return moveAnchors(job, anchors, assigned, picks, 1);
-}
-
+/** Gives each cloud its cheapest model. */
 export async function assignAll(
   job: Job,
-  anchors: Anchors,
+  given: Anchors,
   members: Members[],
   options: LatentOptions,
 ): Promise<Assigned[]> {
-  const models = await sharing(anchors, (shared) =>
+  const models = await sharing(given, (anchors) =>
     job.all(
-      assignMembers,
-      members.map(({ scene, roots }) => ({ scene, roots, anchors: shared, options })),
+      assignScene,
+      members.map((one) => ({ ...one, anchors, options })),
     ),
   );
   return members.map((one, index) => ({ ...one, models: models[index] }));
 }
 
+const pickConfigurations = defineTask(
+  import.meta.url,
+  'pick',
+  (context, input: Step & Assigned): { pulls: Pulls[]; cost: number } => {
+    const { scene, roots, models, options } = input;
+    const clouds = cloudsIn(scene, options.geometry);
+    const { distances, choices } = searchOwn(context, clouds, unpack(input.anchors), input);
+    const { data, cols: each } = distances;
+    // The pairs of a cloud and an anchor that count, as places in `distances`.
+    const pairs =
+      options.objective === 'sum'
+        ? Int32Array.from(data.keys())
+        : roots.map((_, row) => nearestAmong(data, row * each, each));
+    const rows = pairs.map((pair) => models[Math.floor(pair / each)] * each + (pair % each));
+    const parts = choices.map((chosen) => ({ rows, nodes: pairs.map((pair) => chosen[pair]) }));
+    return {
+      pulls: [{ rows: models, nodes: roots }, ...parts],
+      cost: pairs.reduce((total, pair) => total + data[pair], 0),
+    };
+  },
+);
+
+/** The relative fall of the cost at which to stop. */
 const TOLERANCE = 2e-3;
 
+/** `reassign` is absent where the clouds keep their models. */
 async function iterate(
   job: Job,
   start: Anchors,
-  assign: (anchors: Anchors) => Promise<Assigned[]>,
+  first: Assigned[],
   options: LatentOptions,
-) {
+  reassign?: (anchors: Anchors) => Promise<Assigned[]>,
+): Promise<LatentFit> {
   const history: number[] = [];
-  let anchors = start;
+  let anchors = await job.run(scatterAnchors, { anchors: start, assigned: first, ...options });
   while (history.length < options.iterations) {
-    const assigned = await assign(anchors);
+    const assigned = (await reassign?.(anchors)) ?? first;
     const picks = await sharing(anchors, (shared) =>
       job.all(
         pickConfigurations,
         assigned.map((one) => ({ ...one, anchors: shared, options })),
       ),
     );
-    anchors = await moveAnchors(job, anchors, assigned, picks);
-    const cost = picks.reduce((total, one) => total + one.cost, 0);
+    const pulls = picks.map((one) => one.pulls);
+    anchors = await moveAnchors(job, anchors, assigned, pulls);
+    const cost = sum(picks.map((one) => one.cost));
     const fall = (history.at(-1) ?? Number.POSITIVE_INFINITY) - cost;
     history.push(cost);
     if (fall <= TOLERANCE * cost) break;
@@ -241,52 +111,42 @@ async function iterate(
   return { anchors, history };
 }
 
-const nearestRoots = defineTask(
+const assignByRoots = defineTask(
   import.meta.url,
-  'nearest roots',
-  (context: Context, input: Members & { centres: Matrix }) => {
-    const rows = takeRows(input.scene.nodes, input.roots);
+  'assign by roots',
+  (context, { scene, roots, centres }: Members & { centres: Matrix }) => {
+    const rows = takeRows(scene.nodes, roots);
     const models = new Int32Array(rows.rows);
-    context.backend.nearest(centresOf(context, input.centres, rows), rows, models);
+    context.backend.nearest(centresOf(context, centres, rows), rows, models);
     return models;
   },
 );
 
-/** L-KMEANS(K, M) on some clouds. `history` is the cost before each update. */
+/** L-KMEANS(K, M) on some clouds. It starts from k-means++ on their roots. */
 export async function latentKMeans(
   job: Job,
   members: Members[],
-  models: number,
+  count: number,
   options: LatentOptions,
-) {
+): Promise<LatentFit> {
   const all = await stackRows(members.map(({ scene, roots }) => takeRows(scene.nodes, roots)));
-  const centres = await seedCentres(job, all, models, options.seed);
-  const nearest = await job.all(
-    nearestRoots,
+  const centres = await seedCentres(job, all, count, options.seed);
+  const models = await job.all(
+    assignByRoots,
     members.map((one) => ({ ...one, centres })),
   );
-  const parts = options.geometry.architecture.map(() =>
-    zeros(models * options.configurations, all.cols),
+  const assigned = members.map((one, index) => ({ ...one, models: models[index] }));
+  const anchors = count * options.configurations;
+  const parts = options.geometry.architecture.map(() => zeros(anchors, all.cols));
+  return iterate(job, { roots: centres, parts }, assigned, options, (current) =>
+    assignAll(job, current, members, options),
   );
-  const assigned = members.map((one, index) => ({ ...one, models: nearest[index] }));
-  const start = await scatter(job, { roots: centres, parts }, assigned, options);
-  return iterate(job, start, (anchors) => assignAll(job, anchors, members, options), options);
 }
 
-/**
- * L-KMEANS(1, M) on the clouds of each model, all at once. A model that has none keeps the anchors
- * of `fallback`.
- */
-export async function latentMeans(
+/** L-KMEANS(1, M) on the clouds of each model, all at once. A model with none keeps `fallback`. */
+export const latentMeans = (
   job: Job,
   assigned: Assigned[],
   fallback: Anchors,
   options: LatentOptions,
-) {
-  return iterate(
-    job,
-    await scatter(job, fallback, assigned, options),
-    async () => assigned,
-    options,
-  );
-}
+) => iterate(job, fallback, assigned, options);

@@ -1,12 +1,13 @@
 // An image's nodes, as training keeps them.
 
+import type { Clouds } from '../backend/backend.js';
 import type { Size } from '../images/pixels.js';
-import type { Matrix } from '../maths/matrix.js';
+import { type Matrix, sum } from '../maths/matrix.js';
+import { Random } from '../maths/random.js';
 import { type Descriptor, patchOf } from '../stages/descriptor.js';
 import type { Nodes } from '../stages/nodes.js';
 import { pyramidOf } from '../stages/pyramid.js';
-import { type Architecture, rectanglesFor } from './graph.js';
-import type { Clouds } from './search.js';
+import { type Architecture, partsOf } from './graph.js';
 
 export interface Scene {
   /** The working image's size, from which any thread can lay the grids out again. */
@@ -30,7 +31,7 @@ export function cloudsOf(
   { descriptor, architecture, radius }: CloudGeometry,
 ): Clouds {
   const graph = { radius, stride: descriptor.stride };
-  return { nodes: values, parts: architecture.map((part) => rectanglesFor(grids, part, graph)) };
+  return { nodes: values, parts: partsOf(grids, architecture, graph) };
 }
 
 export function cloudsIn({ size, nodes }: Scene, geometry: CloudGeometry): Clouds {
@@ -42,4 +43,36 @@ export function cloudsIn({ size, nodes }: Scene, geometry: CloudGeometry): Cloud
 export interface Members {
   scene: Scene;
   roots: Int32Array;
+}
+
+/** A scene, and which of its nodes are of one class and which are not. Void nodes are neither. */
+export interface Split {
+  scene: Scene;
+  positives: Int32Array;
+  negatives: Int32Array;
+}
+
+export const SIDES = ['positives', 'negatives'] as const;
+export type Side = (typeof SIDES)[number];
+
+/** The positives, and then the negatives. */
+export const rootsOf = ({ positives, negatives }: Split) =>
+  Int32Array.from([...positives, ...negatives]);
+
+export const countOf = (splits: Split[], side: Side) => sum(splits.map((one) => one[side].length));
+
+export const membersOf = (splits: Split[], side: Side): Members[] =>
+  splits
+    .map((split) => ({ scene: split.scene, roots: split[side] }))
+    .filter(({ roots }) => roots.length > 0);
+
+/** At most about `most` roots of each side, from all the scenes alike. */
+export function thinned(splits: Split[], most: number, seed: number): Split[] {
+  const random = new Random(seed);
+  const [ofPositives, ofNegatives] = SIDES.map((side) => most / countOf(splits, side));
+  return splits.map(({ scene, positives, negatives }) => ({
+    scene,
+    positives: positives.filter(() => random.next() < ofPositives),
+    negatives: negatives.filter(() => random.next() < ofNegatives),
+  }));
 }

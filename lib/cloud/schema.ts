@@ -1,24 +1,23 @@
 // What a stored cloud model must be.
 
 import { z } from 'zod';
+import { anchorsEach } from '../backend/backend.js';
 import { matrix, vector } from '../formats/tensors.js';
 import { descriptorSchema, preparationSchema } from '../hyperfeatures/schema.js';
 import { integer } from '../options.js';
 import { lengthOf, patchOf } from '../stages/descriptor.js';
+import { REGRESSIONS, shapeOf } from './basis.js';
 import type { CloudClassifier } from './classifier.js';
 import { PARTITIONS } from './graph.js';
-import { REGRESSIONS } from './regression.js';
-import { anchorsEach, OBJECTIVES } from './search.js';
+import { OBJECTIVES } from './search.js';
 
-const anchors = z.object({ roots: matrix, parts: z.array(matrix) });
+const anchorsSchema = z.object({ roots: matrix, parts: z.array(matrix) });
 
-function shapesAgree(
-  { architecture, regression, positive, negative, weights }: CloudClassifier,
-  length: number,
-): boolean {
+function shapesAgree(classifier: CloudClassifier, length: number): boolean {
+  const { architecture, positive, negative, weights } = classifier;
   const models = positive.roots.rows;
   const each = anchorsEach(positive);
-  const groups = regression === 'mixture' ? models : 1;
+  const { groups, anchors } = shapeOf(classifier);
   const sidesAgree = [positive, negative].every(
     ({ roots, parts }) =>
       roots.rows === models &&
@@ -27,10 +26,7 @@ function shapesAgree(
       parts.every(({ rows, cols }) => rows === models * each && cols === length),
   );
   return (
-    sidesAgree &&
-    Number.isInteger(each) &&
-    weights.rows === groups &&
-    weights.cols === (2 * models * each) / groups + 1
+    sidesAgree && Number.isInteger(each) && weights.rows === groups && weights.cols === anchors + 1
   );
 }
 
@@ -45,8 +41,8 @@ export const cloudSchema = z
         radius: z.number().positive(),
         regression: z.enum(REGRESSIONS),
         objective: z.enum(OBJECTIVES),
-        positive: anchors,
-        negative: anchors,
+        positive: anchorsSchema,
+        negative: anchorsSchema,
         width: z.number().positive(),
         weights: matrix,
       }),

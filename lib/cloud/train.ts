@@ -1,26 +1,24 @@
 // Trains a latent classifier for each class, on the patches of annotated images.
 
 import { readTruth } from '../annotations/truth.js';
-import { BACKGROUND, calibrate } from '../classify/calibration.js';
-import { type Labelling, labelSites } from '../classify/sites.js';
+import { type Labelling, labelSites, type SiteLabels } from '../classify/sites.js';
 import { HyperfeaturesError } from '../errors.js';
 import type { Example } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageTask } from '../images/stream.js';
 import { decodeImage, type Preparation, scaleToOriginal, workingImage } from '../images/working.js';
-import { zeros } from '../maths/matrix.js';
 import { sharedMatrix } from '../runtime/shared.js';
-import { defineTask } from '../runtime/task.js';
 import { type Descriptor, describe } from '../stages/descriptor.js';
 import { framesOf } from '../stages/nodes.js';
 import type { Training } from '../training.js';
 import {
   type CloudClassifier,
+  checkCloudSettings,
+  examplesOf,
   learnCloudClassifier,
-  type Split,
-  scoreScenes,
 } from './classifier.js';
-import { chooseShape } from './selection.js';
+import type { Scene, Split } from './scenes.js';
+import { validate } from './validation.js';
 
 export interface CloudModel {
   preparation: Preparation;
@@ -33,6 +31,8 @@ export interface CloudModel {
 }
 
 type Front = Pick<CloudModel, 'preparation' | 'descriptor'>;
+
+type LabelledScene = SiteLabels & { scene: Scene };
 
 const describeScenes = defineImageTask(
   import.meta.url,
@@ -48,8 +48,6 @@ const describeScenes = defineImageTask(
   },
 );
 
-type LabelledScene = Awaited<ReturnType<typeof loadScenes>>[number];
-
 async function loadScenes(
   training: Training,
   examples: Example[],
@@ -57,7 +55,7 @@ async function loadScenes(
   labelling: Labelling,
 ) {
   const { sampleImages, memory } = training.settings;
-  const scenes = [];
+  const scenes: LabelledScene[] = [];
   let bytes = 0;
   for await (const { value } of training.mapImages('describing', describeScenes, examples, {
     ...front,
@@ -81,44 +79,6 @@ function splitBy(label: string, { scene, sites, labels }: LabelledScene): Split 
   return { scene, positives: side(true), negatives: side(false) };
 }
 
-/** A regression on 0 and 1 becomes a score around the SVM's ±1, which calibration starts from. */
-const STRETCH = 4;
-
-const calibrateScenes = defineTask(
-  import.meta.url,
-  'calibrate',
-  (
-    _,
-    {
-      classes,
-      scenes,
-      scores,
-    }: { classes: string[]; scenes: LabelledScene[]; scores: Float32Array[][] },
-  ) => {
-    const labels = Int32Array.from(
-      scenes.flatMap((scene) =>
-        scene.labels.map((label) => (label === undefined ? BACKGROUND : classes.indexOf(label))),
-      ),
-    );
-    const values = scenes.flatMap(({ sites }, index) =>
-      sites.flatMap((site) => scores.map((ofClass) => STRETCH * (ofClass[index][site] - 0.5))),
-    );
-    const matrix = {
-      ...zeros(0, classes.length),
-      rows: labels.length,
-      data: Float32Array.from(values),
-    };
-    const { scales, offsets } = calibrate(matrix, labels, { hasBackground: true, balance: false });
-    return {
-      scales: Float32Array.from(scales, (scale) => STRETCH * scale),
-      offsets: Float32Array.from(
-        offsets,
-        (offset, index) => offset - 0.5 * STRETCH * scales[index],
-      ),
-    };
-  },
-);
-
 /** `examples` are in random order. */
 export async function learnClouds(
   training: Training,
@@ -128,6 +88,7 @@ export async function learnClouds(
 ): Promise<CloudModel> {
   const { job, settings } = training;
   const { descriptor } = front;
+  checkCloudSettings(settings);
   const scenes = await loadScenes(training, examples, front, labelling);
   const found = new Set(scenes.flatMap(({ labels }) => labels));
   const classes = [...found].filter((label) => label !== undefined).sort();
@@ -140,27 +101,19 @@ export async function learnClouds(
   }
 
   const classifiers: CloudClassifier[] = [];
-  const scores: Float32Array[][] = [];
-  for (const label of classes) {
-    const splits = scenes.map((scene) => splitBy(label, scene));
+  const scales = new Float32Array(classes.length);
+  const offsets = new Float32Array(classes.length);
+  for (const [index, label] of classes.entries()) {
     const report = () => training.progress('learning classes', classifiers.length, classes.length);
     report();
-    const shape = await chooseShape(job, splits, descriptor, settings, report);
-    const classifier = await learnCloudClassifier(job, splits, descriptor, shape, settings);
-    classifiers.push(classifier);
-    scores.push(
-      await scoreScenes(
-        job,
-        scenes.map(({ scene }) => scene),
-        descriptor,
-        classifier,
-      ),
+    const splits = scenes.map((scene) => splitBy(label, scene));
+    const { geometry, scale, offset } = await validate(job, splits, descriptor, settings, report);
+    classifiers.push(
+      await learnCloudClassifier(job, examplesOf(splits, settings), geometry, settings),
     );
+    scales[index] = scale;
+    offsets[index] = offset;
+    report();
   }
-  return {
-    ...front,
-    classes,
-    classifiers,
-    ...(await job.run(calibrateScenes, { classes, scenes, scores })),
-  };
+  return { ...front, classes, classifiers, scales, offsets };
 }

@@ -1,14 +1,6 @@
 import type { z } from 'zod';
-import type { Candidates } from '../backend/backend.js';
-import {
-  ARCS,
-  type Architecture,
-  eachOf,
-  freeParts,
-  rectanglesFor,
-  rootsOnly,
-} from '../cloud/graph.js';
-import { searchPart } from '../cloud/search.js';
+import type { Anchors, Candidates, Clouds, Matches } from '../backend/backend.js';
+import { ARCS, ownArchitecture, partsOf } from '../cloud/graph.js';
 import { invalid } from '../errors.js';
 import { blocksOf, type Matrix, range, rowOf, zeros } from '../maths/matrix.js';
 import { flag, integer, number, parseOptions, runShape } from '../options.js';
@@ -53,8 +45,9 @@ export interface LatentMatches {
 }
 
 function listed(lists: ArrayLike<number>[], nodes: number): Candidates {
-  if (lists?.length !== nodes)
+  if (!Array.isArray(lists) || lists.length !== nodes) {
     throw invalid('each part of neighbours', `${nodes} lists`, lists, 'INVALID_DATA');
+  }
   const offsets = new Int32Array(nodes + 1);
   const runs: number[] = [];
   for (const [root, list] of lists.entries()) {
@@ -77,8 +70,8 @@ function listed(lists: ArrayLike<number>[], nodes: number): Candidates {
 const shape = {
   ...runShape,
   architecture: integer(1, 4).default(4),
-  partitions: settingsShape.partitions.optional(),
-  freeParts: settingsShape.freeParts.optional(),
+  partitions: settingsShape.partitions.default([]),
+  freeParts: settingsShape.freeParts.default(0),
   radius: number(0, 1e6).default(30),
   choices: flag().default(true),
 };
@@ -88,8 +81,9 @@ function candidatesOf(
   nodes: number,
   options: z.output<z.ZodObject<typeof shape>>,
 ): Candidates[] {
-  if ('neighbours' in source && Array.isArray(source.neighbours))
+  if ('neighbours' in source && Array.isArray(source.neighbours)) {
     return source.neighbours.map((lists) => listed(lists, nodes));
+  }
   const { grids, stride } = (source as Descriptors).layout ?? {};
   if (!grids || countNodes(grids) !== nodes) {
     throw invalid(
@@ -99,60 +93,52 @@ function candidatesOf(
       'INVALID_DATA',
     );
   }
-  const { partitions, radius } = options;
-  const architecture: Architecture = options.freeParts
-    ? freeParts(options.freeParts)
-    : partitions
-      ? eachOf(partitions)
-      : ARCS[options.architecture - 1];
-  return architecture.map((part) => rectanglesFor(grids, part, { radius, stride }));
+  const architecture = ownArchitecture(options) ?? ARCS[options.architecture - 1];
+  return partsOf(grids, architecture, { radius: options.radius, stride });
 }
 
-/** Searches for the anchors from `first` on, and writes their columns of the results. */
-const searchStrip = defineTask(
-  import.meta.url,
-  'search',
-  (
-    context,
-    input: {
-      nodes: Matrix;
-      parts: Candidates[];
-      anchors: Matrix;
-      first: number;
-      out: LatentMatches;
-    },
-  ) => {
-    const { nodes, anchors, first, out } = input;
-    const isWhole = anchors.rows === out.distances.cols;
-    const distances = isWhole
-      ? out.distances
-      : context.matrix('distances', nodes.rows, anchors.rows);
-    if (!isWhole) distances.data.fill(0);
-    const place = (strip: Float32Array | Int32Array, whole: Float32Array | Int32Array) => {
-      for (let node = 0; !isWhole && node < nodes.rows; node++) {
-        whole.set(
-          strip.subarray(node * anchors.rows, (node + 1) * anchors.rows),
-          node * out.distances.cols + first,
-        );
-      }
-    };
-    for (const [part, candidates] of [rootsOnly(nodes.rows), ...input.parts].entries()) {
-      const slice = zeros(anchors.rows, nodes.cols);
-      for (const row of range(anchors.rows)) {
-        slice.data.set(
-          rowOf(anchors, row).subarray(part * nodes.cols, (part + 1) * nodes.cols),
-          row * nodes.cols,
-        );
-      }
-      const wanted: Int32Array | undefined = out.choices[part - 1];
-      const choices =
-        wanted && (isWhole ? wanted : context.integers('choices', distances.data.length));
-      searchPart(context, slice, nodes, candidates, { distances, choices });
-      if (choices && wanted) place(choices, wanted);
+/** Splits each anchor into its root and its parts. */
+function anchorsOf(joined: Matrix, length: number): Anchors {
+  const [roots, ...parts] = range(joined.cols / length).map((part) => {
+    const slice = zeros(joined.rows, length);
+    for (let row = 0; row < joined.rows; row++) {
+      rowOf(slice, row).set(rowOf(joined, row).subarray(part * length, (part + 1) * length));
     }
-    place(distances.data, out.distances.data);
-  },
-);
+    return slice;
+  });
+  return { roots, parts };
+}
+
+interface Strip {
+  clouds: Clouds;
+  anchors: Matrix;
+  /** The column of `out` for the first of these anchors. */
+  first: number;
+  out: Matches;
+}
+
+const searchStrip = defineTask(import.meta.url, 'search', (context, strip: Strip) => {
+  const { clouds, first, out } = strip;
+  const anchors = anchorsOf(strip.anchors, clouds.nodes.cols);
+  const [rows, cols] = [clouds.nodes.rows, strip.anchors.rows];
+  if (cols === out.distances.cols) return context.backend.searchClouds(clouds, anchors, out);
+
+  const distances = context.matrix('cloud distances', rows, cols);
+  const choices = out.choices?.map((_, part) => context.integers(`choices ${part}`, rows * cols));
+  context.backend.searchClouds(clouds, anchors, { distances, choices });
+  const wholes = [out.distances.data, ...(out.choices ?? [])];
+  for (const [index, found] of [distances.data, ...(choices ?? [])].entries()) {
+    for (let row = 0; row < rows; row++) {
+      const own = found.subarray(row * cols, (row + 1) * cols);
+      wholes[index].set(own, row * out.distances.cols + first);
+    }
+  }
+});
+
+/** About ten milliseconds of the native search. */
+const MULTIPLY_ADDS_A_TASK = 6e8;
+/** The widest tile of the matrix product. */
+const ANCHORS_A_TILE = 64;
 
 /**
  * Fits each node's cloud to each anchor (eq. 2 of the cloud features paper). An anchor is a root
@@ -178,24 +164,18 @@ export async function latentSearch(
   const nodes = (await checkRows(job, 'the descriptors', descriptors)).rows;
   const anchors = (await checkRows(job, 'the anchors', all)).rows;
   const size = nodes.rows * anchors.rows;
-  const out = {
-    distances: {
-      data: job.isInline ? new Float32Array(size) : sharedFloats(size),
-      rows: nodes.rows,
-      cols: anchors.rows,
-    },
-    choices: parsed.choices
-      ? parts.map(() => (job.isInline ? new Int32Array(size) : sharedIntegers(size)))
-      : [],
-  };
-  const step = 64 * Math.ceil(2e7 / cost);
+  const data = job.isInline ? new Float32Array(size) : sharedFloats(size);
+  const distances = { data, rows: nodes.rows, cols: anchors.rows };
+  const choices = parsed.choices
+    ? parts.map(() => (job.isInline ? new Int32Array(size) : sharedIntegers(size)))
+    : undefined;
+  const step = ANCHORS_A_TILE * Math.ceil(MULTIPLY_ADDS_A_TASK / (ANCHORS_A_TILE * cost));
   const strips = blocksOf(anchors, step).map((strip, index) => ({
-    nodes,
-    parts,
+    clouds: { nodes, parts },
     anchors: strip,
     first: index * step,
-    out,
+    out: { distances, choices },
   }));
   if (size > 0) await job.all(searchStrip, strips);
-  return out;
+  return { distances, choices: choices ?? [] };
 }

@@ -6,7 +6,7 @@ import type { CloudModel } from '../cloud/train.js';
 import { scaleToOriginal, type WorkingImage } from '../images/working.js';
 import { argMax, type Matrix, range, rowOf } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
-import { countNodes, framesOf, type Nodes } from '../stages/nodes.js';
+import { framesOf, type Nodes } from '../stages/nodes.js';
 
 /** True for each class's likeliest patch in the image, or a point for its likeliest patch there. */
 export type PartsRequest = true | { x: number; y: number };
@@ -29,32 +29,28 @@ export function explain(
   context: Context,
   model: CloudModel,
   image: WorkingImage,
-  scores: Nodes<Matrix>,
+  { grids, values: logits }: Nodes<Matrix>,
   request: PartsRequest,
-) {
-  const frames = framesOf(scores.grids, scaleToOriginal(image));
+): ChosenCloud[] {
+  const frames = framesOf(grids, scaleToOriginal(image));
   const patchAt = (node: number): Patch => {
     const [x, y, side] = rowOf(frames, node);
     return { x, y, side };
   };
-  const candidates =
-    request === true
-      ? range(countNodes(scores.grids))
-      : scores.grids.map(({ first, x, y }) => {
-          const patches = range(x.count * y.count).map((node) => patchAt(first + node));
-          return (
-            first +
-            argMax(patches.map((patch) => -Math.hypot(patch.x - request.x, patch.y - request.y)))
-          );
-        });
-  return model.classes.map((label, index): ChosenCloud => {
-    const root = candidates[argMax(candidates.map((node) => rowOf(scores.values, node)[index]))];
-    const probability = softmax(rowOf(scores.values, root), true)[index];
-    return {
-      label,
-      probability,
-      root: patchAt(root),
-      parts: chosenParts(context, model, image, index, root).map(patchAt),
-    };
-  });
+  const nearestOnEachLayer = (point: { x: number; y: number }) =>
+    grids.map(({ first, x, y }) => {
+      const patches = range(x.count * y.count).map((node) => patchAt(first + node));
+      return first + argMax(patches.map(({ x, y }) => -Math.hypot(x - point.x, y - point.y)));
+    });
+
+  const candidates = request === true ? range(frames.rows) : nearestOnEachLayer(request);
+  const probabilities = candidates.map((node) => softmax(rowOf(logits, node), true));
+  const likeliest = model.classes.map((_, index) => argMax(probabilities.map((all) => all[index])));
+  const roots = likeliest.map((candidate) => candidates[candidate]);
+  return chosenParts(context, model, image, roots).map((parts, index) => ({
+    label: model.classes[index],
+    probability: probabilities[likeliest[index]][index],
+    root: patchAt(roots[index]),
+    parts: parts.map(patchAt),
+  }));
 }

@@ -9,7 +9,7 @@ namespace {
 NodeBlock ReadNodeBlock(Napi::Value value, size_t nodes) {
   const NodeBlock block{Count(Field(value, "first")), Count(Field(value, "columns"), 1),
                         Count(Field(value, "rows"), 1)};
-  Expect(value.Env(), block.first + block.columns * block.rows <= nodes, "a grid within the nodes");
+  Expect(value.Env(), block.End() <= nodes, "a grid within the nodes");
   return block;
 }
 
@@ -21,64 +21,92 @@ const int32_t* ReadBounds(Napi::Value value, size_t windows, size_t items) {
   return bounds;
 }
 
+// What `read` makes of each element of an array.
+template <typename Read>
+auto ReadEach(Napi::Value value, const Read& read) {
+  Expect(value.Env(), value.IsArray(), "an array");
+  const auto array = value.As<Napi::Array>();
+  std::vector<decltype(read(value))> items;
+  for (uint32_t index = 0; index < array.Length(); ++index) items.push_back(read(array.Get(index)));
+  return items;
+}
+
+Rectangles ReadRectangles(Napi::Value value, size_t nodes) {
+  const NodeBlock roots = ReadNodeBlock(Field(value, "roots"), nodes);
+  const NodeBlock block = ReadNodeBlock(Field(value, "nodes"), nodes);
+  return {roots, block, ReadBounds(Field(value, "across"), roots.columns, block.columns),
+          ReadBounds(Field(value, "down"), roots.rows, block.rows)};
+}
+
 Candidates ReadCandidates(Napi::Value value, size_t nodes) {
-  const Napi::Value list = Field(value, "rectangles");
-  if (list.IsUndefined()) return {{}, ReadNeighbourhoods(value, nodes)};
-  Candidates candidates{{}, {nullptr, nullptr, Count(Field(value, "count"))}};
-  const auto array = list.As<Napi::Array>();
-  for (uint32_t index = 0; index < array.Length(); ++index) {
-    const Napi::Value view = array.Get(index);
-    const NodeBlock roots = ReadNodeBlock(Field(view, "roots"), candidates.lists.count);
-    const NodeBlock block = ReadNodeBlock(Field(view, "nodes"), nodes);
-    candidates.rectangles.push_back(
-        {roots, block, ReadBounds(Field(view, "across"), roots.columns, block.columns),
-         ReadBounds(Field(view, "down"), roots.rows, block.rows)});
+  if (value.IsArray()) {
+    return {ReadEach(value, [&](Napi::Value view) { return ReadRectangles(view, nodes); }), {}};
   }
-  return candidates;
+  const Neighbourhoods lists = ReadNeighbourhoods(value, nodes);
+  Expect(value.Env(), lists.count == nodes, "a list for each node");
+  return {{}, lists};
 }
 
-Matches ReadMatches(Napi::Value value, size_t roots) {
-  const auto distances = ReadMatrix<float>(Field(value, "distances"));
-  Expect(value.Env(), distances.rows == roots, "a row of distances for each root");
+Clouds ReadClouds(Napi::Value value) {
+  const auto nodes = ReadMatrix<const float>(Field(value, "nodes"));
+  return {nodes, ReadEach(Field(value, "parts"),
+                          [&](Napi::Value part) { return ReadCandidates(part, nodes.rows); })};
+}
+
+Anchors ReadAnchors(Napi::Value value, const Clouds& clouds) {
+  const Anchors anchors{ReadMatrix<const float>(Field(value, "roots")),
+                        ReadEach(Field(value, "parts"), ReadMatrix<const float>)};
+  const size_t cols = clouds.nodes.cols;
+  const auto fits = [&](Matrix<const float> part) {
+    return part.cols == cols && part.rows == anchors.roots.rows * anchors.Each();
+  };
+  Expect(value.Env(),
+         anchors.roots.rows > 0 && anchors.roots.cols == cols &&
+             anchors.parts.size() == clouds.parts.size() &&
+             std::all_of(anchors.parts.begin(), anchors.parts.end(), fits),
+         "anchors shaped like the clouds");
+  return anchors;
+}
+
+Matches ReadMatches(Napi::Value value, const Clouds& clouds, size_t anchors) {
+  Matches out{ReadMatrix<float>(Field(value, "distances")), {}};
+  Expect(value.Env(), out.distances.cols == anchors, "a column of distances for each anchor");
   const Napi::Value choices = Field(value, "choices");
-  return {distances,
-          choices.IsUndefined() ? nullptr : Elements<int32_t>(choices, roots * distances.cols)};
+  if (choices.IsUndefined()) return out;
+  const size_t length = out.distances.rows * anchors;
+  out.choices = ReadEach(choices, [&](Napi::Value one) { return Elements<int32_t>(one, length); });
+  Expect(value.Env(), out.choices.size() == clouds.parts.size(), "choices for each part");
+  return out;
 }
 
-void CallSearchPart(Target target, Call call) {
-  const auto nodes = ReadMatrix<const float>(call[1]);
-  const Codebook anchors = ReadCodebook(call[0], {nodes.data, nodes.rows, nodes.cols});
-  const Candidates candidates = ReadCandidates(call[2], nodes.rows);
-  const Matches out = ReadMatches(call[3], candidates.lists.count);
-  Expect(call.Env(), !anchors.words.precisions && out.distances.cols == anchors.words.means.rows,
-         "plain anchors, and a column of distances for each");
-  SearchPart(target, anchors, nodes, candidates, out);
+void CallSearchClouds(Target target, Call call) {
+  const Clouds clouds = ReadClouds(call[0]);
+  const Anchors anchors = ReadAnchors(call[1], clouds);
+  const Matches out = ReadMatches(call[2], clouds, anchors.roots.rows * anchors.Each());
+  Expect(call.Env(), out.distances.rows == clouds.nodes.rows, "a row of distances for each node");
+  SearchClouds(target, clouds, anchors, out);
 }
 
-void CallScanPart(Target target, Call call) {
-  const auto anchors = ReadMatrix<const float>(call[0]);
-  const auto nodes = ReadMatrix<const float>(call[2]);
-  const Neighbourhoods candidates = ReadNeighbourhoods(call[3], nodes.rows);
-  const Matches out = ReadMatches(call[4], candidates.count);
-  const int32_t* groups = Elements<const int32_t>(call[1], candidates.count);
-  const auto limit = static_cast<int32_t>(anchors.rows / out.distances.cols);
-  Expect(call.Env(),
-         anchors.cols == nodes.cols && std::all_of(groups, groups + candidates.count,
-                                                   [&](int32_t group) { return group < limit; }),
-         "anchors as wide as the nodes, in every group");
-  ScanPart(target, anchors, groups, nodes, candidates, out);
+void CallScanClouds(Target target, Call call) {
+  const Clouds clouds = ReadClouds(call[0]);
+  const Anchors anchors = ReadAnchors(call[1], clouds);
+  const Matches out = ReadMatches(call[3], clouds, anchors.Each());
+  const size_t count = out.distances.rows;
+  ScanClouds(target, clouds, anchors,
+             ReadIndices(Field(call[2], "roots"), count, clouds.nodes.rows),
+             ReadIndices(Field(call[2], "models"), count, anchors.roots.rows), out);
 }
 
 void CallExponentiate(Target target, Call call) {
-  float* values = Elements<float>(call[0], 0);
-  Exponentiate(target, values, call[0].As<Napi::TypedArray>().ElementLength(), Float(call[1]));
+  const auto values = ReadMatrix<float>(call[0]);
+  Exponentiate(target, values.data, values.rows * values.cols, Float(call[1]));
 }
 
 }  // namespace
 
 void DefineCloudKernels(const Backend& backend) {
-  backend.Define("searchPart", CallSearchPart);
-  backend.Define("scanPart", CallScanPart);
+  backend.Define("searchClouds", CallSearchClouds);
+  backend.Define("scanClouds", CallScanClouds);
   backend.Define("exponentiate", CallExponentiate);
 }
 

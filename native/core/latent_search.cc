@@ -1,5 +1,7 @@
 #include "core/latent_search.h"
 
+#include <limits>
+
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -84,176 +86,283 @@ HWY_INLINE void Slide(const int32_t* bounds, size_t count, const MatchArray& tab
 }
 
 template <typename Visit>
-HWY_INLINE void ForEachNode(const Neighbourhoods& lists, size_t root, const Visit& visit) {
+HWY_INLINE void ForEachListed(const Neighbourhoods& lists, size_t root, const Visit& visit) {
+  if (!lists.offsets) return;
   for (int32_t run = lists.offsets[root]; run < lists.offsets[root + 1]; ++run) {
     const int32_t* ends = lists.runs + 2 * static_cast<size_t>(run);
     for (int32_t node = ends[0]; node < ends[1]; ++node) visit(static_cast<size_t>(node));
   }
 }
 
-// The nodes that any root can choose, as a first and an end.
-std::pair<size_t, size_t> Reach(const Candidates& candidates, size_t nodes) {
-  if (candidates.lists.offsets) return {0, nodes};
-  size_t begin = nodes;
-  size_t end = 0;
-  for (const Rectangles& view : candidates.rectangles) {
-    begin = std::min(begin, view.nodes.first);
-    end = std::max(end, view.nodes.first + view.nodes.columns * view.nodes.rows);
-  }
-  return {std::min(begin, end), end};
+HWY_INLINE float SquaredLength(const float* row, size_t count) {
+  Floats sum = hn::Zero(kFloats);
+  ForEachVector(count, [&](size_t d, auto access) HWY_ATTR {
+    sum = hn::MulAdd(access.Load(row + d), access.Load(row + d), sum);
+  });
+  return hn::ReduceSum(kFloats, sum);
 }
 
-// The distances from the nodes in reach, and from the blank node, to one strip of anchors.
+struct Span {
+  size_t begin;
+  size_t end;
+};
+
+// The nodes that any root can choose.
+Span Reach(const Candidates& candidates, size_t nodes) {
+  if (candidates.lists.offsets) return {0, nodes};
+  Span span{nodes, 0};
+  for (const Rectangles& view : candidates.rectangles) {
+    span = {std::min(span.begin, view.nodes.first), std::max(span.end, view.nodes.End())};
+  }
+  return span;
+}
+
+// As many anchors as one tile of the product takes.
+constexpr size_t kStrip = kTileVectors * kLanes;
+
+// The squared distances from nodes to a strip of anchors, as |x|² + |z|² - 2 x.z.
 class Distances {
  public:
-  static constexpr size_t kWidth = kTileVectors * kLanes;
-
-  Distances(const Codebook& anchors, Matrix<const float> nodes, std::pair<size_t, size_t> reach)
-      : anchors_(anchors),
-        first_(reach.first),
-        count_(reach.second - reach.first),
-        rows_(DivideUp(count_ + 1, kTileRows) * kTileRows),
-        stride_(Padded(nodes.cols)),
-        centred_(rows_ * stride_, 0.0f),
-        lengths_(rows_),
-        scores_(rows_ * kWidth) {
-    for (size_t row = 0; row <= count_; ++row) {
-      float* centred = &centred_[row * stride_];
-      const float* node = row < count_ ? nodes.Row(first_ + row) : centred;
-      lengths_[row] =
-          -2 * Expand(anchors, node, anchors.tables.origin, nodes.cols, centred, nullptr).shift;
+  explicit Distances(Matrix<const float> nodes)
+      : nodes_(nodes),
+        lengths_(nodes.rows),
+        weights_(Panels<float>::Size(nodes.cols, kStrip), 0.0f),
+        last_tile_(kTileRows * nodes.cols, 0.0f),
+        distances_(kStrip * nodes.rows) {
+    for (size_t node = 0; node < nodes.rows; ++node) {
+      lengths_[node] = SquaredLength(nodes.Row(node), nodes.cols);
     }
   }
 
-  template <size_t kVectors>
-  void Score(size_t anchor) const {
-    for (size_t row = 0; row < rows_; row += kTileRows) {
-      MultiplyTile<kVectors>(&centred_[row * stride_], stride_, anchors_.tables.weights, anchor,
-                             &scores_[row * kWidth], kWidth);
-    }
+  void Measure(Matrix<const float> strip, Span span) const {
+    Pack(strip);
+    WithWidth<kTileVectors>(DivideUp(strip.rows, kLanes), [&](auto width) HWY_ATTR {
+      for (size_t first = span.begin; first < span.end; first += kTileRows) {
+        const size_t count = std::min(kTileRows, span.end - first);
+        const float* rows = nodes_.Row(first);
+        if (count < kTileRows) {
+          std::copy_n(rows, count * nodes_.cols, last_tile_.data());
+          rows = last_tile_.data();
+        }
+        HWY_ALIGN float products[kTileRows * kStrip];
+        MultiplyTile<width()>(rows, nodes_.cols, Weights(), 0, products, kStrip);
+        for (size_t r = 0; r < count; ++r) Complete(strip, first + r, products + r * kStrip);
+      }
+    });
   }
 
-  // For vector `v` of the strip.
+  // The distances from a node to vector `v` of the strip.
+  HWY_INLINE float* From(size_t node, size_t v) const {
+    return &distances_[(v * nodes_.rows + node) * kLanes];
+  }
+
   HWY_INLINE Match Of(size_t node, size_t v) const {
-    return {OfRow(node - first_, v), hn::Set(kInts, static_cast<int32_t>(node))};
+    return {hn::Load(kFloats, From(node, v)), hn::Set(kInts, static_cast<int32_t>(node))};
   }
 
-  HWY_INLINE Floats OfBlank(size_t v) const { return OfRow(count_, v); }
+  HWY_INLINE Floats OfBlank(size_t v) const {
+    return hn::Load(kFloats, Weights().Bias(v * kLanes));
+  }
 
  private:
-  HWY_INLINE Floats OfRow(size_t row, size_t v) const {
-    const Floats score = hn::Load(kFloats, &scores_[row * kWidth + v * kLanes]);
-    return hn::NegMulAdd(Splat(2.0f), score, Splat(lengths_[row]));
+  // A distance below this share of |x|² + |z|² has lost too many digits, and is measured again.
+  static constexpr float kCancelled = 0x1p-8f;
+
+  Panels<const float> Weights() const { return {weights_.data(), nodes_.cols, kStrip}; }
+
+  // The weights are -2 z and the bias is |z|². Spare lanes keep what they held, and are not used.
+  void Pack(Matrix<const float> strip) const {
+    const Panels<float> panels{weights_.data(), nodes_.cols, kStrip};
+    for (size_t anchor = 0; anchor < strip.rows; ++anchor) {
+      const float* row = strip.Row(anchor);
+      float* column = panels.Weight(0, anchor);
+      for (size_t d = 0; d < strip.cols; ++d) column[d * kMaxLanes] = -2 * row[d];
+      *panels.Bias(anchor) = SquaredLength(row, strip.cols);
+    }
   }
 
-  const Codebook& anchors_;
-  size_t first_;
-  size_t count_;
-  size_t rows_;
-  size_t stride_;
-  Buffer<float> centred_;
+  HWY_INLINE void Complete(Matrix<const float> strip, size_t node, const float* products) const {
+    const Floats length = Splat(lengths_[node]);
+    for (size_t v = 0; v * kLanes < strip.rows; ++v) {
+      const Floats distance = hn::Add(hn::Load(kFloats, products + v * kLanes), length);
+      hn::Store(distance, kFloats, From(node, v));
+      const Floats least = hn::Mul(hn::Add(length, OfBlank(v)), Splat(kCancelled));
+      uint64_t doubtful = hn::BitsFromMask(kFloats, hn::Lt(distance, least));
+      for (; doubtful != 0; doubtful &= doubtful - 1) {
+        const size_t lane = hwy::Num0BitsBelowLS1Bit_Nonzero64(doubtful);
+        if (v * kLanes + lane >= strip.rows) break;
+        const float* anchor = strip.Row(v * kLanes + lane);
+        From(node, v)[lane] = SquaredDistance(nodes_.Row(node), anchor, nullptr, strip.cols);
+      }
+    }
+  }
+
+  Matrix<const float> nodes_;
   Buffer<float> lengths_;
-  Buffer<float> scores_;
+  Buffer<float> weights_;
+  Buffer<float> last_tile_;
+  Buffer<float> distances_;  // [vector][node][lane], so that a sliding minimum reads in order
 };
 
 // Finds each root's best candidate for one vector of anchors.
 class Chooser {
  public:
-  Chooser(const Candidates& candidates, size_t roots)
-      : candidates_(candidates),
-        roots_(roots),
-        bests_(roots),
-        lines_(Largest([](const Rectangles& one) { return one.nodes.rows * one.roots.columns; })),
-        table_(Largest([](const Rectangles& one) { return one.nodes.rows + one.nodes.columns; })) {}
+  explicit Chooser(const Clouds& clouds)
+      : roots_(clouds.nodes.rows), bests_(roots_), lines_(MostLines(clouds)), table_(roots_) {}
 
-  const MatchArray& Choose(const Distances& distances, size_t v) const {
-    for (size_t root = 0; root < roots_; ++root) bests_.Set(root, InList(distances, v, root));
-    for (const Rectangles& view : candidates_.rectangles) {
-      const size_t width = view.roots.columns;
-      for (size_t y = 0; y < view.nodes.rows; ++y) {
-        const size_t start = view.nodes.first + y * view.nodes.columns;
-        Slide(
-            view.across, width, table_,
-            [&](size_t x) HWY_ATTR { return distances.Of(start + x, v); },
-            [&](size_t x, const Match& best) HWY_ATTR { lines_.Set(y * width + x, best); });
-      }
-      for (size_t x = 0; x < width; ++x) {
-        Slide(
-            view.down, view.roots.rows, table_,
-            [&](size_t y) HWY_ATTR { return lines_.Get(y * width + x); },
-            [&](size_t y, const Match& best) HWY_ATTR {
-              const size_t root = view.roots.first + y * width + x;
-              bests_.Set(root, BetterOfAny(bests_.Get(root), best));
-            });
-      }
+  const MatchArray& Choose(const Candidates& candidates, const Distances& distances,
+                           size_t v) const {
+    for (size_t root = 0; root < roots_; ++root) {
+      Match best = None();
+      ForEachListed(candidates.lists, root,
+                    [&](size_t node) HWY_ATTR { best = BetterOfAny(best, distances.Of(node, v)); });
+      bests_.Set(root, best);
     }
+    for (const Rectangles& view : candidates.rectangles) Improve(view, distances, v);
     return bests_;
   }
 
  private:
-  template <typename Size>
-  size_t Largest(const Size& size) const {
-    size_t largest = 0;
-    for (const Rectangles& view : candidates_.rectangles) largest = std::max(largest, size(view));
-    return largest;
+  static size_t MostLines(const Clouds& clouds) {
+    size_t most = 0;
+    for (const Candidates& part : clouds.parts) {
+      for (const Rectangles& view : part.rectangles) {
+        most = std::max(most, view.nodes.rows * view.roots.columns);
+      }
+    }
+    return most;
   }
 
-  HWY_INLINE Match InList(const Distances& distances, size_t v, size_t root) const {
-    Match best = None();
-    if (!candidates_.lists.offsets) return best;
-    ForEachNode(candidates_.lists, root,
-                [&](size_t node) HWY_ATTR { best = BetterOfAny(best, distances.Of(node, v)); });
-    return best;
+  // The best along each row of a rectangle, and then the best of those.
+  void Improve(const Rectangles view, const Distances& distances, size_t v) const {
+    const size_t height = view.nodes.rows;
+    for (size_t y = 0; y < height; ++y) {
+      const size_t start = view.nodes.first + y * view.nodes.columns;
+      Slide(
+          view.across, view.roots.columns, table_,
+          [&](size_t x) HWY_ATTR { return distances.Of(start + x, v); },
+          [&](size_t x, const Match& best) HWY_ATTR { lines_.Set(x * height + y, best); });
+    }
+    for (size_t x = 0; x < view.roots.columns; ++x) {
+      Slide(
+          view.down, view.roots.rows, table_,
+          [&](size_t y) HWY_ATTR { return lines_.Get(x * height + y); },
+          [&](size_t y, const Match& best) HWY_ATTR {
+            const size_t root = view.roots.first + y * view.roots.columns + x;
+            bests_.Set(root, BetterOfAny(bests_.Get(root), best));
+          });
+    }
   }
 
-  const Candidates& candidates_;
   size_t roots_;
   MatchArray bests_;
   MatchArray lines_;  // the bests along each row of a grid
   MatchArray table_;
 };
 
-void SearchPart(const Codebook& anchors, Matrix<const float> nodes, const Candidates& candidates,
-                const Matches& out) {
-  const size_t count = out.distances.cols;
-  const Distances distances(anchors, nodes, Reach(candidates, nodes.rows));
-  const Chooser chooser(candidates, out.distances.rows);
-  ForEachStrip<kTileVectors>(count, [&](size_t first, auto width) HWY_ATTR {
-    distances.Score<width()>(first);
-    ForEachVector(std::min(width() * kLanes, count - first), [&](size_t a, auto access) HWY_ATTR {
-      const MatchArray& bests = chooser.Choose(distances, a / kLanes);
-      const Floats blank = distances.OfBlank(a / kLanes);
-      for (size_t root = 0, at = first + a; root < out.distances.rows; ++root, at += count) {
-        const Match best = bests.Get(root);
-        const Floats distance =
-            hn::IfThenElse(hn::Eq(best.distance, Splat(kNoMatch)), blank, best.distance);
-        float* sums = out.distances.data + at;
-        access.Store(hn::Add(access.Load(sums), hn::ZeroIfNegative(distance)), sums);
-        if (out.choices) hn::StoreN(best.node, kInts, out.choices + at, count - first - a);
-      }
-    });
-  });
+Matrix<const float> StripOf(Matrix<const float> anchors, size_t first) {
+  return {anchors.Row(first), std::min(kStrip, anchors.rows - first), anchors.cols};
 }
 
-void ScanPart(Matrix<const float> anchors, const int32_t* groups, Matrix<const float> nodes,
-              const Neighbourhoods& candidates, const Matches& out) {
-  const size_t size = out.distances.cols;
-  const Buffer<float> blank(nodes.cols, 0.0f);
-  for (size_t root = 0; root < candidates.count; ++root) {
-    for (size_t member = 0; groups[root] >= 0 && member < size; ++member) {
-      const float* anchor = anchors.Row(static_cast<size_t>(groups[root]) * size + member);
-      float least = kNoMatch;
-      int32_t choice = -1;
-      ForEachNode(candidates, root, [&](size_t node) HWY_ATTR {
-        const float distance = SquaredDistance(nodes.Row(node), anchor, nullptr, nodes.cols);
-        const auto index = static_cast<int32_t>(node);
-        if (distance > least || (distance == least && index > choice)) return;
-        least = distance;
-        choice = index;
+// Starts each anchor's distance as that of its model's root.
+void MeasureRoots(const Distances& distances, const Anchors& anchors, Matrix<float> out) {
+  const size_t each = anchors.Each();
+  for (size_t first = 0; first < anchors.roots.rows; first += kStrip) {
+    const Matrix<const float> strip = StripOf(anchors.roots, first);
+    distances.Measure(strip, {0, out.rows});
+    for (size_t root = 0; root < out.rows; ++root) {
+      float* row = out.Row(root) + first * each;
+      for (size_t model = 0; model < strip.rows; ++model) {
+        const float distance = distances.From(root, model / kLanes)[model % kLanes];
+        for (size_t member = 0; member < each; ++member) *row++ = distance;
+      }
+    }
+  }
+}
+
+void SearchClouds(const Clouds& clouds, const Anchors& anchors, const Matches& out) {
+  const size_t roots = clouds.nodes.rows;
+  const size_t count = out.distances.cols;
+  const Distances distances(clouds.nodes);
+  MeasureRoots(distances, anchors, out.distances);
+  if (clouds.parts.empty()) return;
+
+  const Chooser chooser(clouds);
+  const Buffer<float> sums(kStrip * roots);  // [vector][root][lane]
+  for (size_t first = 0; first < count; first += kStrip) {
+    const size_t width = std::min(kStrip, count - first);
+    std::fill_n(sums.data(), DivideUp(width, kLanes) * kLanes * roots, 0.0f);
+    for (size_t part = 0; part < clouds.parts.size(); ++part) {
+      distances.Measure(StripOf(anchors.parts[part], first), Reach(clouds.parts[part], roots));
+      int32_t* choices = out.choices.empty() ? nullptr : out.choices[part] + first;
+      for (size_t a = 0; a < width; a += kLanes) {
+        const MatchArray& bests = chooser.Choose(clouds.parts[part], distances, a / kLanes);
+        const Floats blank = distances.OfBlank(a / kLanes);
+        float* sum = &sums[a * roots];
+        for (size_t root = 0; root < roots; ++root, sum += kLanes) {
+          const Match best = bests.Get(root);
+          const auto is_empty = hn::Eq(best.distance, Splat(kNoMatch));
+          const Floats distance = hn::IfThenElse(is_empty, blank, best.distance);
+          hn::Store(hn::Add(hn::Load(kFloats, sum), distance), kFloats, sum);
+          if (choices) hn::StoreN(best.node, kInts, choices + root * count + a, width - a);
+        }
+      }
+    }
+    for (size_t root = 0; root < roots; ++root) {
+      float* row = out.distances.Row(root) + first;
+      ForEachVector(width, [&](size_t a, auto access) HWY_ATTR {
+        const Floats sum = hn::Load(kFloats, &sums[a * roots + root * kLanes]);
+        access.Store(hn::Add(access.Load(row + a), sum), row + a);
       });
-      if (choice < 0) least = SquaredDistance(blank.data(), anchor, nullptr, nodes.cols);
-      out.distances.Row(root)[member] += least;
-      if (out.choices) out.choices[root * size + member] = choice;
+    }
+  }
+}
+
+void ListCandidates(const Candidates& candidates, size_t root, std::vector<size_t>& list) {
+  list.clear();
+  ForEachListed(candidates.lists, root, [&](size_t node) { list.push_back(node); });
+  for (const Rectangles& view : candidates.rectangles) {
+    if (root < view.roots.first || root >= view.roots.End()) continue;
+    const int32_t* across = view.across + 2 * ((root - view.roots.first) % view.roots.columns);
+    const int32_t* down = view.down + 2 * ((root - view.roots.first) / view.roots.columns);
+    for (int32_t y = down[0]; y < down[1]; ++y) {
+      const size_t start = view.nodes.first + static_cast<size_t>(y) * view.nodes.columns;
+      for (int32_t x = across[0]; x < across[1]; ++x)
+        list.push_back(start + static_cast<size_t>(x));
+    }
+  }
+}
+
+// The distance to the first of the nearest listed nodes, and that node.
+std::pair<float, int32_t> NearestListed(Matrix<const float> nodes, const std::vector<size_t>& list,
+                                        const float* anchor) {
+  if (list.empty()) return {SquaredLength(anchor, nodes.cols), -1};
+  std::pair<float, int32_t> best{kNoMatch, -1};
+  for (const size_t node : list) {
+    const float distance = SquaredDistance(nodes.Row(node), anchor, nullptr, nodes.cols);
+    best = std::min(best, {distance, static_cast<int32_t>(node)});
+  }
+  return best;
+}
+
+void ScanClouds(const Clouds& clouds, const Anchors& anchors, const int32_t* roots,
+                const int32_t* models, const Matches& out) {
+  const Matrix<const float> nodes = clouds.nodes;
+  const size_t each = anchors.Each();
+  std::vector<size_t> list;
+  for (size_t row = 0; row < out.distances.rows; ++row) {
+    const auto root = static_cast<size_t>(roots[row]);
+    const auto model = static_cast<size_t>(models[row]);
+    std::fill_n(out.distances.Row(row), each,
+                SquaredDistance(nodes.Row(root), anchors.roots.Row(model), nullptr, nodes.cols));
+    for (size_t part = 0; part < clouds.parts.size(); ++part) {
+      ListCandidates(clouds.parts[part], root, list);
+      for (size_t member = 0; member < each; ++member) {
+        const float* anchor = anchors.parts[part].Row(model * each + member);
+        const auto [distance, choice] = NearestListed(nodes, list, anchor);
+        out.distances.Row(row)[member] += distance;
+        if (!out.choices.empty()) out.choices[part][row * each + member] = choice;
+      }
     }
   }
 }
@@ -265,14 +374,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace hyperfeatures {
 
-void SearchPart(Target target, const Codebook& anchors, Matrix<const float> nodes,
-                const Candidates& candidates, const Matches& out) {
-  ON_TARGET(target, SearchPart)(anchors, nodes, candidates, out);
+void SearchClouds(Target target, const Clouds& clouds, const Anchors& anchors, const Matches& out) {
+  ON_TARGET(target, SearchClouds)(clouds, anchors, out);
 }
 
-void ScanPart(Target target, Matrix<const float> anchors, const int32_t* groups,
-              Matrix<const float> nodes, const Neighbourhoods& candidates, const Matches& out) {
-  ON_TARGET(target, ScanPart)(anchors, groups, nodes, candidates, out);
+void ScanClouds(Target target, const Clouds& clouds, const Anchors& anchors, const int32_t* roots,
+                const int32_t* models, const Matches& out) {
+  ON_TARGET(target, ScanClouds)(clouds, anchors, roots, models, out);
 }
 
 }  // namespace hyperfeatures

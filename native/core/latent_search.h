@@ -3,7 +3,7 @@
 // The squared distance from a configuration to an anchor is a sum over its parts, and each part is
 // chosen freely from its candidates. So the search is one minimum for each part:
 //
-//   distance(u, z) += min over candidates v of |phi_v - z|²
+//   d²(u, z) = |phi_u - z_root|² + sum_p min over the candidates v of p of |phi_v - z_p|²
 //
 // One matrix product scores every node against every anchor. Where the candidates are rectangles
 // of a grid, the minimum is a sliding one, whose cost does not depend on the rectangles' size.
@@ -14,7 +14,7 @@
 
 #include <vector>
 
-#include "core/codebook.h"
+#include "core/matrix.h"
 #include "core/pooling.h"
 #include "simd/target.h"
 
@@ -25,6 +25,8 @@ struct NodeBlock {
   size_t first;
   size_t columns;
   size_t rows;
+
+  size_t End() const { return first + columns * rows; }
 };
 
 // For each root of one grid, a rectangle of another.
@@ -41,20 +43,34 @@ struct Candidates {
   Neighbourhoods lists;
 };
 
-struct Matches {
-  Matrix<float> distances;  // [roots x anchors]; added to
-  int32_t* choices;  // [roots x anchors]: the first of the nearest nodes, or -1. May be null.
+// Every node is the root of one cloud.
+struct Clouds {
+  Matrix<const float> nodes;
+  std::vector<Candidates> parts;
 };
 
-// `anchors` is a codebook for dense rows, without precisions or constants.
-void SearchPart(Target target, const Codebook& anchors, Matrix<const float> nodes,
-                const Candidates& candidates, const Matches& out);
+// Models of equally many anchors, which share their model's root.
+struct Anchors {
+  Matrix<const float> roots;               // [models x dimensions]
+  std::vector<Matrix<const float>> parts;  // each [models * Each() x dimensions]
 
-// The same by the definition, one candidate at a time. That is the cheaper way where each root
-// needs only a few anchors: those of its group, as many as `out` has columns. A root whose group is
-// -1 is passed over.
-void ScanPart(Target target, Matrix<const float> anchors, const int32_t* groups,
-              Matrix<const float> nodes, const Neighbourhoods& candidates, const Matches& out);
+  size_t Each() const { return parts.empty() ? 1 : parts[0].rows / roots.rows; }
+};
+
+struct Matches {
+  Matrix<float> distances;
+  // Empty, or for each part an array shaped like `distances`: the first of the nearest candidates,
+  // or -1 for the blank node.
+  std::vector<int32_t*> choices;
+};
+
+// Fits every cloud to every anchor: `out` is [nodes x anchors].
+void SearchClouds(Target target, const Clouds& clouds, const Anchors& anchors, const Matches& out);
+
+// Row i of `out` fits the cloud of roots[i] to the anchors of models[i]. This goes by the
+// definition, one candidate at a time, which is the cheaper way for so few anchors.
+void ScanClouds(Target target, const Clouds& clouds, const Anchors& anchors, const int32_t* roots,
+                const int32_t* models, const Matches& out);
 
 }  // namespace hyperfeatures
 

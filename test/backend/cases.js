@@ -4,7 +4,7 @@
 // arguments of exactly the size that the kernel needs, calls it, and returns numbers to compare.
 
 import fc from 'fast-check';
-import { SIFT_CELLS, SIFT_LENGTH } from '../../dist/backend/backend.js';
+import { PHOG_LENGTH, SIFT_CELLS, SIFT_LENGTH } from '../../dist/backend/backend.js';
 import {
   applyAffine,
   nearest,
@@ -13,6 +13,7 @@ import {
   sparseOutput,
   unwritten,
 } from '../support/backends.js';
+import { cloudShapes, matches, randomAnchors, randomClouds } from '../support/clouds.js';
 import { dot, matrixOf, randomMatrix, rowsOf, times, uniform } from '../support/numbers.js';
 
 const upTo = (max, min = 1) => fc.integer({ min, max });
@@ -119,6 +120,32 @@ export const CASES = {
       const { data } = unwritten(grid.rows * grid.columns, SIFT_LENGTH);
       backend.sift(layer, grid, { cellSize, epsilon, root }, data);
       // A root magnifies the error of a bin that is nearly empty.
+      return root ? data.map((value) => value ** 2) : data;
+    },
+  },
+
+  phog: {
+    shapes: {
+      left: upTo(5, 0),
+      top: upTo(5, 0),
+      spare: upTo(5, 0),
+      stride: upTo(12),
+      columns: upTo(11),
+      rows: upTo(4),
+      patchSize: upTo(33, 4),
+      epsilon: fc.constantFrom(0, 0.005, 0.5),
+      root: fc.boolean(),
+    },
+    tolerance: 2e-5,
+    run(backend, { spare, patchSize, epsilon, root, ...grid }, random) {
+      const span = (count) => (count - 1) * grid.stride + patchSize + spare;
+      const layer = randomMatrix(
+        random,
+        grid.top + span(grid.rows),
+        grid.left + span(grid.columns),
+      );
+      const { data } = unwritten(grid.rows * grid.columns, PHOG_LENGTH);
+      backend.phog(layer, grid, { patchSize, epsilon, root }, data);
       return root ? data.map((value) => value ** 2) : data;
     },
   },
@@ -260,6 +287,41 @@ export const CASES = {
       const { data } = unwritten(rows, 1);
       backend.svmScores(randomMatrix(random, rows, cols), uniform(random, cols + 1, -1, 1), data);
       return data;
+    },
+  },
+
+  searchClouds: {
+    shapes: cloudShapes,
+    tolerance: 0,
+    run(backend, shape, random) {
+      const clouds = randomClouds(random, shape);
+      const anchors = randomAnchors(random, shape);
+      const out = matches(clouds.nodes.rows, (anchors.parts[0] ?? anchors.roots).rows, shape.parts);
+      backend.searchClouds(clouds, anchors, out);
+      return [out.distances, out.choices];
+    },
+  },
+
+  scanClouds: {
+    shapes: { ...cloudShapes, count: upTo(20) },
+    tolerance: 0,
+    run(backend, shape, random) {
+      const clouds = randomClouds(random, shape);
+      const below = (limit) => Int32Array.from(times(shape.count, () => random.below(limit)));
+      const assignment = { roots: below(clouds.nodes.rows), models: below(shape.models) };
+      const out = matches(shape.count, shape.parts > 0 ? shape.each : 1, shape.parts);
+      backend.scanClouds(clouds, randomAnchors(random, shape), assignment, out);
+      return [out.distances, out.choices];
+    },
+  },
+
+  exponentiate: {
+    shapes: { rows: upTo(3), cols: size, scale: fc.constantFrom(-200, -5, 0, 0.5) },
+    tolerance: 1e-6,
+    run(backend, { rows, cols, scale }, random) {
+      const values = randomMatrix(random, rows, cols);
+      backend.exponentiate(values, scale);
+      return values;
     },
   },
 };

@@ -1,4 +1,5 @@
-export function exponentiate(values: Float32Array, scale: number): void {
-  for (let index = 0; index < values.length; index++)
-    values[index] = Math.exp(scale * values[index]);
+import type { Matrix } from '../../maths/matrix.js';
+
+export function exponentiate({ data, rows, cols }: Matrix, scale: number): void {
+  for (let at = 0; at < rows * cols; at++) data[at] = Math.exp(scale * data[at]);
 }

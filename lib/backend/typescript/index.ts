@@ -4,7 +4,7 @@ import type { Backend } from '../backend.js';
 import { applyAffine, packAffine } from './affine.js';
 import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
 import { exponentiate } from './elementwise.js';
-import { scanPart, searchPart } from './latent-search.js';
+import { scanClouds, searchClouds } from './latent-search.js';
 import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
 import { phog } from './phog.js';
@@ -32,7 +32,7 @@ export const typescriptBackend: Backend = {
   scoreTopics,
   svmEpoch,
   svmScores,
-  searchPart,
-  scanPart,
+  searchClouds,
+  scanClouds,
   exponentiate,
 };

@@ -1,5 +1,14 @@
-import { type Matrix, rowOf } from '../../maths/matrix.js';
-import type { Candidates, Codebook, Matches, Neighbourhoods, Rectangles } from '../backend.js';
+import { type Matrix, range, rowOf } from '../../maths/matrix.js';
+import {
+  type Anchors,
+  type Assignment,
+  anchorsEach,
+  type Candidates,
+  type Clouds,
+  type Matches,
+  type Rectangles,
+} from '../backend.js';
+import { candidatesOf } from '../candidates.js';
 import { squaredDistance } from './codebook.js';
 
 const BLANK = -1;
@@ -11,19 +20,9 @@ function better(distances: Float64Array, a: number, b: number): number {
   return distances[a] < distances[b] ? a : b;
 }
 
-function bestInList(
-  distances: Float64Array,
-  { offsets, runs }: Neighbourhoods,
-  root: number,
-  measure?: (node: number) => void,
-) {
+function bestOf(distances: Float64Array, list: number[]): number {
   let best = BLANK;
-  for (let run = offsets[root]; run < offsets[root + 1]; run++) {
-    for (let node = runs[2 * run]; node < runs[2 * run + 1]; node++) {
-      measure?.(node);
-      best = better(distances, best, node);
-    }
-  }
+  for (const node of list) best = better(distances, best, node);
   return best;
 }
 
@@ -40,78 +39,80 @@ function improveInRectangles(distances: Float64Array, view: Rectangles, bests: I
     }
     for (let row = 0; row < roots.rows; row++) {
       const root = roots.first + row * roots.columns + column;
-      for (let y = down[2 * row]; y < down[2 * row + 1]; y++)
+      for (let y = down[2 * row]; y < down[2 * row + 1]; y++) {
         bests[root] = better(distances, bests[root], lines[y]);
+      }
     }
   }
 }
 
-function record(out: Matches, at: number, choice: number, distance: number): void {
-  out.distances.data[at] += distance;
-  if (out.choices) out.choices[at] = choice;
+/** The nodes that any root can choose. */
+function reachOf(candidates: Candidates, count: number): number[] {
+  if (!Array.isArray(candidates)) return range(count);
+  return range(count).filter((node) =>
+    candidates.some(({ nodes: { first, columns, rows } }) => {
+      return node >= first && node < first + columns * rows;
+    }),
+  );
+}
+
+function measure(anchor: Float32Array, nodes: Matrix, list: number[], out: Float64Array): void {
+  for (const node of list) out[node] = squaredDistance(anchor, nodes, node);
 }
 
 const squaredLength = (values: Float32Array) =>
   values.reduce((total, value) => total + value * value, 0);
 
-export function searchPart(
-  { means }: Codebook,
-  nodes: Matrix,
-  candidates: Candidates,
-  out: Matches,
-): void {
-  const distances = new Float64Array(nodes.rows);
-  const bests = new Int32Array(candidates.count);
-  const isNeeded = new Uint8Array(nodes.rows).fill('rectangles' in candidates ? 0 : 1);
-  for (const view of 'rectangles' in candidates ? candidates.rectangles : []) {
-    isNeeded.fill(1, view.nodes.first, view.nodes.first + view.nodes.columns * view.nodes.rows);
+export function searchClouds({ nodes, parts }: Clouds, anchors: Anchors, out: Matches): void {
+  const { data, cols } = out.distances;
+  const each = anchorsEach(anchors);
+  for (let root = 0; root < nodes.rows; root++) {
+    const descriptor = rowOf(nodes, root);
+    for (let model = 0, at = root * cols; model < anchors.roots.rows; model++, at += each) {
+      data.fill(squaredDistance(descriptor, anchors.roots, model), at, at + each);
+    }
   }
 
-  for (let index = 0; index < means.rows; index++) {
-    const anchor = rowOf(means, index);
-    for (let node = 0; node < nodes.rows; node++) {
-      if (isNeeded[node]) distances[node] = squaredDistance(anchor, nodes, node);
-    }
-    bests.fill(BLANK);
-    if ('rectangles' in candidates) {
-      for (const view of candidates.rectangles) improveInRectangles(distances, view, bests);
-    } else {
-      for (let root = 0; root < bests.length; root++)
-        bests[root] = bestInList(distances, candidates, root);
-    }
-    const blank = squaredLength(anchor);
-    for (let root = 0; root < bests.length; root++) {
-      record(
-        out,
-        root * means.rows + index,
-        bests[root],
-        bests[root] === BLANK ? blank : distances[bests[root]],
-      );
+  const distances = new Float64Array(nodes.rows);
+  const bests = new Int32Array(nodes.rows);
+  for (const [part, candidates] of parts.entries()) {
+    const reach = reachOf(candidates, nodes.rows);
+    const views = Array.isArray(candidates) ? candidates : [];
+    const lists = Array.isArray(candidates) ? [] : reach.map((at) => candidatesOf(candidates, at));
+    for (let index = 0; index < cols; index++) {
+      const anchor = rowOf(anchors.parts[part], index);
+      measure(anchor, nodes, reach, distances);
+      bests.fill(BLANK).set(lists.map((list) => bestOf(distances, list)));
+      for (const view of views) improveInRectangles(distances, view, bests);
+      const blank = squaredLength(anchor);
+      for (let root = 0, at = index; root < nodes.rows; root++, at += cols) {
+        data[at] += bests[root] === BLANK ? blank : distances[bests[root]];
+        if (out.choices) out.choices[part][at] = bests[root];
+      }
     }
   }
 }
 
-export function scanPart(
-  anchors: Matrix,
-  groups: Int32Array,
-  nodes: Matrix,
-  candidates: Neighbourhoods,
+export function scanClouds(
+  { nodes, parts }: Clouds,
+  anchors: Anchors,
+  { roots, models }: Assignment,
   out: Matches,
 ): void {
-  const size = out.distances.cols;
+  const { data, rows, cols } = out.distances;
   const distances = new Float64Array(nodes.rows);
-  for (let root = 0; root < candidates.count; root++) {
-    for (let member = 0; groups[root] >= 0 && member < size; member++) {
-      const anchor = rowOf(anchors, groups[root] * size + member);
-      const best = bestInList(distances, candidates, root, (node) => {
-        distances[node] = squaredDistance(anchor, nodes, node);
-      });
-      record(
-        out,
-        root * size + member,
-        best,
-        best === BLANK ? squaredLength(anchor) : distances[best],
-      );
+  for (let row = 0; row < rows; row++) {
+    const ofRoot = squaredDistance(rowOf(nodes, roots[row]), anchors.roots, models[row]);
+    rowOf(out.distances, row).fill(ofRoot);
+    for (const [part, candidates] of parts.entries()) {
+      const list = candidatesOf(candidates, roots[row]);
+      for (let member = 0, at = row * cols; member < cols; member++, at++) {
+        const anchor = rowOf(anchors.parts[part], models[row] * cols + member);
+        measure(anchor, nodes, list, distances);
+        const best = bestOf(distances, list);
+        data[at] += best === BLANK ? squaredLength(anchor) : distances[best];
+        if (out.choices) out.choices[part][at] = best;
+      }
     }
   }
 }
