@@ -245,8 +245,8 @@ export const PRESETS = {
     models: 256,
     objective: 'sum',
     regression: 'mixture',
-    basisWidth: 1,
-    ridge: 10,
+    basisWidth: 3,
+    ridge: 1,
   },
 } satisfies Record<string, Settings>;
 
