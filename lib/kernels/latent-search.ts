@@ -1,12 +1,13 @@
 import type { z } from 'zod';
-import type { Anchors, Candidates, Clouds, Matches } from '../backend/backend.js';
+import type { Anchors, Candidates, Clouds } from '../backend/backend.js';
 import { ARCS, ownArchitecture, partsOf } from '../cloud/graph.js';
 import { invalid } from '../errors.js';
 import { blocksOf, type Matrix, range, rowOf, zeros } from '../maths/matrix.js';
 import { flag, integer, number, parseOptions, runShape } from '../options.js';
+import type { Context } from '../runtime/context.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { sharedFloats, sharedIntegers } from '../runtime/shared.js';
-import { defineTask } from '../runtime/task.js';
+import { defineTask, move } from '../runtime/task.js';
 import { settingsShape } from '../settings.js';
 import { countNodes } from '../stages/nodes.js';
 import type { Descriptors } from './descriptors.js';
@@ -51,7 +52,10 @@ function listed(lists: ArrayLike<number>[], nodes: number): Candidates {
   const offsets = new Int32Array(nodes + 1);
   const runs: number[] = [];
   for (const [root, list] of lists.entries()) {
-    for (const node of Array.from(list ?? [Number.NaN])) {
+    if (!Array.isArray(list) && !ArrayBuffer.isView(list)) {
+      throw invalid(`the neighbours of node ${root}`, 'a list', list, 'INVALID_DATA');
+    }
+    for (const node of Array.from(list as ArrayLike<number>)) {
       if (!Number.isInteger(node) || node < 0 || node >= nodes) {
         throw invalid(
           `each neighbour of node ${root}`,
@@ -109,31 +113,61 @@ function anchorsOf(joined: Matrix, length: number): Anchors {
   return { roots, parts };
 }
 
-interface Strip {
+interface Search {
   clouds: Clouds;
   anchors: Matrix;
-  /** The column of `out` for the first of these anchors. */
-  first: number;
-  out: Matches;
+  /** How many parts' choices are wanted: all or none. */
+  chosen: number;
 }
 
-const searchStrip = defineTask(import.meta.url, 'search', (context, strip: Strip) => {
-  const { clouds, first, out } = strip;
-  const anchors = anchorsOf(strip.anchors, clouds.nodes.cols);
-  const [rows, cols] = [clouds.nodes.rows, strip.anchors.rows];
-  if (cols === out.distances.cols) return context.backend.searchClouds(clouds, anchors, out);
+interface Arrays {
+  floats(length: number): Float32Array;
+  integers(length: number, part: number): Int32Array;
+}
 
-  const distances = context.matrix('cloud distances', rows, cols);
-  const choices = out.choices?.map((_, part) => context.integers(`choices ${part}`, rows * cols));
-  context.backend.searchClouds(clouds, anchors, { distances, choices });
-  const wholes = [out.distances.data, ...(out.choices ?? [])];
-  for (const [index, found] of [distances.data, ...(choices ?? [])].entries()) {
-    for (let row = 0; row < rows; row++) {
-      const own = found.subarray(row * cols, (row + 1) * cols);
-      wholes[index].set(own, row * out.distances.cols + first);
+function matchesFor({ clouds, anchors, chosen }: Search, arrays: Arrays): LatentMatches {
+  const [rows, cols] = [clouds.nodes.rows, anchors.rows];
+  return {
+    distances: { data: arrays.floats(rows * cols), rows, cols },
+    choices: range(chosen).map((part) => arrays.integers(rows * cols, part)),
+  };
+}
+
+function searchInto({ backend }: Context, search: Search, arrays: Arrays): LatentMatches {
+  const { clouds, anchors, chosen } = search;
+  const out = matchesFor(search, arrays);
+  if (out.distances.data.length === 0) return out;
+  const wanted = chosen > 0 ? out : { distances: out.distances };
+  backend.searchClouds(clouds, anchorsOf(anchors, clouds.nodes.cols), wanted);
+  return out;
+}
+
+const searchWhole = defineTask(import.meta.url, 'search', (context, search: Search) =>
+  searchInto(context, search, {
+    floats: (length) => move(new Float32Array(length)),
+    integers: (length) => move(new Int32Array(length)),
+  }),
+);
+
+/** Writes the columns of `out` from `first` on. */
+const searchStrip = defineTask(
+  import.meta.url,
+  'search strip',
+  (context, { first, out, ...search }: Search & { first: number; out: LatentMatches }) => {
+    const { distances, choices } = searchInto(context, search, {
+      floats: (length) => context.floats('cloud distances', length),
+      integers: (length, part) => context.integers(`choices ${part}`, length),
+    });
+    const { rows, cols } = distances;
+    const wholes = [out.distances.data, ...out.choices];
+    for (const [index, found] of [distances.data, ...choices].entries()) {
+      for (let row = 0; row < rows; row++) {
+        const own = found.subarray(row * cols, (row + 1) * cols);
+        wholes[index].set(own, row * out.distances.cols + first);
+      }
     }
-  }
-});
+  },
+);
 
 /** About ten milliseconds of the native search. */
 const MULTIPLY_ADDS_A_TASK = 6e8;
@@ -163,19 +197,17 @@ export async function latentSearch(
   const job = Job.start(parsed).sized(cost * Math.max(all.rows, 16));
   const nodes = (await checkRows(job, 'the descriptors', descriptors)).rows;
   const anchors = (await checkRows(job, 'the anchors', all)).rows;
-  const size = nodes.rows * anchors.rows;
-  const data = job.isInline ? new Float32Array(size) : sharedFloats(size);
-  const distances = { data, rows: nodes.rows, cols: anchors.rows };
-  const choices = parsed.choices
-    ? parts.map(() => (job.isInline ? new Int32Array(size) : sharedIntegers(size)))
-    : undefined;
+  const search = { clouds: { nodes, parts }, anchors, chosen: parsed.choices ? parts.length : 0 };
   const step = ANCHORS_A_TILE * Math.ceil(MULTIPLY_ADDS_A_TASK / (ANCHORS_A_TILE * cost));
+  if (anchors.rows <= step) return job.run(searchWhole, search);
+
+  const out = matchesFor(search, { floats: sharedFloats, integers: sharedIntegers });
   const strips = blocksOf(anchors, step).map((strip, index) => ({
-    clouds: { nodes, parts },
+    ...search,
     anchors: strip,
     first: index * step,
-    out: { distances, choices },
+    out,
   }));
-  if (size > 0) await job.all(searchStrip, strips);
-  return { distances, choices: choices ?? [] };
+  await job.all(searchStrip, strips);
+  return out;
 }
