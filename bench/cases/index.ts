@@ -1,4 +1,5 @@
 import type { Case } from '../harness/case.js';
+import { cloudCases } from './cloud.js';
 import { gmmCases } from './gmm.js';
 import { kMeansCases } from './kmeans.js';
 import { ldaCases } from './lda.js';
@@ -17,6 +18,7 @@ export const CASES: Case[] = [
   ...poolingCases,
   ...ldaCases,
   ...svmCases,
+  ...cloudCases,
   ...pipelineCases,
   ...trainingCases,
   ...writerCases,
