@@ -55,8 +55,8 @@ const VARIANTS: Variant[] = [
   { name: 'VQ', kind: 'vq' },
   { name: 'hard cloud words, Arc3, t = 16', kind: 'vq', cloud: { arc: 3, radius: 16 } },
   { name: 'hard cloud words, Arc4, t = 16', kind: 'vq', cloud: { arc: 4, radius: 16 } },
+  { name: 'hard cloud words, Arc4, t = 12', kind: 'vq', cloud: { arc: 4, radius: 12 } },
   { name: 'GMM', kind: 'gmm' },
-  { name: 'soft cloud words, Arc3, t = 16', kind: 'gmm', cloud: { arc: 3, radius: 16 } },
   { name: 'soft cloud words, Arc3, t = 48', kind: 'gmm', cloud: { arc: 3, radius: 48 } },
   { name: 'soft cloud words, Arc4, t = 16', kind: 'gmm', cloud: { arc: 4, radius: 16 } },
 ];
