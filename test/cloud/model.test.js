@@ -4,8 +4,15 @@ import { readFileSync } from 'node:fs';
 import { loadModel, train } from 'hyperfeatures';
 import sharp from 'sharp';
 import t from 'tap';
+import { loadBackend } from '../../dist/backend/load.js';
+import { scorePatches } from '../../dist/cloud/apply.js';
+import { readDocument } from '../../dist/formats/document.js';
+import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
+import { decodeImage, workingImage } from '../../dist/images/working.js';
+import { MODEL_FORMAT } from '../../dist/model/schema.js';
+import { contextFor } from '../../dist/runtime/context.js';
 import { near, refuses } from '../support/checks.js';
-import { draw } from '../support/images.js';
+import { draw, scene } from '../support/images.js';
 import { folderOf } from '../support/models.js';
 import { Random, times } from '../support/numbers.js';
 import { runCommand } from '../support/processes.js';
@@ -82,6 +89,26 @@ t.test('the parts of a patch are its neighbours, one from each partition', async
   }
 });
 
+t.test('a large image, which is scored in bands, has the scores of the whole', async (t) => {
+  const native = await train(training, { ...FIXED, size: 'native' });
+  const at = folderOf(t);
+  await native.save(at('model'));
+  const image = scene(1, 700, 600);
+  const { layers } = await native.predict(image);
+
+  const { cloud } = readDocument(MODEL_FORMAT, readFileSync(at('model')), 'the model').tree;
+  const context = contextFor(loadBackend());
+  const whole = workingImage(context, await decodeImage(image, cloud.preparation, DEFAULT_LIMITS));
+  const logits = scorePatches(context, cloud, whole).values.data;
+  const wanted = logits.map((logit) => 1 / (1 + Math.exp(-logit)));
+  near(
+    t,
+    layers.map(({ frame }) => frame),
+    wanted,
+    1e-3,
+  );
+});
+
 t.test('scant and blank images', async (t) => {
   const flat = (side) => draw(side, side, () => 90, Uint8Array);
   const blank = { ...training[0], image: flat(WIDTH) };
@@ -97,6 +124,7 @@ t.test('scant and blank images', async (t) => {
 });
 
 t.test('refusals', async (t) => {
+  await t.rejects(model.encode(test[0].image), /cloud/);
   await refuses(t, train(training, { ...SMALL, classes: ['cow'] }), 'INVALID_LABELS');
   await refuses(t, train(training, { ...SMALL, models: 4000 }), 'INVALID_OPTION', /mixture/);
 });
