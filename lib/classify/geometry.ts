@@ -22,7 +22,7 @@ const REGIONS = { usual: 96, least: 48 };
 const TARGETS = { comfortable: 24, lost: 6 };
 
 /** Targets that cover less of their images than this are needles in a haystack. */
-const RARE = 0.01;
+const RARE = 0.04;
 
 const measureTargets = defineImageTask(
   import.meta.url,
@@ -34,7 +34,7 @@ const measureTargets = defineImageTask(
     return {
       size: { width, height },
       sides: targets.map(({ xmin, ymin, xmax, ymax }) => Math.min(xmax - xmin, ymax - ymin)),
-      cover: sum(targets.map(areaOf)) / (width * height),
+      covers: targets.map((target) => areaOf(target) / (width * height)),
     };
   },
 );
@@ -43,28 +43,43 @@ interface Survey {
   size: Size;
   /** Each target's shorter side. */
   sides: number[];
-  cover: number;
+  /** The share of the image that each target's box covers. */
+  covers: number[];
 }
 
-/** A quantile of the targets' sides, in images that are scaled to fit `size`. */
+const areRare = (surveys: Survey[]) => mean(surveys.map(({ covers }) => sum(covers))) < RARE;
+
+/**
+ * A quantile of the targets' sides, in images that are scaled to fit `size`. Among rare flaws each
+ * counts alike. Otherwise each counts by its area, because the many small ones are distant objects
+ * or the scraps of a mask.
+ */
 function sideAt(surveys: Survey[], size: string, share: number): number {
-  const bounds = boundsOf(size);
-  const scaled = surveys.flatMap((one) =>
-    one.sides.map((side) => side * scaleWithin(one.size, bounds)),
-  );
-  return Float64Array.from(scaled).sort()[Math.floor(share * (scaled.length - 1))];
+  const isRare = areRare(surveys);
+  const targets = surveys
+    .flatMap((one) =>
+      one.sides.map((side, index) => ({
+        side: side * scaleWithin(one.size, boundsOf(size)),
+        weight: isRare ? 1 : one.covers[index],
+      })),
+    )
+    .sort((a, b) => a.side - b.side);
+  let rest = share * sum(targets.map(({ weight }) => weight));
+  let index = 0;
+  while (index < targets.length - 1 && rest > targets[index].weight)
+    rest -= targets[index++].weight;
+  return targets[index].side;
 }
 
-/** The usual size, or the first of its multiples at which most targets are large enough. */
-function sizeFor(surveys: Survey[], isRare: boolean): string {
-  // Among large objects, the smallest are distant or hidden ones. Among rare flaws, each counts.
-  const share = isRare ? 0.1 : 0.5;
+/** The usual size, or the first of its multiples at which nine targets in ten are large enough. */
+function sizeFor(surveys: Survey[]): string {
   for (let factor = 1; ; factor++) {
-    const bounds = boundsOf('auto').map((side) => factor * side) as [number, number];
-    const size = bounds.join('x');
-    const shrinks = surveys.some((one) => scaleWithin(one.size, bounds) < 1);
-    if (!shrinks) return factor === 1 ? size : 'native';
-    if (sideAt(surveys, size, share) >= TARGETS.comfortable) return size;
+    const size = boundsOf('auto')
+      .map((side) => factor * side)
+      .join('x');
+    const shrinks = surveys.some((one) => scaleWithin(one.size, boundsOf(size)) < 1);
+    if (sideAt(surveys, size, 0.1) >= TARGETS.comfortable) return size;
+    if (!shrinks) return 'native';
   }
 }
 
@@ -95,11 +110,10 @@ export async function chooseGeometry(
   }
   if (surveys.length === 0) {
     // Training goes on, to the message that says what is missing.
-    surveys.push({ size: { width: 1, height: 1 }, sides: [REGIONS.usual], cover: 1 });
+    surveys.push({ size: { width: 1, height: 1 }, sides: [REGIONS.usual], covers: [1] });
   }
 
-  const isRare = mean(surveys.map(({ cover }) => cover)) < RARE;
-  const size = settings.size === 'auto' ? sizeFor(surveys, isRare) : settings.size;
+  const size = settings.size === 'auto' ? sizeFor(surveys) : settings.size;
   const [small, typical] = [sideAt(surveys, size, 0.25), sideAt(surveys, size, 0.5)];
   if (small < TARGETS.lost && small < sideAt(surveys, 'native', 0.25)) {
     training.warn(
@@ -109,7 +123,7 @@ export async function chooseGeometry(
   }
   const fitting = Math.max(REGIONS.least, Math.min(16 * Math.round(typical / 8), REGIONS.usual));
   const region = settings.region === 'auto' ? fitting : settings.region;
-  const isSmall = isRare || typical < region / 3;
+  const isSmall = typical < (areRare(surveys) ? region : region / 2);
   return {
     size,
     region,
