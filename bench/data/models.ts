@@ -20,6 +20,8 @@ export const PLAIN_SETTINGS = {
   rootSift: false,
   neighbourhood: '3x3x3',
   pca: 0,
+  coordinates: 0,
+  ignoreBlanks: 'none',
   temperature: 8,
   cutoff: 0.01,
   varianceFloor: 0.2,

@@ -126,10 +126,13 @@ export function judgeDetections(
   };
 }
 
+/** The share of the objects that may be given up for a wider margin above the false alarms. */
+const SPARED = 0.02;
+
 /**
  * The threshold for a rate of false alarms, from images that the scores did not learn from. It
- * allows a deviation fewer than the rate would, because they are counted on a sample, and then lies
- * halfway to the next score above.
+ * allows a deviation fewer than the rate would, because they are counted on a sample. It then lies
+ * halfway from the first that it refuses to the weakest objects above.
  */
 export function chooseThreshold(images: Verdicts[], perImage: number): number {
   const expected = perImage * images.length;
@@ -138,7 +141,7 @@ export function chooseThreshold(images: Verdicts[], perImage: number): number {
   const refused = alarms[allowed] ?? 0;
   const above = images
     .flatMap(({ objects }) => objects.map(({ score }) => score))
-    .filter((score) => score > refused);
-  const next = above.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
-  return Number.isFinite(next) ? (refused + next) / 2 : refused + 1;
+    .filter((score) => score > refused)
+    .sort((a, b) => a - b);
+  return above.length > 0 ? (refused + above[Math.floor(SPARED * above.length)]) / 2 : refused + 1;
 }

@@ -28,7 +28,7 @@ import { RowCollector } from './rows.js';
 import { type Labelling, labelSites, targetsWithoutSites } from './sites.js';
 
 /** More rows than this make training slow, and the classifier no better. */
-const MOST_ROWS = 120_000;
+const MOST_ROWS = { byCentre: 120_000, byOverlap: 24_000 };
 
 /** The rounds of mining. Each may add as many negatives as were sampled. */
 const ROUNDS = 2;
@@ -156,7 +156,10 @@ export async function learnRegionClassifier(
   const { memory, seed } = training.settings;
   const encoder = regionEncoder(model);
   const folds = dealFolds(examples, FOLDS);
-  const budget = Math.min(Math.floor((memory * 2 ** 18) / vectorLength(encoder)), MOST_ROWS);
+  const budget = Math.min(
+    Math.floor((memory * 2 ** 18) / vectorLength(encoder)),
+    MOST_ROWS[model.labelling.byOverlap ? 'byOverlap' : 'byCentre'],
+  );
   const annotated = examples.filter(({ boxes, mask }) => boxes?.length || mask).length;
   const rounds = model.labelling.byOverlap ? ROUNDS : 0;
   const quotas = {

@@ -77,7 +77,7 @@ export function labelSites(frames: Matrix, truth: Truth, labelling: Labelling): 
   return labelled;
 }
 
-/** The targets that no site of their own label is centred on or, by overlap, touches. */
+/** The targets that no site of their own label is centred on or, by overlap, no positive touches. */
 export function targetsWithoutSites(
   frames: Matrix,
   truth: Truth,
@@ -92,7 +92,7 @@ export function targetsWithoutSites(
   const hasSite = ({ label, xmin, ymin, xmax, ymax }: Target) =>
     positives.some(
       ({ label: own, x, y, reach }) =>
-        own === label &&
+        (labelling.byOverlap || own === label) &&
         x + reach >= xmin &&
         x - reach < xmax &&
         y + reach >= ymin &&

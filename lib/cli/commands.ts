@@ -45,6 +45,12 @@ function train(program: Command, finish: Finish): void {
     .requiredOption('-o, --output <model>', 'the model file to write')
     .option('--task <name>', 'encode (default), classify, regions or cloud')
     .option('--preset <name>', `starting settings: ${Object.keys(PRESETS).join(', ')}`)
+    .option(
+      '--folds <n>',
+      'also cross-validate, by image or by group, and print the figures',
+      numeric,
+    )
+    .option('--json', 'print those figures as one JSON object')
     .option('--classes <list>', 'the labels to learn (default: all)', (text) =>
       text.split(',').map((label) => label.trim()),
     );
@@ -94,12 +100,14 @@ function encode(program: Command, finish: Finish): void {
 
 function predict(program: Command, finish: Finish): void {
   withModel(program.command('predict'))
-    .description("give each image's label, or its score maps")
+    .description("give each image's label, or its detections and score maps")
     .option(
       '-o, --output <file>',
       'a file of any format that encode writes, or - for JSON Lines on stdout',
       '-',
     )
+    .option('--threshold <score>', "the least score of a detection (default: the model's)", numeric)
+    .option('--no-maps', 'give only the detections, without the score maps')
     .option('--overlays <folder>', 'draw each prediction over its image, as a PNG')
     .option(
       '--parts [x,y]',

@@ -12,7 +12,25 @@ interface Flags extends RunFlags, AnnotationOptions {
   report?: string;
 }
 
-function describe(evaluation: Evaluation): string {
+function detectionTables(evaluation: Evaluation) {
+  const { objects, objectRecall, falseAlarmsPerImage, objectsByClass = {} } = evaluation;
+  if (falseAlarmsPerImage === undefined) return [];
+  const ofClasses = Object.entries(objectsByClass).map(([label, one]) => [
+    label,
+    one.objects,
+    percent(one.objectRecall),
+    '',
+  ]);
+  return [
+    [
+      ['detections', 'objects', 'recall', 'false alarms an image'],
+      ['all', objects ?? 0, percent(objectRecall), falseAlarmsPerImage.toFixed(3)],
+      ...ofClasses,
+    ],
+  ];
+}
+
+export function describeEvaluation(evaluation: Evaluation): string {
   const overall = Object.entries(FIGURE_NAMES).map(([key, name]) => {
     const interval = evaluation.intervals[key as keyof Figures]?.map(percent).join(' to ');
     return [name, percent(evaluation[key as keyof Figures]), interval ?? '-'];
@@ -29,6 +47,7 @@ function describe(evaluation: Evaluation): string {
     ...[meanMissRate, meanAveragePrecision].map(percent),
   ]);
   const tables = [
+    ...detectionTables(evaluation),
     [[counted(evaluation.images, 'image'), '', '95% interval'], ...overall],
     [
       ['class', 'count', 'accuracy', 'miss rate', 'equal-error hits', 'average precision'],
@@ -55,7 +74,7 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
   };
   const evaluation = await model.evaluate(inputs, options).finally(() => display.stop());
 
-  console.log(flags.json ? JSON.stringify(evaluation) : describe(evaluation));
+  console.log(flags.json ? JSON.stringify(evaluation) : describeEvaluation(evaluation));
   for (const { input, message } of evaluation.skipped) say(`skipped ${input}: ${message}`);
   const unknown = Object.entries(evaluation.unknownLabels);
   for (const [label, count] of unknown) {

@@ -16,10 +16,20 @@ const withHeading = (records: object[]) =>
   records.length === 0 ? [] : [Object.keys(records[0]), ...records.map(Object.values)];
 
 function describe(summary: ModelSummary, backend: string): string {
+  const { threshold, intensity } = summary;
   const facts = [
     ['task', summary.task],
     ['preset', summary.preset],
     ['dimensions', summary.dimensions],
+    ...(threshold === undefined ? [] : [['threshold', threshold.toFixed(2)]]),
+    ...(intensity
+      ? [
+          [
+            'intensity',
+            `${intensity.depth} from ${intensity.low.toPrecision(5)} to ${intensity.high.toPrecision(5)}; white is ${intensity.white}`,
+          ],
+        ]
+      : []),
     ['format', summary.formatVersion],
     ['hash', summary.hash],
     ['runs here on', backend],

@@ -15,6 +15,8 @@ import { survey, type TableFlags, type TableRun, writeTable } from './tables.js'
 interface Flags extends TableFlags {
   overlays?: string;
   parts?: true | string;
+  threshold?: number;
+  maps: boolean;
 }
 
 const OVERLAY = '.overlay.png';
@@ -45,14 +47,17 @@ async function* withoutOverlays(inputs: string[], folder?: string): AsyncGenerat
   }
 }
 
-function predictRows({ model, job, inputs }: TableRun, { overlays, parts: point }: Flags) {
+function predictRows(
+  { model, job, inputs }: TableRun,
+  { overlays, parts: point, threshold, maps }: Flags,
+) {
   const { signal } = job;
   const [x, y] = typeof point === 'string' ? point.split(',').map(Number) : [];
   const parts = typeof point === 'string' ? { x, y } : point;
   const nameOverlay = overlays === undefined ? undefined : overlayNamer(overlays);
   type Result = Streamed<Example, { prediction: Prediction }>;
   return job.ordered(
-    model.predictAll(withoutOverlays(inputs, overlays), { signal, parts }),
+    model.predictAll(withoutOverlays(inputs, overlays), { signal, parts, threshold }),
     async (result: Result) => {
       if (result.error) return result;
       const { input, index, prediction } = result;
@@ -63,7 +68,11 @@ function predictRows({ model, job, inputs }: TableRun, { overlays, parts: point 
         });
       const { label, probabilities } = prediction;
       const vector = probabilities ? model.classes.map((name) => probabilities[name]) : [];
-      const row: Row = { vector, label, document: { ...prediction, overlay } };
+      const row: Row = {
+        vector,
+        label,
+        document: { ...prediction, ...(!maps && { maps: undefined, layers: undefined }), overlay },
+      };
       return { ...result, row };
     },
   );

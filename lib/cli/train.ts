@@ -6,6 +6,7 @@ import { HyperfeaturesError, invalid } from '../errors.js';
 import { hasImageExtension, hasSidecarExtension, isArchive } from '../images/formats.js';
 import { type TrainOptions, train } from '../train.js';
 import { checkOutputs, interruption, type RunFlags } from './common.js';
+import { describeEvaluation } from './evaluate.js';
 import { ProgressDisplay } from './progress.js';
 import { counted, EXIT } from './status.js';
 
@@ -13,6 +14,7 @@ interface Flags extends RunFlags, TrainOptions {
   output: string;
   resume?: boolean;
   restart?: boolean;
+  json?: boolean;
 }
 
 /** Online training keeps its progress beside the model. */
@@ -32,7 +34,7 @@ async function checkpointFor({
 }
 
 async function trainAndSave(inputs: string[], flags: Flags, display: ProgressDisplay) {
-  const { output, quiet, resume, restart, maxModelBytes, ...options } = flags;
+  const { output, quiet, resume, restart, json, maxModelBytes, ...options } = flags;
   const checkpoint = await checkpointFor(flags);
   const watching = { checkpoint, signal: interruption(), onProgress: display.progress };
   const model = await train(inputs, { ...options, ...watching }).finally(() => display.stop());
@@ -53,6 +55,9 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
     trainAndSave(inputs, flags, display),
   );
 
+  const { crossValidation } = model;
+  if (crossValidation)
+    console.log(flags.json ? JSON.stringify(crossValidation) : describeEvaluation(crossValidation));
   for (const { name, error } of model.skipped) display.skipped(name, error.message);
   for (const warning of model.warnings) display.warn(warning);
   const size =

@@ -3,12 +3,15 @@
 import { readTruth } from '../annotations/truth.js';
 import { type Labelling, labelSites, type SiteLabels } from '../classify/sites.js';
 import { HyperfeaturesError } from '../errors.js';
+import { isLarge, keep } from '../images/crops.js';
 import type { Example } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageTask } from '../images/stream.js';
 import { decodeImage, type Preparation, scaleToOriginal, workingImage } from '../images/working.js';
+import { sum } from '../maths/matrix.js';
+import { Random, seedFor } from '../maths/random.js';
 import { sharedMatrix } from '../runtime/shared.js';
-import { type Descriptor, describe } from '../stages/descriptor.js';
+import { type Descriptor, describe, lengthOf } from '../stages/descriptor.js';
 import { framesOf } from '../stages/nodes.js';
 import type { Training } from '../training.js';
 import {
@@ -32,19 +35,40 @@ export interface CloudModel {
 
 type Front = Pick<CloudModel, 'preparation' | 'descriptor'>;
 
-type LabelledScene = SiteLabels & { scene: Scene };
+/** `example` is the index of its image. A large image gives several scenes. */
+type LabelledScene = SiteLabels & { scene: Scene; example: number };
+
+interface Describing extends Front {
+  labelling: Labelling;
+  limits: ImageLimits;
+  /** Each image's share of the memory. */
+  pixels: number;
+  seed: number;
+}
 
 const describeScenes = defineImageTask(
   import.meta.url,
   'scenes',
-  async (context, subject, settings: Front & { labelling: Labelling; limits: ImageLimits }) => {
-    const { preparation, descriptor, labelling, limits } = settings;
+  async (context, subject, settings: Describing) => {
+    const { preparation, descriptor, labelling, limits, pixels, seed } = settings;
     const decoded = await decodeImage(subject.image, preparation, limits);
     const truth = await readTruth(subject, decoded.original, labelling.palette, limits);
     const image = workingImage(context, decoded);
-    const { grids, values } = describe(context, descriptor, image, sharedMatrix);
-    const labelled = labelSites(framesOf(grids, scaleToOriginal(image)), truth, labelling);
-    return { scene: { size: decoded.working, nodes: values }, ...labelled };
+    const scale = scaleToOriginal(image);
+    const random = new Random(seedFor(seed, 'crops', subject.index));
+    const parts = isLarge(image.size)
+      ? keep(image, { patch: preparation.patch, pixels, targets: truth.targets(), random })
+      : [{ ...image, left: 0, top: 0 }];
+    return parts.map(({ left, top, ...part }): LabelledScene => {
+      const { grids, values } = describe(context, descriptor, part, sharedMatrix);
+      const frames = framesOf(grids, scale);
+      for (let at = 0; at < frames.data.length; at += frames.cols) {
+        frames.data[at] += left * scale.x;
+        frames.data[at + 1] += top * scale.y;
+      }
+      const scene = { size: part.size, nodes: values };
+      return { scene, example: subject.index, ...labelSites(frames, truth, labelling) };
+    });
   },
 );
 
@@ -54,20 +78,28 @@ async function loadScenes(
   front: Front,
   labelling: Labelling,
 ) {
-  const { sampleImages, memory } = training.settings;
+  const { sampleImages, memory, seed } = training.settings;
+  const { descriptor } = front;
+  // A pyramid has about twice the patches of its finest layer, and targets get crops of their own.
+  const bytesOfAPixel = (3 * 4 * lengthOf(descriptor)) / descriptor.stride ** 2;
+  const pixels = (memory * 2 ** 20) / (bytesOfAPixel * Math.min(examples.length, sampleImages));
+  const describing = { ...front, labelling, pixels, seed };
   const scenes: LabelledScene[] = [];
-  let bytes = 0;
-  for await (const { value } of training.mapImages('describing', describeScenes, examples, {
-    ...front,
-    labelling,
-  })) {
-    bytes += value.scene.nodes.data.byteLength;
-    if (scenes.push(value) === sampleImages || bytes > memory * 2 ** 20) break;
+  let [images, bytes] = [0, 0];
+  for await (const { value } of training.mapImages(
+    'describing',
+    describeScenes,
+    examples,
+    describing,
+  )) {
+    scenes.push(...value);
+    bytes += sum(value.map(({ scene }) => scene.nodes.data.byteLength));
+    if (++images === sampleImages || bytes > memory * 2 ** 20) break;
   }
-  if (scenes.length === 0) throw training.noImages('train on');
-  if (scenes.length + training.skipped.length < examples.length) {
+  if (images === 0) throw training.noImages('train on');
+  if (images + training.skipped.length < examples.length) {
     training.warn(
-      `Only ${scenes.length} of the ${examples.length} images were used: see sampleImages and memory.`,
+      `Only ${images} of the ${examples.length} images were used: see sampleImages and memory.`,
     );
   }
   return scenes;
@@ -79,13 +111,14 @@ function splitBy(label: string, { scene, sites, labels }: LabelledScene): Split 
   return { scene, positives: side(true), negatives: side(false) };
 }
 
-/** `examples` are in random order. */
+/** `examples` are in random order. `trial` is the same model, learned without those that are held. */
 export async function learnClouds(
   training: Training,
   examples: Example[],
   front: Front,
   labelling: Labelling,
-): Promise<CloudModel> {
+  isHeld: boolean[],
+): Promise<{ cloud: CloudModel; trial: CloudModel }> {
   const { job, settings } = training;
   const { descriptor } = front;
   checkCloudSettings(settings);
@@ -101,6 +134,7 @@ export async function learnClouds(
   }
 
   const classifiers: CloudClassifier[] = [];
+  const trials: CloudClassifier[] = [];
   const scales = new Float32Array(classes.length);
   const offsets = new Float32Array(classes.length);
   for (const [index, label] of classes.entries()) {
@@ -108,12 +142,17 @@ export async function learnClouds(
     report();
     const splits = scenes.map((scene) => splitBy(label, scene));
     const { geometry, scale, offset } = await validate(job, splits, descriptor, settings, report);
-    classifiers.push(
-      await learnCloudClassifier(job, examplesOf(splits, settings), geometry, settings),
-    );
+    const learn = (some: Split[]) =>
+      learnCloudClassifier(job, examplesOf(some, settings), geometry, settings);
+    const kept = splits.filter((_, scene) => !isHeld[scenes[scene].example]);
+    const hasBothSides =
+      kept.some((one) => one.positives.length > 0) && kept.some((one) => one.negatives.length > 0);
+    classifiers.push(await learn(splits));
+    trials.push(hasBothSides ? await learn(kept) : classifiers[index]);
     scales[index] = scale;
     offsets[index] = offset;
     report();
   }
-  return { ...front, classes, classifiers, scales, offsets };
+  const cloud = { ...front, classes, classifiers, scales, offsets };
+  return { cloud, trial: { ...cloud, classifiers: trials } };
 }

@@ -80,6 +80,7 @@ async function learnLevel(
   );
   const coder = await learnCoder(job, rows, {
     ...plan.coder,
+    projection: front.projection,
     ...fitting(training, `${name}: codebook`),
   });
   const unused = unusedWords(coder.mixture).length;

@@ -38,8 +38,6 @@ function planLevel(settings: Settings, words: number, level: number): LevelPlan 
   const coordinates = at(settings.coordinates, level);
   const [x, y, layers] = numbersIn(at(settings.neighbourhood, level));
   const cuts = at(settings.spatialPyramid, level).split('+').map(numbersIn);
-  const isPlainSift =
-    level === 0 && dimensions + coordinates === 0 && settings.descriptor === 'sift';
   return {
     pca: { dimensions, whitening: at(settings.whitening, level) },
     coordinates,
@@ -49,7 +47,7 @@ function planLevel(settings: Settings, words: number, level: number): LevelPlan 
       temperature: at(settings.temperature, level),
       cutoff,
       varianceFloor: at(settings.varianceFloor, level),
-      stopWord: settings.stopWord && isPlainSift,
+      stopWord: settings.stopWord && level === 0 && settings.descriptor === 'sift',
     },
     ignoresBlanks: settings.ignoreBlanks !== 'none' && settings.descriptor !== 'own',
     neighbourhood: [x, y, layers],

@@ -16,13 +16,11 @@ const MOST_CROPS = 32;
 
 export const isLarge = ({ width, height }: Size) => width * height > LARGE;
 
+/** Part of a working image, and where in it the part begins. */
+export type Crop = WorkingImage & { left: number; top: number };
+
 /** A copy, in shared memory, of the square about a point, moved to lie within the image. */
-export function crop(
-  { size, planes }: WorkingImage,
-  x: number,
-  y: number,
-  side: number,
-): WorkingImage {
+function crop({ size, planes }: WorkingImage, x: number, y: number, side: number): Crop {
   const [width, height] = [Math.min(side, size.width), Math.min(side, size.height)];
   const left = Math.max(0, Math.min(Math.round(x - width / 2), size.width - width));
   const top = Math.max(0, Math.min(Math.round(y - height / 2), size.height - height));
@@ -34,7 +32,7 @@ export function crop(
     }
     return plane;
   });
-  return { size: { width, height }, original: { width, height }, planes: cut };
+  return { size: { width, height }, original: { width, height }, planes: cut, left, top };
 }
 
 export interface Keeping {
@@ -48,17 +46,16 @@ export interface Keeping {
 }
 
 /** What training keeps of an image, in shared memory: all of it, or some squares. */
-export function keep(
-  image: WorkingImage,
-  { patch, pixels, targets, random }: Keeping,
-): WorkingImage[] {
+export function keep(image: WorkingImage, { patch, pixels, targets, random }: Keeping): Crop[] {
   const { size, original, planes, maps } = image;
   if (maps || !isLarge(size)) {
     const shared = <T extends { data: Float32Array }>(one: T) => ({
       ...one,
       data: sharedCopy(one.data),
     });
-    return [{ size, original, planes: planes.map(shared), maps: maps?.map(shared) }];
+    return [
+      { size, original, planes: planes.map(shared), maps: maps?.map(shared), left: 0, top: 0 },
+    ];
   }
   const side = SIDES.anywhere * patch;
   const count = Math.max(1, Math.min(Math.floor(pixels / side ** 2), MOST_CROPS));

@@ -89,12 +89,17 @@ async function learnRegions(
 }
 
 async function learnCloud(training: Training, { examples, labelling }: Lesson): Promise<Localiser> {
-  const cloud = await learnClouds(training, examples, planFront(training.settings), labelling);
+  const isHeld = dealFolds(examples, FOLDS).map((fold) => fold === 0);
+  const { cloud, trial } = await learnClouds(
+    training,
+    examples,
+    planFront(training.settings),
+    labelling,
+    isHeld,
+  );
   const model: Localiser = { task: 'cloud', cloud, ...commonParts(labelling) };
-  const folds = dealFolds(examples, FOLDS);
-  return withThreshold(training, model, [
-    [model, examples.filter((_, index) => folds[index] === 0)],
-  ]);
+  const held = examples.filter((_, index) => isHeld[index]);
+  return withThreshold(training, model, [[{ ...model, cloud: trial }, held]]);
 }
 
 export async function learnPredictor(training: Training, lesson: Lesson): Promise<Predictor> {

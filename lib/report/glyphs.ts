@@ -1,31 +1,8 @@
 // Level 0's words as SIFT glyphs, as in Fig. 2 of the hyperfeatures paper.
 
 import { ORIENTATIONS, SIFT_CELLS } from '../backend/backend.js';
-import type { Level } from '../hyperfeatures/levels.js';
-import { range, rowOf, sum, transpose } from '../maths/matrix.js';
+import { range } from '../maths/matrix.js';
 import { type Html, html } from './html.js';
-
-/** Each word's centre as a descriptor. Through a PCA that is the nearest one to the mean. */
-export function descriptorsOf({ coder, projection }: Level): Float32Array[] {
-  const { means } = coder.mixture;
-  const centres = range(means.rows).map((word) => rowOf(means, word));
-  if (!projection) return centres;
-  // The axes are orthogonal, and need not have unit length.
-  const axes = transpose(projection.weights);
-  const lengths = range(axes.rows).map(
-    (axis) => sum(rowOf(axes, axis).map((value) => value * value)) || 1,
-  );
-  return centres.map((centre) =>
-    Float32Array.from(range(axes.cols), (d) =>
-      sum(
-        centre.map(
-          (value, axis) =>
-            ((value - projection.bias[axis]) * axes.data[axis * axes.cols + d]) / lengths[axis],
-        ),
-      ),
-    ),
-  );
-}
 
 const CELL = 16;
 const SHADES = 8;

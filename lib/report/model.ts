@@ -19,8 +19,9 @@ import type { ModelSummary } from '../model/summary.js';
 import { sharing, unpack } from '../runtime/shared.js';
 import type { Descriptor } from '../stages/descriptor.js';
 import { framesOf } from '../stages/nodes.js';
+import { unproject } from '../stages/projection.js';
 import type { Run } from '../training.js';
-import { descriptorsOf, glyphOf } from './glyphs.js';
+import { glyphOf } from './glyphs.js';
 import { type Html, html, page, table } from './html.js';
 import type { Square } from './pictures.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
@@ -94,7 +95,8 @@ const card = (level: Level, word: number, picture: Html) =>
   html`<figure>${picture}<figcaption>${word}: ${(100 * level.coder.mixture.weights[word]).toFixed(1)}%</figcaption></figure>`;
 
 function glyphsOf(level: Level): Html {
-  const descriptors = descriptorsOf(level);
+  const centres = unproject(level.projection, level.coder.mixture.means);
+  const descriptors = range(centres.rows).map((word) => rowOf(centres, word));
   const peaks = Float32Array.from(descriptors, (descriptor) => Math.max(...descriptor)).sort();
   const brightest = peaks[Math.floor(0.75 * peaks.length)] || 1;
   return html`<h2>Level 0: SIFT words</h2>

@@ -1,5 +1,6 @@
 // The coding stage: hard vector quantisation, soft vector quantisation, or a Gaussian mixture.
 
+import type { Affine } from '../backend/backend.js';
 import { argMax, type Rows, range, rowOf, sum, takeRows } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
@@ -13,6 +14,7 @@ import {
   mixtureAt,
   withVarianceFloor,
 } from './mixture.js';
+import { unproject } from './projection.js';
 import { seedCentres } from './seeding.js';
 
 export const CODERS = ['vq', 'soft-vq', 'gmm'] as const;
@@ -54,12 +56,13 @@ const STOP_WORD_COSINE = 0.95;
  * used. The stop word is the SIFT centre of uniform noise, which swallows most patches of a fine
  * texture. The blank word is flat too, but short, and it stays.
  */
-function withoutStopWord(mixture: Mixture): Mixture {
+function withoutStopWord(mixture: Mixture, projection?: Affine): Mixture {
   const { means, variances, weights } = mixture;
+  const descriptors = unproject(projection, means);
   const flatness = range(means.rows).map((word) => {
-    const centre = rowOf(means, word);
+    const centre = rowOf(descriptors, word);
     const length = Math.hypot(...centre);
-    return length < 0.5 ? 0 : sum(centre) / (length * Math.sqrt(means.cols));
+    return length < 0.5 ? 0 : sum(centre) / (length * Math.sqrt(centre.length));
   });
   const flattest = argMax(flatness);
   const deleted =
@@ -82,7 +85,12 @@ export interface CoderPlan extends Omit<Coder, 'mixture'> {
   stopWord: boolean;
 }
 
-type CoderOptions = CoderPlan & FitOptions & { seed: number };
+type CoderOptions = CoderPlan &
+  FitOptions & {
+    seed: number;
+    /** What the rows have been through. */
+    projection?: Affine;
+  };
 
 /** What updates a coder's mixture. */
 export const learnerOf = ({ kind }: Coder) => (kind === 'gmm' ? expectationMaximisation : kMeans);
@@ -99,7 +107,7 @@ export async function learnCoder(job: Job, rows: Rows, options: CoderOptions): P
 
   if (kind !== 'gmm') {
     const { parameters } = await fit(job, kMeans, start, rows, options);
-    return coderOf(stopWord ? withoutStopWord(parameters) : parameters);
+    return coderOf(stopWord ? withoutStopWord(parameters, options.projection) : parameters);
   }
   const rounds = { iterations: ROUNDS_BEFORE_EM, tolerance: options.tolerance };
   const clusters = (await fit(job, kMeans, start, rows, rounds)).parameters;

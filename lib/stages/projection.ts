@@ -70,6 +70,23 @@ export function projectNodes(
   return { grids, values };
 }
 
+/** For each projected row, the shortest input that gives it. */
+export function unproject(projection: Affine | undefined, rows: Matrix): Matrix {
+  if (!projection) return rows;
+  const axes = transpose(projection.weights);
+  const inputs = zeros(rows.rows, axes.cols);
+  // The axes are orthogonal, and need not have unit length.
+  for (const axis of range(axes.rows)) {
+    const direction = rowOf(axes, axis);
+    const squaredLength = direction.reduce((total, value) => total + value * value, 0) || 1;
+    for (const row of range(rows.rows)) {
+      const amount = (rowOf(rows, row)[axis] - projection.bias[axis]) / squaredLength;
+      for (let d = 0; d < axes.cols; d++) inputs.data[row * axes.cols + d] += amount * direction[d];
+    }
+  }
+  return inputs;
+}
+
 export function multiply({ backend }: Context, left: Rows, right: Matrix): Matrix {
   const out = zeros(left.rows, right.cols);
   const packed = backend.packAffine({ weights: right, bias: new Float32Array(right.cols) });

@@ -55,7 +55,7 @@ t.test('sizes', async (t) => {
   t.throws(() => native.shrink(wrapping, unwritten(1, 1)), /as long as its shape/);
   t.throws(() => native.shrink(dense, unwritten(3, 1)), /no larger than its source/);
   const five = { data: new Uint8Array(5), channels: 5 };
-  t.throws(() => native.luma(five, { white: 1, opaque: 1 }, unwritten(1, 1)), /channels/);
+  t.throws(() => native.mixChannels(five, { white: 1, opaque: 1 }, unwritten(1, 1)), /channels/);
 });
 
 t.test('patches outside the layer', async (t) => {

@@ -21,6 +21,8 @@ export const SMALL = {
   rootSift: false,
   neighbourhood: '3x3x3',
   pca: 0,
+  coordinates: 0,
+  ignoreBlanks: 'none',
   whitening: 0,
   temperature: 8,
   cutoff: 0.01,
