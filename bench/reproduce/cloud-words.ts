@@ -33,7 +33,7 @@ import { code, learnCoder } from '../../dist/stages/coder.js';
 import { describe } from '../../dist/stages/descriptor.js';
 import type { Nodes } from '../../dist/stages/nodes.js';
 import { pool } from '../../dist/stages/pooling.js';
-import { type ReproduceOptions, runAlone, table } from './cloud-shared.js';
+import { type ReproduceOptions, table } from './shared.js';
 
 const WORDS = [200, 100, 100];
 const SAMPLE = { images: 100, rowsEach: 500 };
@@ -225,5 +225,3 @@ export async function compareCloudWords({ data, seeds }: ReproduceOptions): Prom
   const caption = `Mean miss rate on VOC 2005 in %, with ${WORDS.join('-')} words.`;
   return `${caption}\n\n${table(['level-0 coder', ...header], rows)}`;
 }
-
-await runAlone(import.meta.url, { words: compareCloudWords });

@@ -6,7 +6,7 @@ import { type Model, type TrainOptions, train } from 'hyperfeatures';
 import type { Inputs } from '../../dist/images/inputs.js';
 import { mean } from '../../dist/maths/matrix.js';
 import { collect } from '../../dist/model/examples.js';
-import { type ReproduceOptions, runAlone, table } from './cloud-shared.js';
+import { type ReproduceOptions, table } from './shared.js';
 
 const CLASSES = ['car', 'face', 'plane', 'cow', 'bike'];
 
@@ -155,9 +155,3 @@ export async function measurePaperSetting({ data, seeds }: ReproduceOptions): Pr
     `The process's peak memory was ${Math.round(process.resourceUsage().maxRSS / 1024)} MB.`,
   ].join('\n');
 }
-
-await runAlone(import.meta.url, {
-  figure: reproduceCloud,
-  default: compareWithArc1,
-  cost: measurePaperSetting,
-});

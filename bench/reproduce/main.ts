@@ -1,0 +1,60 @@
+// `npm run reproduce`: runs experiments on the public data sets, and prints their tables.
+
+import path from 'node:path';
+import { Command } from 'commander';
+import { compareWithArc1, measurePaperSetting, reproduceCloud } from './cloud.js';
+import { compareCloudWords } from './cloud-words.js';
+import { findDuplicates } from './duplicates.js';
+import { inspectAllSurfaces, inspectFineSurfaces } from './inspection.js';
+import { compareLevels, compareOnline } from './levels.js';
+import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.js';
+import { ablation, accuratePreset, histogramPresets } from './presets.js';
+import type { Experiment } from './shared.js';
+
+const PAPERS = {
+  figure5,
+  figure6,
+  figure7,
+  figure8,
+  figure9,
+  figure10,
+  figure12,
+  'cloud-figure4': reproduceCloud,
+};
+
+const EXPERIMENTS: Record<string, Experiment> = {
+  ...PAPERS,
+  presets: histogramPresets,
+  levels: compareLevels,
+  online: compareOnline,
+  accurate: accuratePreset,
+  ablation,
+  cloud: compareWithArc1,
+  'cloud-cost': measurePaperSetting,
+  'cloud-words': compareCloudWords,
+  inspection: inspectFineSurfaces,
+  'inspection-all': inspectAllSurfaces,
+  duplicates: findDuplicates,
+};
+
+const known = `The experiments are: ${Object.keys(EXPERIMENTS).join(', ')}`;
+const command: Command = new Command('npm run reproduce --')
+  .argument('[names...]', "the experiments to run (default: the two papers' figures)")
+  .option('--data <folder>', 'the data sets; see docs/accuracy.md', process.env.HYPERFEATURES_DATA)
+  .option('--seeds <list>', 'the seeds to average over', '0')
+  .addHelpText('after', `\n${known}`)
+  .parse();
+
+const { data, seeds } = command.opts<{ data?: string; seeds: string }>();
+const names = command.args.length > 0 ? command.args : Object.keys(PAPERS);
+if (!names.every((name) => Object.hasOwn(EXPERIMENTS, name))) command.error(known, { exitCode: 2 });
+if (!data)
+  command.error('Give --data, or set HYPERFEATURES_DATA. docs/accuracy.md says what it holds.', {
+    exitCode: 2,
+  });
+
+const options = {
+  data: path.resolve(process.env.INIT_CWD ?? '', data),
+  seeds: seeds.split(',').map(Number),
+};
+for (const name of names) console.log(`## ${name}\n\n${await EXPERIMENTS[name](options)}\n`);
