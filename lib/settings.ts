@@ -88,6 +88,9 @@ export const settingsShape = {
     pattern(/^[1-8]x[1-8](\+[1-8]x[1-8]){0,3}$/, 'like 1x1+2x2+1x3'),
   ).describe('the columns and rows of cells that each get an output, for each level'),
   outputWeights: perLevel(number(0.001, 100)).describe("the length of each level's output"),
+  mirror: number(0, 1).describe(
+    "the weight of the mirror image's vector, which is averaged in; at 1, left and right are alike",
+  ),
   finalWhitening: number(0, 1).describe('how far the final projection equalises variances'),
 
   document: oneOf(DOCUMENTS).describe('what LDA takes as a document: neighbourhood or image'),
@@ -195,6 +198,7 @@ const DEFAULT: Settings = {
   outputs: ['histogram'],
   spatialPyramid: ['1x1'],
   outputWeights: [1],
+  mirror: 0,
   finalWhitening: 0.5,
   document: 'neighbourhood',
   region: 'auto',
@@ -229,7 +233,7 @@ export const PRESETS = {
   fast: { ...DEFAULT, coder: 'vq', words: [300, 200], colour: [64], pca: [0], coordinates: [0] },
   accurate: {
     ...DEFAULT,
-    words: [256, 64],
+    words: [256],
     colour: [16],
     colourWeight: 0.4,
     layers: 8,
@@ -238,13 +242,12 @@ export const PRESETS = {
     epsilon: 0.005,
     neighbourhood: ['4x4x3'],
     pca: [64, 48],
-    coordinates: [0.7],
-    temperature: [1.5, 2],
+    coordinates: [1],
+    temperature: [1.3, 2],
     varianceFloor: [0.02, 0.2],
     ignoreBlanks: 'none',
     outputs: ['fisher'],
-    spatialPyramid: ['1x3', '1x1'],
-    memory: 1024,
+    mirror: 0.7,
   },
   search: {
     ...DEFAULT,
@@ -311,7 +314,7 @@ export const CLOUD: Partial<Settings> = {
 const REGIONS: Partial<Record<Preset, Partial<Settings>>> & { all: Partial<Settings> } = {
   all: { coordinates: [0], trim: false },
   // There are some hundred regions to an image, so each gets a shorter vector.
-  accurate: { words: [32, 16], colour: [8], pca: [48, 32], spatialPyramid: ['1x1'] },
+  accurate: { words: [32, 16], colour: [8], pca: [48, 32], mirror: 0 },
 };
 
 const NOT_BY_LEVEL = ['levelWeights', 'partitions', 'colour'];

@@ -4,6 +4,7 @@ import { loadBackend } from '../../dist/backend/load.js';
 import { ARCS, partsOf } from '../../dist/cloud/graph.js';
 import { range, sliceRows, takeRows, zeros } from '../../dist/maths/matrix.js';
 import { Random } from '../../dist/maths/random.js';
+import { pyramidOf } from '../../dist/stages/pyramid.js';
 import { nameOfSize, PHOTO, SCREEN, type Size, WORKING_SIZE } from '../data/images.js';
 import type { Workload } from '../data/workload.js';
 import { atSizes, defineCase } from '../harness/case.js';
@@ -58,7 +59,10 @@ async function prepareSearch(workload: Workload, size: Size, count: number) {
   const { descriptors: nodes, layout } = await densePhog(image);
   const [near, far] = [NEAR, FAR].map((radius) => ({
     nodes,
-    parts: partsOf(layout.grids, ARC4, { radius, stride: layout.stride }),
+    parts: partsOf(pyramidOf(layout, layout.patch, layout).grids, ARC4, {
+      radius,
+      stride: layout.stride,
+    }),
   }));
   return {
     near,

@@ -21,8 +21,8 @@ import {
 
 const { words, colour } = PRESETS.default;
 
-/** The best of a grid of temperatures, PCA widths, variance floors and coordinate weights, on VOC's training images. */
-const TUNED: TrainOptions = { colour };
+/** The best of the temperatures, cell sizes, PCA widths and variance floors that were tried on VOC's training images. */
+const TUNED: TrainOptions = { colour, cellSize: 5, pca: 96, varianceFloor: 0.4, temperature: 1.5 };
 
 const BASELINES: Record<string, TrainOptions> = {
   'level 0 alone': { ...TUNED, words: words[0] },

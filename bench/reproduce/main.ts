@@ -8,7 +8,7 @@ import { findDuplicates } from './duplicates.js';
 import { inspectAllSurfaces, inspectFineSurfaces } from './inspection.js';
 import { compareLevels, compareOnline } from './levels.js';
 import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.js';
-import { ablation, accuratePreset, histogramPresets } from './presets.js';
+import { ablation, accuratePreset, defaultPreset, otherPresets } from './presets.js';
 import type { Experiment } from './shared.js';
 
 const PAPERS = {
@@ -24,7 +24,8 @@ const PAPERS = {
 
 const EXPERIMENTS: Record<string, Experiment> = {
   ...PAPERS,
-  presets: histogramPresets,
+  default: defaultPreset,
+  'other-presets': otherPresets,
   levels: compareLevels,
   online: compareOnline,
   accurate: accuratePreset,

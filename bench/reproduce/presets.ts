@@ -35,21 +35,23 @@ const comparePresets =
     return table(['preset', ...HEADER], rows);
   };
 
-export const histogramPresets = comparePresets(['default', 'fast', 'paper']);
+export const defaultPreset = comparePresets(['default']);
 export const accuratePreset = comparePresets(['accurate']);
+export const otherPresets = comparePresets(['fast', 'paper']);
 
 const { words, colour } = PRESETS.accurate;
 
-const WITHOUT: Record<string, TrainOptions> = {
-  nothing: {},
-  'Fisher vectors (VLAD instead)': { outputs: 'vlad' },
-  'Fisher vectors (histograms instead)': { outputs: 'histogram' },
-  'root SIFT': { rootSift: false },
-  'the stride of 4 (8 instead)': { stride: 8 },
-  'the spatial pyramid': { spatialPyramid: '1x1' },
-  coordinates: { coordinates: 0 },
-  colour: { colour: 0 },
-  'level 1': { words: words[0], colour },
+const CHANGES: Record<string, TrainOptions> = {
+  none: {},
+  'VLAD for Fisher vectors': { outputs: 'vlad' },
+  'histograms for Fisher vectors': { outputs: 'histogram' },
+  'no root SIFT': { rootSift: false },
+  'a stride of 8': { stride: 8 },
+  'no coordinates': { coordinates: 0 },
+  'no colour': { colour: 0 },
+  'no mirror image': { mirror: 0 },
+  'a spatial pyramid of 1x3 added': { spatialPyramid: '1x3', memory: 1024 },
+  'a level of 64 words added': { words: [...words, 64], colour },
 };
 
 export const ablation: Experiment = async (options) => {
@@ -57,9 +59,9 @@ export const ablation: Experiment = async (options) => {
     each(['voc', 'scenes'] as const, (set) =>
       measure(options, set, { preset: 'accurate', ...given }),
     );
-  const rows = await each(Object.entries(WITHOUT), async ([name, given]) => {
+  const rows = await each(Object.entries(CHANGES), async ([name, given]) => {
     const [voc, scenes] = await both(given);
     return [name, voc.miss, scenes.accuracy, scenes.miss];
   });
-  return table(['without', 'VOC miss rate', '15-Scenes accuracy', '15-Scenes miss rate'], rows);
+  return table(['change', 'VOC miss rate', '15-Scenes accuracy', '15-Scenes miss rate'], rows);
 };

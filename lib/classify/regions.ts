@@ -54,10 +54,8 @@ export function planRegions(
 }
 
 /** The encoder without the levels and the layers that regions cannot hold. */
-export function regionEncoder({
-  encoder: { preparation, streams },
-  regions,
-}: RegionCoder): Encoder {
+export function regionEncoder({ encoder, regions }: RegionCoder): Encoder {
+  const { preparation, streams, mirror } = encoder;
   const cut = streams.map(({ descriptor, levels }, index) => {
     const octaves = Math.log2(regions.size / footprintOf(descriptor));
     // One more layer stays, because those that fit pool from it.
@@ -70,7 +68,7 @@ export function regionEncoder({
       levels: levels.slice(0, regions.levels[index]),
     };
   });
-  return { preparation, streams: cut.filter(({ levels }) => levels.length > 0) };
+  return { preparation, streams: cut.filter(({ levels }) => levels.length > 0), mirror };
 }
 
 /** Centres every `stride` pixels over the whole image. Regions are clipped at its borders. */

@@ -7,7 +7,7 @@ import { writing } from '../formats/atomic.js';
 import { bytesOf } from '../formats/safetensors.js';
 import { blocksOf, type Matrix, sliceRows } from '../maths/matrix.js';
 import type { Job } from '../runtime/job.js';
-import { sharedMatrix } from '../runtime/shared.js';
+import { borrowFloats, recycle } from '../runtime/spare.js';
 import { defineTask } from '../runtime/task.js';
 import { blockRows } from '../stages/learner.js';
 import { learnMean } from '../stages/projection.js';
@@ -42,7 +42,8 @@ export class RowStore {
     readonly cols: number,
     megabytes: number,
   ) {
-    this.#buffer = sharedMatrix(Math.max(2, Math.floor((megabytes * 2 ** 18) / cols)), cols);
+    const rows = Math.max(2, Math.floor((megabytes * 2 ** 18) / cols));
+    this.#buffer = { data: borrowFloats(rows * cols), rows, cols };
     this.centre = new Float32Array(cols);
   }
 
@@ -93,6 +94,8 @@ export class RowStore {
   }
 
   async close(): Promise<void> {
+    // After an abort, tasks may still be writing to the rows.
+    if (!this.job.signal?.aborted) recycle(this.#buffer.data);
     if (!this.#spill) return;
     await this.#spill.handle.close();
     await rm(this.#spill.folder, { recursive: true, force: true });

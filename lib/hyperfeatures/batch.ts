@@ -7,6 +7,7 @@ import { channelsOf } from '../images/maps.js';
 import type { WorkingImage } from '../images/working.js';
 import type { SparseMatrix } from '../maths/matrix.js';
 import { seedFor } from '../maths/random.js';
+import { recycle } from '../runtime/spare.js';
 import { learnCoder } from '../stages/coder.js';
 import type { Descriptor } from '../stages/descriptor.js';
 import { learnLda } from '../stages/lda.js';
@@ -56,6 +57,7 @@ async function learnFront(
     dimensions: Math.min(pca.dimensions || rows.cols, rows.cols),
     seed: seedFor(training.settings.seed, stage),
   });
+  recycle(rows.data);
   return {
     projection: coordinates > 0 ? withRoomForCoordinates(projection) : projection,
     coordinates,
@@ -83,6 +85,7 @@ async function learnLevel(
     projection: front.projection,
     ...fitting(training, `${name}: codebook`),
   });
+  recycle(rows.data);
   const unused = unusedWords(coder.mixture).length;
   if (unused > 0) {
     training.warn(
@@ -117,7 +120,7 @@ function fitted(descriptor: Descriptor, { images, intensity }: Sample): Descript
 
 /** Learns every stream from a sample of examples. */
 export async function learnInBatch(training: Training, examples: Example[]) {
-  const { preparation, streams: plans } = planEncoder(training.settings);
+  const { preparation, streams: plans, mirror } = planEncoder(training.settings);
   const sample = await loadSample(training, examples, preparation);
   const { images, intensity } = sample;
   const streams: Stream[] = [];
@@ -127,6 +130,6 @@ export async function learnInBatch(training: Training, examples: Example[]) {
     for (const plan of levels) stream.levels.push(await learnLevel(training, images, stream, plan));
     streams.push(stream);
   }
-  const encoder: Encoder = { preparation: { ...preparation, intensity }, streams };
+  const encoder: Encoder = { preparation: { ...preparation, intensity }, streams, mirror };
   return { encoder, images };
 }

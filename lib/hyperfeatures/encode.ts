@@ -1,6 +1,7 @@
 // The tasks that take an image file all the way to its features.
 
 import type { ImageLimits } from '../images/limits.js';
+import type { Size } from '../images/pixels.js';
 import { defineImageTask } from '../images/stream.js';
 import { defineTiledTask } from '../images/tiles.js';
 import {
@@ -35,7 +36,12 @@ export function encodePart(context: Context, encoder: Encoder, image: WorkingIma
   return Array.from(levels, (cells) => cells.map((sums) => move(sums.slice())));
 }
 
-export function joinParts(context: Context, encoder: Encoder, [first, ...rest]: EncodedPart[]) {
+export function joinParts(
+  context: Context,
+  encoder: Encoder,
+  [first, ...rest]: EncodedPart[],
+  size: Size,
+) {
   if (!Array.isArray(first)) return first;
   const totals = first.flat();
   for (const part of rest as Sums[][][]) {
@@ -43,7 +49,7 @@ export function joinParts(context: Context, encoder: Encoder, [first, ...rest]: 
       for (let at = 0; at < sums.length; at++) totals[cell][at] += sums[at];
     }
   }
-  return vectorsOf(context, encoder, first, 1);
+  return vectorsOf(context, encoder, first, wholeImage(size));
 }
 
 const encoderIn = ({ model }: Encoding) => unpack(model).encoder;
@@ -55,8 +61,8 @@ export const encodeImages = defineTiledTask(import.meta.url, 'encode', {
     banding: bandingOf(encoderIn(settings), size),
   }),
   band: (context, image, _, settings) => encodePart(context, encoderIn(settings), image),
-  join: (context, parts, _image, _plan, settings) =>
-    joinParts(context, encoderIn(settings), parts).data,
+  join: (context, parts, { size }, _plan, settings) =>
+    joinParts(context, encoderIn(settings), parts, size).data,
 });
 
 /** The nodes of one level. */

@@ -2,7 +2,7 @@
 
 import type { Affine } from '../backend/backend.js';
 import type { Preparation, WorkingImage } from '../images/working.js';
-import { type Matrix, normaliseRows, type SparseMatrix, zeros } from '../maths/matrix.js';
+import { type Matrix, normaliseRows, rowOf, type SparseMatrix, zeros } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { type Coder, code } from '../stages/coder.js';
 import { fadeBlanks } from '../stages/codes.js';
@@ -43,6 +43,8 @@ export interface Stream {
 export interface Encoder {
   preparation: Preparation;
   streams: Stream[];
+  /** The weight of the mirror image's outputs, which are averaged with the image's own. */
+  mirror?: number;
   /** Takes the levels' outputs to a shorter vector, which is then scaled to unit length. */
   reduction?: Affine;
 }
@@ -84,17 +86,28 @@ export function* climb(context: Context, stream: Stream, image: WorkingImage) {
   }
 }
 
-/** The statistics of every level of every stream, in turn. Each is scratch memory. */
+/** The statistics of each level of each stream, and then any mirror image's. Each is scratch memory. */
 export function* sumLevels(
   context: Context,
   encoder: Encoder,
   image: WorkingImage,
   windows: Windows,
 ) {
-  for (const stream of encoder.streams) {
-    for (const state of climb(context, stream, image)) {
-      yield sumOutput(context, state.level, state, windows);
+  for (const view of encoder.mirror ? [image, { ...image, isMirrored: true }] : [image]) {
+    for (const stream of encoder.streams) {
+      for (const state of climb(context, stream, view))
+        yield sumOutput(context, state.level, state, windows);
     }
+  }
+}
+
+/** Blends in the mirror image's rows. Windows lie evenly, so each line of them is in reverse. */
+function addMirrored(own: Matrix, mirrored: Matrix, weight: number, { x }: Windows): void {
+  const across = x.from.length;
+  const share = weight / (1 + weight);
+  for (let row = 0; row < own.rows; row++) {
+    const [to, from] = [rowOf(own, row), rowOf(mirrored, row + across - 1 - 2 * (row % across))];
+    for (let col = 0; col < own.cols; col++) to[col] += share * (from[col] - to[col]);
   }
 }
 
@@ -103,17 +116,20 @@ export function vectorsOf(
   context: Context,
   encoder: Encoder,
   sums: Iterable<Sums[]>,
-  rows: number,
+  windows: Windows,
 ) {
+  const { mirror, reduction } = encoder;
   const layout = layoutOf(encoder);
-  const matrix = zeros(rows, layout[layout.length - 1].end);
+  const matrix = zeros(countWindows(windows), layout[layout.length - 1].end);
+  const mirrored = context.matrix('mirrored', mirror ? matrix.rows : 0, matrix.cols);
   let index = 0;
   for (const ofLevel of sums) {
-    writeOutput(context, layout[index].level, ofLevel, matrix, layout[index]);
-    index++;
+    const place = layout[index % layout.length];
+    writeOutput(context, place.level, ofLevel, index++ < layout.length ? matrix : mirrored, place);
   }
-  if (!encoder.reduction) return matrix;
-  const reduced = project(context, encoder.reduction, matrix);
+  if (mirror) addMirrored(matrix, mirrored, mirror, windows);
+  if (!reduction) return matrix;
+  const reduced = project(context, reduction, matrix);
   return normaliseRows({ ...reduced, data: reduced.data.slice() });
 }
 
@@ -122,8 +138,7 @@ export const encodeImage = (
   encoder: Encoder,
   image: WorkingImage,
   windows = wholeImage(image.size),
-): Matrix =>
-  vectorsOf(context, encoder, sumLevels(context, encoder, image, windows), countWindows(windows));
+): Matrix => vectorsOf(context, encoder, sumLevels(context, encoder, image, windows), windows);
 
 /** The width of the features that a level passes up. */
 export const voteLength = ({ coder, topics }: Level) =>

@@ -117,17 +117,17 @@ function planColour(settings: Settings, patch: number): StreamPlan {
   return { descriptor, levels };
 }
 
-export function planEncoder(settings: Settings): {
-  preparation: Preparation;
-  streams: StreamPlan[];
-} {
+export function planEncoder(settings: Settings) {
   const { preparation, descriptor } = planFront(settings);
-  const main = {
-    descriptor,
-    levels: settings.words.map((words, level) => planLevel(settings, words, level)),
-  };
+  const levels = settings.words.map((words, level) => planLevel(settings, words, level));
+  const streams: StreamPlan[] = [{ descriptor, levels }];
+  if (descriptor.kind === 'own') return { preparation, streams };
   const colour = planColour(settings, preparation.patch);
-  if (descriptor.kind === 'own' || colour.levels.length === 0)
-    return { preparation, streams: [main] };
-  return { preparation: { ...preparation, needs: 'colour' }, streams: [main, colour] };
+  const mirror = settings.mirror || undefined;
+  if (colour.levels.length === 0) return { preparation, streams, mirror };
+  return {
+    preparation: { ...preparation, needs: 'colour' as const },
+    streams: [...streams, colour],
+    mirror,
+  };
 }

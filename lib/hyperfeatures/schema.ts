@@ -107,6 +107,7 @@ export const encoderSchema = z
         z.object({ descriptor: descriptorSchema, levels: z.array(level).min(1) }).refine(stagesFit),
       )
       .min(1),
+    mirror: number(0, 1).optional(),
     reduction: affine.optional(),
   })
   .refine(({ preparation: { patch, needs }, streams }) =>

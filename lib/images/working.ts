@@ -33,6 +33,8 @@ export interface WorkingImage {
   maps?: FeatureMap[];
   /** If present, only this part of the image is described. */
   band?: Band;
+  /** Whether it is described with left and right exchanged. */
+  isMirrored?: boolean;
 }
 
 export interface Preparation {

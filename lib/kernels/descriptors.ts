@@ -1,14 +1,17 @@
-import { movableCopy, type Pixels, type Raster, rasterOf } from '../images/pixels.js';
+import { types } from 'node:util';
+import { movableCopy, type Pixels, type Raster, rasterOf, type Size } from '../images/pixels.js';
 import { workingImage, workingSize } from '../images/working.js';
-import { type Matrix, zeros } from '../maths/matrix.js';
+import type { Matrix } from '../maths/matrix.js';
 import { parseOptions, runShape } from '../options.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { defineTask, move } from '../runtime/task.js';
 import { CLOUD, PRESETS, type Settings, settingsShape } from '../settings.js';
 import { type Descriptor, describe, patchOf } from '../stages/descriptor.js';
-import { framesOf, type Grid } from '../stages/nodes.js';
+import { framesOf, memoByGrids } from '../stages/nodes.js';
+import type { PyramidSettings } from '../stages/pyramid.js';
+import { type IntoOptions, intoShape, resultIn } from './rows.js';
 
-export interface PyramidOptions extends RunOptions {
+export interface PyramidOptions extends RunOptions, IntoOptions {
   /** The most layers; those too small for a patch are left out. */
   layers?: number;
   /** Layers for each halving of the image. */
@@ -39,22 +42,31 @@ export interface Descriptors {
   /** For each patch: the x and y of its centre and its side, in the image's pixels, and its layer. */
   frames: Matrix;
   /** How the patches are laid out, which `latentSearch` needs. */
-  layout: { grids: readonly Grid[]; stride: number };
+  layout: Size & PyramidSettings & { patch: number };
 }
 
 const describeRaster = defineTask(
   import.meta.url,
   'describe',
-  (context, { raster, descriptor }: { raster: Raster; descriptor: Descriptor }): Descriptors => {
-    const image = workingImage(context, { raster, original: raster, working: raster });
-    const { grids, values } = describe(context, descriptor, image, zeros);
-    const frames = framesOf(grids);
-    move(values.data);
-    move(frames.data);
+  (
+    context,
+    { raster, descriptor, into }: { raster: Raster; descriptor: Descriptor } & IntoOptions,
+  ): Descriptors => {
+    const size = { width: raster.width, height: raster.height };
+    const image = workingImage(context, { raster, original: size, working: size });
+    const { grids, values } = describe(context, descriptor, image, (rows, cols) => ({
+      data: resultIn(into, rows * cols),
+      rows,
+      cols,
+    }));
+    const known = memoByGrids(grids, 'frames', () => framesOf(grids));
+    const frames = { ...known, data: move(known.data.slice()) };
+    const { layers, layersPerOctave, stride } = descriptor;
+    if (!into) move(values.data);
     return {
       descriptors: values,
       frames,
-      layout: { grids: structuredClone(grids), stride: descriptor.stride },
+      layout: { ...image.size, layers, layersPerOctave, stride, patch: patchOf(descriptor) },
     };
   },
 );
@@ -62,19 +74,35 @@ const describeRaster = defineTask(
 /** Roughly the multiply-adds that describing one pixel of the image is worth. */
 const COST_OF_A_PIXEL = 600;
 
-async function describePixels(pixels: Pixels, descriptor: Descriptor, options: RunOptions) {
+async function describePixels(
+  pixels: Pixels,
+  descriptor: Descriptor,
+  { into, ...options }: RunOptions & IntoOptions,
+) {
   const given = rasterOf(pixels);
   const unbounded = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY] as const;
   workingSize(given, { bounds: unbounded, patch: patchOf(descriptor) });
   const density = Math.max(1, (8 / descriptor.stride) ** 2);
   const job = Job.start(options).sized(given.width * given.height * COST_OF_A_PIXEL * density);
-  const raster = job.isInline ? given : { ...given, data: movableCopy(given.data) };
-  return job.run(describeRaster, { raster, descriptor });
+  if (job.isInline) return job.run(describeRaster, { raster: given, descriptor, into });
+
+  const raster = { ...given, data: movableCopy(given.data) };
+  const isShared = types.isSharedArrayBuffer(into?.buffer);
+  const result = await job.run(describeRaster, {
+    raster,
+    descriptor,
+    into: isShared ? into : undefined,
+  });
+  if (!into || isShared) return result;
+  const data = resultIn(into, result.descriptors.data.length);
+  data.set(result.descriptors.data);
+  return { ...result, descriptors: { ...result.descriptors, data } };
 }
 
 function patchShape(defaults: Settings) {
   return {
     ...runShape,
+    ...intoShape,
     layers: settingsShape.layers.default(defaults.layers),
     layersPerOctave: settingsShape.layersPerOctave.default(defaults.layersPerOctave),
     stride: settingsShape.stride.default(defaults.stride),
@@ -100,8 +128,8 @@ const phogShape = {
  * const { descriptors } = await denseSift({ data, width: 320, height: 240 });
  */
 export async function denseSift(pixels: Pixels, options?: SiftOptions): Promise<Descriptors> {
-  const { threads, backend, signal, ...sift } = parseOptions(siftShape, options);
-  return describePixels(pixels, { kind: 'sift', ...sift }, { threads, backend, signal });
+  const { threads, backend, signal, into, ...sift } = parseOptions(siftShape, options);
+  return describePixels(pixels, { kind: 'sift', ...sift }, { threads, backend, signal, into });
 }
 
 /**
@@ -111,6 +139,6 @@ export async function denseSift(pixels: Pixels, options?: SiftOptions): Promise<
  * const { descriptors } = await densePhog({ data, width: 320, height: 240 });
  */
 export async function densePhog(pixels: Pixels, options?: PhogOptions): Promise<Descriptors> {
-  const { threads, backend, signal, ...phog } = parseOptions(phogShape, options);
-  return describePixels(pixels, { kind: 'phog', ...phog }, { threads, backend, signal });
+  const { threads, backend, signal, into, ...phog } = parseOptions(phogShape, options);
+  return describePixels(pixels, { kind: 'phog', ...phog }, { threads, backend, signal, into });
 }

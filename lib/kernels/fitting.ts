@@ -59,7 +59,7 @@ const screenBlock = defineTask(
 
 /** Checks a matrix's values and shares it. `spread` is roughly a column's variance. */
 export async function checkRows(job: Job, name: string, matrix: Matrix) {
-  const rows = await sharedRows(job, matrix);
+  const rows = await sharedRows(matrix);
   const size = blockRows(64 * rows.cols);
   const blocks = blocksOf(rows, size).map((block, index) => ({
     parameters: name,

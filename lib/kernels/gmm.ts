@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { invalid } from '../errors.js';
 import { type Matrix, sum, toDense } from '../maths/matrix.js';
-import { type CallOptions, jobForCall, number, parseOptions } from '../options.js';
+import { type CallOptions, callShape, jobForCall, number, parseOptions } from '../options.js';
+import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
+import { recycle } from '../runtime/spare.js';
 import { defineTask, move } from '../runtime/task.js';
 import { ROUNDS_BEFORE_EM } from '../stages/coder.js';
 import { gaussiansOf, softCodes } from '../stages/codes.js';
@@ -17,6 +19,7 @@ import {
   withVarianceFloor,
 } from '../stages/mixture.js';
 import { seedCentres } from '../stages/seeding.js';
+import { aggregate, sumMoments } from './aggregate.js';
 import {
   checkEnoughRows,
   type FitOptions,
@@ -25,7 +28,15 @@ import {
   startFit,
   startingMatrix,
 } from './fitting.js';
-import { type Block, badRow, checkMatrix, mapRows } from './rows.js';
+import {
+  type Block,
+  badRow,
+  checkMatrix,
+  type IntoOptions,
+  intoShape,
+  mapRows,
+  resultIn,
+} from './rows.js';
 
 export interface GmmParameters {
   /** [k x cols] */
@@ -47,21 +58,34 @@ export interface Gmm extends GmmParameters, FitReport {
   /** How many components have no row, as happens with fewer distinct rows than k. */
   unused: number;
   /** Each row's probability of each component: [rows x k]. */
-  posteriors(rows: Matrix, options?: CallOptions): Promise<Matrix>;
+  posteriors(rows: Matrix, options?: CallOptions & IntoOptions): Promise<Matrix>;
+  /** The improved Fisher vector of some rows: the k x cols terms of the means, then the variances'. */
+  fisherVector(rows: Matrix, options?: CallOptions): Promise<Float32Array>;
+}
+
+function codesOf(context: Context, { parameters: mixture, rows, first }: Block<Mixture>) {
+  const codebook = context.derived(mixture, () => gaussiansOf(context, mixture, rows));
+  const { codes } = softCodes(context, codebook, rows, EXACT_POSTERIORS);
+  for (let row = 0; row < rows.rows; row++) {
+    if (codes.offsets[row] === codes.offsets[row + 1]) throw badRow('the rows', first + row);
+  }
+  return codes;
 }
 
 const posteriorsOfBlock = defineTask(
   import.meta.url,
   'posteriors',
-  (context, { parameters: mixture, rows, first }: Block<Mixture>) => {
-    const codebook = context.derived(mixture, () => gaussiansOf(context, mixture, rows));
-    const { codes } = softCodes(context, codebook, rows, EXACT_POSTERIORS);
-    for (let row = 0; row < rows.rows; row++) {
-      if (codes.offsets[row] === codes.offsets[row + 1]) throw badRow('the rows', first + row);
-    }
-    return move(toDense(codes).data);
+  (context, block: Block<Mixture>) => {
+    const codes = codesOf(context, block);
+    return block.into ? toDense(codes, block.into.fill(0)).data : move(toDense(codes).data);
   },
 );
+
+const momentsOfBlock = defineTask(import.meta.url, 'moments', (context, block: Block<Mixture>) =>
+  sumMoments(context, block.parameters.means, block.rows, codesOf(context, block)),
+);
+
+const posteriorsShape = { ...callShape, ...intoShape };
 
 function givenMixture(init: GmmParameters, k: number, cols: number): Mixture {
   const means = startingMatrix('init.means', init.means, k, cols);
@@ -107,6 +131,7 @@ export async function fitGmm(matrix: Matrix, options: GmmOptions): Promise<Gmm> 
   const floor = parsed.varianceFloor ?? Math.max(1e-6 * Math.min(spread || 1, 1), 1e-30);
   const start = withVarianceFloor(await startingMixture(job, rows, parsed), floor);
   const fitted = await fit(job, expectationMaximisation, start, rows, parsed);
+  recycle(rows.data);
 
   const mixture = fitted.parameters;
   const { means, variances, weights } = mixture;
@@ -119,16 +144,24 @@ export async function fitGmm(matrix: Matrix, options: GmmOptions): Promise<Gmm> 
     history: fitted.history.map((logLikelihood) => logLikelihood / rows.rows),
     converged: fitted.converged,
     async posteriors(given, call) {
+      const { signal, into } = parseOptions(posteriorsShape, call);
       const input = checkMatrix('the rows', given, { cols });
-      const layout = { cost: 2 * k * cols, width: k, Out: Float32Array };
-      const data = await mapRows(
-        jobForCall(lasting, call),
-        posteriorsOfBlock,
-        mixture,
-        input,
-        layout,
-      );
+      const layout = {
+        cost: 2 * k * cols,
+        width: k,
+        Out: Float32Array,
+        into: into && resultIn(into, input.rows * k),
+      };
+      const data = await mapRows(lasting.until(signal), posteriorsOfBlock, mixture, input, layout);
       return { data, rows: input.rows, cols: k };
     },
+    fisherVector: async (given, call) =>
+      aggregate(
+        jobForCall(lasting, call),
+        'fisher',
+        momentsOfBlock,
+        mixture,
+        checkMatrix('the rows', given, { cols }),
+      ),
   };
 }

@@ -1,11 +1,14 @@
 import { z } from 'zod';
 import type { Matrix } from '../maths/matrix.js';
 import { type CallOptions, jobForCall, parseOptions } from '../options.js';
+import type { Context } from '../runtime/context.js';
+import { recycle } from '../runtime/spare.js';
 import { defineTask, move } from '../runtime/task.js';
-import { centresOf } from '../stages/codes.js';
+import { centresOf, hardCodes } from '../stages/codes.js';
 import { Accumulator, fit } from '../stages/learner.js';
-import { kMeans, mixtureAt, unusedWords } from '../stages/mixture.js';
+import { kMeans, type Mixture, mixtureAt, unusedWords } from '../stages/mixture.js';
 import { seedCentres } from '../stages/seeding.js';
+import { aggregate, sumMoments } from './aggregate.js';
 import {
   checkEnoughRows,
   type FitOptions,
@@ -30,18 +33,28 @@ export interface KMeans extends FitReport {
   unused: number;
   /** The index of each row's nearest centre; the lowest, if several are equally near. */
   assign(rows: Matrix, options?: CallOptions): Promise<Int32Array>;
+  /** The VLAD of some rows, [k x cols], with signed square roots and of unit length. */
+  vlad(rows: Matrix, options?: CallOptions): Promise<Float32Array>;
+}
+
+function codesOf(
+  context: Context,
+  { parameters: { means }, rows, first }: Block<Pick<Mixture, 'means'>>,
+) {
+  const codebook = context.derived(means, () => centresOf(context, means, rows));
+  const codes = hardCodes(context, codebook, rows);
+  if (codes.indices.includes(-1)) throw badRow('the rows', first + codes.indices.indexOf(-1));
+  return codes;
 }
 
 const assignBlock = defineTask(
   import.meta.url,
   'assign',
-  (context, { parameters: centres, rows, first }: Block<Matrix>) => {
-    const labels = new Int32Array(rows.rows);
-    const codebook = context.derived(centres, () => centresOf(context, centres, rows));
-    context.backend.nearest(codebook, rows, labels);
-    if (labels.includes(-1)) throw badRow('the rows', first + labels.indexOf(-1));
-    return move(labels);
-  },
+  (context, block: Block<Pick<Mixture, 'means'>>) => move(codesOf(context, block).indices.slice()),
+);
+
+const momentsOfBlock = defineTask(import.meta.url, 'moments', (context, block: Block<Mixture>) =>
+  sumMoments(context, block.parameters.means, block.rows, codesOf(context, block)),
 );
 
 const shape = { ...fitShape, init: z.custom<Matrix>().optional() };
@@ -63,6 +76,7 @@ export async function fitKMeans(matrix: Matrix, options: KMeansOptions): Promise
     : await seedCentres(job, rows, k, seed);
   const { parameters, history, converged } = await fit(job, kMeans, mixtureAt(start), rows, parsed);
   const inertia = await new Accumulator(job, kMeans, parameters).over(rows, parameters);
+  recycle(rows.data);
 
   const { means } = parameters;
   const { cols } = means;
@@ -72,17 +86,18 @@ export async function fitKMeans(matrix: Matrix, options: KMeansOptions): Promise
     unused: unusedWords(parameters).length,
     history,
     converged,
-    assign: async (given, call) =>
-      mapRows(
+    async assign(given, call) {
+      const input = checkMatrix('the rows', given, { cols });
+      const layout = { cost: k * cols, width: 1, Out: Int32Array };
+      return mapRows(jobForCall(lasting, call), assignBlock, { means }, input, layout);
+    },
+    vlad: async (given, call) =>
+      aggregate(
         jobForCall(lasting, call),
-        assignBlock,
-        means,
+        'vlad',
+        momentsOfBlock,
+        parameters,
         checkMatrix('the rows', given, { cols }),
-        {
-          cost: k * cols,
-          width: 1,
-          Out: Int32Array,
-        },
       ),
   };
 }

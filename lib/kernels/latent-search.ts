@@ -10,6 +10,7 @@ import { sharedFloats, sharedIntegers } from '../runtime/shared.js';
 import { defineTask, move } from '../runtime/task.js';
 import { settingsShape } from '../settings.js';
 import { countNodes } from '../stages/nodes.js';
+import { pyramidOf } from '../stages/pyramid.js';
 import type { Descriptors } from './descriptors.js';
 import { checkRows } from './fitting.js';
 import { checkMatrix, checkSize } from './rows.js';
@@ -88,7 +89,10 @@ function candidatesOf(
   if ('neighbours' in source && Array.isArray(source.neighbours)) {
     return source.neighbours.map((lists) => listed(lists, nodes));
   }
-  const { grids, stride } = (source as Descriptors).layout ?? {};
+  const { layout } = source as Descriptors;
+  const grids =
+    layout?.patch <= Math.min(layout?.width, layout?.height) &&
+    pyramidOf(layout, layout.patch, layout).grids;
   if (!grids || countNodes(grids) !== nodes) {
     throw invalid(
       'the source',
@@ -98,7 +102,7 @@ function candidatesOf(
     );
   }
   const architecture = ownArchitecture(options) ?? ARCS[options.architecture - 1];
-  return partsOf(grids, architecture, { radius: options.radius, stride });
+  return partsOf(grids, architecture, { radius: options.radius, stride: layout.stride });
 }
 
 /** Splits each anchor into its root and its parts. */

@@ -4,6 +4,7 @@ import { HyperfeaturesError } from '../errors.js';
 import { blocksOf, type Matrix, toSparse, transpose } from '../maths/matrix.js';
 import { type CallOptions, integer, jobForCall, number, parseOptions } from '../options.js';
 import { stackRows } from '../runtime/shared.js';
+import { recycle } from '../runtime/spare.js';
 import { defineTask, move } from '../runtime/task.js';
 import {
   inferenceCost,
@@ -121,6 +122,7 @@ export async function fitLda(counts: Matrix, options: LdaOptions): Promise<Lda> 
       inference: { iterations: parsed.documentIterations, tolerance: parsed.documentTolerance },
     },
   );
+  recycle(rows.data);
   return {
     topics: transpose(lda.beta),
     alpha: lda.alpha.slice(),

@@ -1,6 +1,7 @@
 // Checks callers' matrices, and brings their rows to the threads.
 
 import { types } from 'node:util';
+import { z } from 'zod';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import { blocksOf, type Matrix, rowOf } from '../maths/matrix.js';
 import { MAX_ELEMENTS } from '../runtime/context.js';
@@ -58,10 +59,10 @@ export function checkAttached({ data, rows, cols }: Matrix): void {
   throw new HyperfeaturesError('INVALID_DATA', 'The rows were transferred away during the call');
 }
 
-/** The rows where every thread of a job can read them. Shared memory is used as it is. */
-export async function sharedRows(job: Job, matrix: Matrix): Promise<Matrix> {
+/** The rows where every thread can read them, to be recycled. Shared memory is used as it is. */
+export async function sharedRows(matrix: Matrix): Promise<Matrix> {
   if (types.isSharedArrayBuffer(matrix.data.buffer)) return matrix;
-  if (job.isInline) return { ...matrix, data: matrix.data.slice() }; // The caller may transfer it.
+  // Even inline the rows are copied, because the caller may transfer them away.
   const copy = await stackRows(blocksOf(matrix, Math.ceil(2 ** 18 / matrix.cols))).catch(
     () => matrix,
   );
@@ -69,25 +70,41 @@ export async function sharedRows(job: Job, matrix: Matrix): Promise<Matrix> {
   return copy;
 }
 
+/** The option of the calls whose results are large. */
+export interface IntoOptions {
+  /** Memory for the result, which then is a view of its start. In a loop, that spares the garbage collector. */
+  into?: Float32Array;
+}
+
+export const intoShape = {
+  into: z.custom<Float32Array>(types.isFloat32Array, 'a Float32Array').optional(),
+};
+
+/** The start of `into`, or new memory. */
+export function resultIn(into: Float32Array | undefined, length: number): Float32Array {
+  if (!into) return new Float32Array(length);
+  if (into.length >= length) return into.subarray(0, length);
+  throw invalid('into', `at least ${length} numbers long`, into.length);
+}
+
 export interface Block<Parameters> {
   parameters: Parameters;
   rows: Matrix;
   /** The index of the block's first row in the whole matrix. */
   first: number;
+  /** On the calling thread: where the result may be written. */
+  into?: Float32Array;
 }
 
-/** Runs a task over blocks of rows. Each row costs `cost` and gives `width` numbers of `out`. */
-export async function mapRows<Parameters, Out extends Float32Array | Int32Array>(
-  wholeJob: Job,
+/** Runs a task over blocks of rows, which cost `cost` each. Inline, all are one block. */
+export async function* mapBlocks<Parameters, Out>(
+  job: Job,
   task: Task<Block<Parameters>, Out>,
   parameters: Parameters,
   matrix: Matrix,
-  { cost, width, Out }: { cost: number; width: number; Out: new (length: number) => Out },
-): Promise<Out> {
-  checkSize('the result', matrix.rows, width);
-  const job = wholeJob.sized(matrix.rows * cost);
-  if (job.isInline) return job.run(task, { parameters, rows: matrix, first: 0 });
-
+  cost: number,
+): AsyncGenerator<Out> {
+  if (job.isInline) return yield await job.run(task, { parameters, rows: matrix, first: 0 });
   const size = blockRows(cost);
   const isShared = types.isSharedArrayBuffer(matrix.data.buffer);
   function* blocks() {
@@ -97,9 +114,32 @@ export async function mapRows<Parameters, Out extends Float32Array | Int32Array>
       yield { parameters, rows, first: index * size };
     }
   }
-  const out = new Out(matrix.rows * width);
+  yield* job.map(task, blocks());
+}
+
+interface Layout<Out> {
+  /** Of each row. */
+  cost: number;
+  /** The numbers that each row gives. */
+  width: number;
+  Out: new (length: number) => Out;
+  into?: Out & Float32Array;
+}
+
+/** As {@link mapBlocks}, with the results joined. */
+export async function mapRows<Parameters, Out extends Float32Array | Int32Array>(
+  wholeJob: Job,
+  task: Task<Block<Parameters>, Out>,
+  parameters: Parameters,
+  matrix: Matrix,
+  { cost, width, Out, into }: Layout<Out>,
+): Promise<Out> {
+  checkSize('the result', matrix.rows, width);
+  const job = wholeJob.sized(matrix.rows * cost);
+  if (job.isInline) return job.run(task, { parameters, rows: matrix, first: 0, into });
+  const out = into ?? new Out(matrix.rows * width);
   let end = 0;
-  for await (const part of job.map(task, blocks())) {
+  for await (const part of mapBlocks(job, task, parameters, matrix, cost)) {
     out.set(part, end);
     end += part.length;
   }

@@ -15,11 +15,11 @@ import {
 } from '../options.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { sharedFloats } from '../runtime/shared.js';
+import { recycle } from '../runtime/spare.js';
 import { defineTask, move } from '../runtime/task.js';
 import { settingsShape } from '../settings.js';
-import { withSharedRows } from './borrow.js';
 import type { FitReport } from './fitting.js';
-import { type Block, badRow, checkMatrix, mapRows } from './rows.js';
+import { type Block, badRow, checkMatrix, mapRows, sharedRows } from './rows.js';
 
 export interface SvmOptions extends RunOptions {
   /** C, the weight of the loss against |w|² / 2. Default: 1. */
@@ -152,11 +152,11 @@ export async function fitSvm(
   const job = lasting.sized(USUAL_EPOCHS * given.rows * costOfARow(cols));
   const isSquared = parsed.loss === 'squared-hinge';
   const state = emptyState(given.rows, cols);
-  const report = await withSharedRows(given, async (rows) => {
-    const problem: SvmProblem = { rows, isGram: false, isSquared, width: cols, costs };
-    const solved = await solveSvm(job, problem, state, { ...parsed, epochs: parsed.iterations });
-    return { ...solved, objective: await objectiveOf(job, problem, state) };
-  });
+  const rows = await sharedRows(given);
+  const problem: SvmProblem = { rows, isGram: false, isSquared, width: cols, costs };
+  const solved = await solveSvm(job, problem, state, { ...parsed, epochs: parsed.iterations });
+  const report = { ...solved, objective: await objectiveOf(job, problem, state) };
+  recycle(rows.data);
 
   const { weights } = state;
   const layout = { cost: costOfARow(cols), width: 1, Out: Float32Array };

@@ -97,11 +97,17 @@ function joinScores(
   context: Context,
   model: Predictor,
   parts: Part[],
+  size: Size,
   allDepths: boolean,
 ): Matrix[] {
   if (model.task === 'classify') {
     const encoded = parts.flatMap((part) => ('encoded' in part ? [part.encoded] : []));
-    return applyScorers(context, model, joinParts(context, model.encoder, encoded), allDepths);
+    return applyScorers(
+      context,
+      model,
+      joinParts(context, model.encoder, encoded, size),
+      allDepths,
+    );
   }
   const bands = parts.flatMap((part) => ('scores' in part ? [part.scores] : []));
   return bands[0].map((grids, scorer) =>
@@ -130,7 +136,7 @@ export const predictImages = defineTiledTask(import.meta.url, 'predict', {
   band: (context, image, _, { model }) => scoreBand(context, unpack(model), image, false),
   join(context, parts, image, _, settings): Prediction {
     const model = unpack(settings.model);
-    const [scores] = joinScores(context, model, parts, false);
+    const [scores] = joinScores(context, model, parts, image.size, false);
     const classes = classesOf(model);
     if (model.task === 'classify') return classificationOf(classes, scores.data);
 
@@ -193,7 +199,7 @@ export const scoreTestImages = defineTiledTask(import.meta.url, 'test', {
   band: (context, image, _, { model }) => scoreBand(context, unpack(model), image, true),
   join(context, parts, image, plan, settings): TestScores {
     const model = unpack(settings.model);
-    const [scores, ...byDepth] = joinScores(context, model, parts, true);
+    const [scores, ...byDepth] = joinScores(context, model, parts, image.size, true);
     if (!plan || model.task === 'classify') return { scores, byDepth };
     const { sites, targets, ...rest } = plan;
     return {

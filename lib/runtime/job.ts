@@ -22,7 +22,7 @@ export interface RunOptions {
 export type AnyIterable<T> = Iterable<T> | AsyncIterable<T>;
 
 /** About three milliseconds of multiply-adds: less than that is not worth another thread. */
-const SMALL_WORK = { native: 2e8, typescript: 3e6 };
+const SMALL_WORK = { native: 4e8, typescript: 3e6 };
 
 /** Runs tasks on a share of the pool. The calling thread only schedules. */
 export class Job {

@@ -6,6 +6,7 @@ import { deserialize, serialize } from 'node:v8';
 import { BroadcastChannel, isMainThread } from 'node:worker_threads';
 import QuickLRU from 'quick-lru';
 import { isSparse, type Matrix, type Rows, sum } from '../maths/matrix.js';
+import { borrowFloats } from './spare.js';
 
 export const sharedFloats = (length: number) => new Float32Array(new SharedArrayBuffer(4 * length));
 export const sharedDoubles = (length: number) =>
@@ -38,7 +39,7 @@ const COPY_LENGTH = 2 ** 19;
  */
 export async function stackRows<T extends Rows>(parts: T[]): Promise<T> {
   const rows = sum(parts.map((part) => part.rows));
-  const data = sharedFloats(sum(parts.map((part) => part.data.length)));
+  const data = borrowFloats(sum(parts.map((part) => part.data.length)));
   const sparse = isSparse(parts[0]) && {
     indices: sharedIntegers(data.length),
     offsets: sharedIntegers(rows + 1),

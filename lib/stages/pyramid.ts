@@ -4,7 +4,7 @@ import QuickLRU from 'quick-lru';
 import type { PatchGrid } from '../backend/backend.js';
 import type { Size } from '../images/pixels.js';
 import type { Band, WorkingImage } from '../images/working.js';
-import { type Matrix, sliceRows } from '../maths/matrix.js';
+import { type Matrix, rowOf, sliceRows } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import {
   countNodes,
@@ -122,7 +122,7 @@ export type Allocate = (rows: number, cols: number) => Matrix;
 /** Describes the patches of every layer. */
 export function describePyramid(
   context: Context,
-  { size, planes, band }: WorkingImage,
+  { size, planes, band, isMirrored }: WorkingImage,
   settings: PyramidSettings,
   kernel: PatchKernel,
   allocate: Allocate,
@@ -132,9 +132,11 @@ export function describePyramid(
   const values = allocate(countNodes(grids), kernel.length);
   for (const [index, { width, height, top, bottom, patches }] of layers.entries()) {
     const scaled = planes.slice(0, kernel.planes).map((plane, channel) => {
-      if (width === plane.cols && height === plane.rows) return sliceRows(plane, top, bottom);
+      const isUnscaled = width === plane.cols && height === plane.rows;
+      if (isUnscaled && !isMirrored) return sliceRows(plane, top, bottom);
       const layer = context.matrix(`layer ${channel}`, bottom - top, width);
       context.backend.shrink(plane, layer, { top, height });
+      for (let row = 0; isMirrored && row < layer.rows; row++) rowOf(layer, row).reverse();
       return layer;
     });
     kernel.describe(scaled, patches, values.data.subarray(grids[index].first * kernel.length));

@@ -9,6 +9,7 @@
 
 #include "core/byte_screening-inl.h"
 #include "core/scoring-inl.h"
+#include "hwy/cache_control.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hyperfeatures::HWY_NAMESPACE {
@@ -77,8 +78,20 @@ class Finder {
       radii[slot] = RoundTerms(&block_.terms[slot * stride_], depth, steps[slot],
                                tables.bounds[tables.kBalance], &block_.bytes[slot * stride_]);
     }
+
+    // The next block's rows are fetched from memory while this one's are multiplied.
+    const size_t tiles = kRows / kTileRows * DivideUp(words_, kTileVectors * kLanes);
+    const size_t share = DivideUp(kRows * rows_.cols, tiles * kMaxLanes) * kMaxLanes;
+    const size_t end = std::min(first_ + 2 * kRows, rows_.rows) * rows_.cols;
+    size_t next = (first_ + count_) * rows_.cols;
+    const auto fetch = [&]() HWY_ATTR {
+      for (const size_t stop = std::min(next + share, end); next < stop; next += kMaxLanes) {
+        hwy::Prefetch(rows_.data + next);
+      }
+    };
     MultiplyBytes(block_.bytes.data(), count_, stride_, DivideUp(depth, 4), tables.bytes,
-                  Products(0));
+                  Products(0), fetch);
+
     const bool is_mixture = codebook_.words.precisions != nullptr;
     for (size_t slot = 0; slot < count_; ++slot) {
       leaders[slot] = is_mixture

@@ -115,12 +115,14 @@ HWY_NOINLINE void MultiplyByteTile(const uint8_t* HWY_RESTRICT rows, size_t stri
   }
 }
 
-// As MultiplyDense.
-inline void MultiplyBytes(const uint8_t* rows, size_t count, size_t stride, size_t quads,
-                          const Panels<const float>& weights, float* out) {
+// As MultiplyDense. Before each tile it calls meanwhile().
+template <typename Meanwhile>
+void MultiplyBytes(const uint8_t* rows, size_t count, size_t stride, size_t quads,
+                   const Panels<const float>& weights, float* out, const Meanwhile& meanwhile) {
   const size_t out_stride = Padded(weights.columns);
   ForEachStrip<kTileVectors>(weights.columns, [&](size_t column, auto width) HWY_ATTR {
     for (size_t r = 0; r < count; r += kTileRows) {
+      meanwhile();
       MultiplyByteTile<width()>(rows + r * stride, stride, quads, weights, column,
                                 out + r * out_stride + column, out_stride);
     }
