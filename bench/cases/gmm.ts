@@ -8,8 +8,10 @@ import {
   type Clustering,
   fewerRows,
   labelOf,
+  NEW_MEMORY,
   productsOf,
   ROWS_OF_AN_IMAGE,
+  reusable,
   type Shape,
   shapes,
 } from './shared.js';
@@ -37,25 +39,46 @@ async function prepareMixture(workload: Workload, shape: Shape) {
 /** Scores are one product over [x, x²]. */
 const scoringOperations = (input: Clustering) => 4 * productsOf(input);
 
+/** An image's rows, and the mixture on each backend. */
+async function prepareFitted(workload: Workload, shape: Shape) {
+  const input = await prepareMixture(workload, shape);
+  const { k, mixture, varianceFloor } = input;
+  const given = { k, init: mixture, iterations: 0, varianceFloor, threads: 1 };
+  const native = await fitGmm(mixture.means, { ...given, backend: 'native' });
+  const typescript = await fitGmm(mixture.means, { ...given, backend: 'typescript' });
+  return { ...input, native, typescript, ...reusable(input.rows.rows * k) };
+}
+
 const posteriors = atSizes(shapes(ROWS_OF_AN_IMAGE), (shape, tier) =>
   defineCase({
     name: 'posteriors',
     tier,
-    async prepare(workload) {
-      const input = await prepareMixture(workload, shape);
-      const { k, mixture, varianceFloor } = input;
-      const given = { k, init: mixture, iterations: 0, varianceFloor, threads: 1 };
-      const native = await fitGmm(mixture.means, { ...given, backend: 'native' });
-      const typescript = await fitGmm(mixture.means, { ...given, backend: 'typescript' });
-      return { ...input, native, typescript };
-    },
+    prepare: (workload) => prepareFitted(workload, shape),
     size: labelOf,
-    run: (input, { backend }) => input[backend].posteriors(input.rows),
+    run: (input, { backend }) =>
+      input[backend].posteriors(input.rows, { into: input.into(backend) }),
+    extras: [{ name: NEW_MEMORY, run: ({ native, rows }) => native.posteriors(rows) }],
     operations: scoringOperations,
     peers: 'gmm.posteriors',
     quality: cosineOfRows(
       ({ data }: Matrix) => data,
       ({ k }: Clustering) => k,
+    ),
+  }),
+);
+
+const fisher = atSizes(shapes(ROWS_OF_AN_IMAGE), (shape, tier) =>
+  defineCase({
+    name: 'fisher',
+    tier,
+    prepare: (workload) => prepareFitted(workload, shape),
+    size: labelOf,
+    run: (input, { backend }) => input[backend].fisherVector(input.rows),
+    operations: scoringOperations,
+    peers: 'fisher.encode',
+    quality: cosineOfRows(
+      (vector: Float32Array) => vector,
+      ({ k, rows }: Clustering) => 2 * k * rows.cols,
     ),
   }),
 );
@@ -90,4 +113,4 @@ const emRound = atSizes(shapes(100_000, 20_000), (shape, tier) =>
   }),
 );
 
-export const gmmCases = [...posteriors, ...emRound];
+export const gmmCases = [...posteriors, ...fisher, ...emRound];

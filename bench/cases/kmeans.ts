@@ -1,8 +1,16 @@
 import { fitKMeans, type KMeans } from 'hyperfeatures/kernels';
 import type { Workload } from '../data/workload.js';
 import { atSizes, defineCase } from '../harness/case.js';
-import { sameLabels } from '../harness/quality.js';
-import { fewerRows, labelOf, productsOf, ROWS_OF_AN_IMAGE, type Shape, shapes } from './shared.js';
+import { cosineOfRows, sameLabels } from '../harness/quality.js';
+import {
+  type Clustering,
+  fewerRows,
+  labelOf,
+  productsOf,
+  ROWS_OF_AN_IMAGE,
+  type Shape,
+  shapes,
+} from './shared.js';
 
 /** Centres after some rounds on a sample. With no rounds they are those of k-means++. */
 export async function centresFor(workload: Workload, { k, width }: Shape, iterations: number) {
@@ -10,21 +18,38 @@ export async function centresFor(workload: Workload, { k, width }: Shape, iterat
   return (await fitKMeans(sample, { k: Math.min(k, sample.rows), iterations })).centres;
 }
 
+/** An image's rows, and the centres on each backend. */
+async function prepareFitted(workload: Workload, shape: Shape) {
+  const centres = await centresFor(workload, shape, 10);
+  const given = { k: centres.rows, init: centres, iterations: 0, threads: 1 };
+  return {
+    rows: await workload.rows(shape.count, shape.width),
+    k: centres.rows,
+    centres,
+    native: await fitKMeans(centres, { ...given, backend: 'native' }),
+    typescript: await fitKMeans(centres, { ...given, backend: 'typescript' }),
+  };
+}
+
+const vlad = defineCase({
+  name: 'vlad',
+  tier: 'headline',
+  prepare: (workload) => prepareFitted(workload, { count: ROWS_OF_AN_IMAGE, k: 200 }),
+  size: labelOf,
+  run: (input, { backend }) => input[backend].vlad(input.rows),
+  operations: (input) => 2 * productsOf(input),
+  peers: 'fisher.vlad',
+  quality: cosineOfRows(
+    (vector: Float32Array) => vector,
+    ({ k, rows }: Clustering) => k * rows.cols,
+  ),
+});
+
 const assignment = atSizes(shapes(ROWS_OF_AN_IMAGE), (shape, tier) =>
   defineCase({
     name: 'assign',
     tier,
-    async prepare(workload) {
-      const centres = await centresFor(workload, shape, 10);
-      const given = { k: centres.rows, init: centres, iterations: 0, threads: 1 };
-      return {
-        rows: await workload.rows(shape.count, shape.width),
-        k: centres.rows,
-        centres,
-        native: await fitKMeans(centres, { ...given, backend: 'native' }),
-        typescript: await fitKMeans(centres, { ...given, backend: 'typescript' }),
-      };
-    },
+    prepare: (workload) => prepareFitted(workload, shape),
     size: labelOf,
     run: (input, { backend }) => input[backend].assign(input.rows),
     operations: (input) => 2 * productsOf(input),
@@ -57,4 +82,4 @@ const fitting = atSizes(shapes(100_000, 20_000), (shape, tier) =>
   }),
 );
 
-export const kMeansCases = [...assignment, ...fitting];
+export const kMeansCases = [...assignment, vlad, ...fitting];

@@ -89,17 +89,62 @@ const fromFiles = CODERS.flatMap((coder) =>
   ),
 );
 
+/** The classical rival of the accurate preset: root SIFT, PCA to 80, and 256 Gaussians. */
+const RIVAL = {
+  ...PLAIN_SETTINGS,
+  words: 256,
+  rootSift: true,
+  pca: 80,
+  temperature: 1,
+  varianceFloor: 0.02,
+};
+
 const presets = (Object.keys(PRESETS) as Preset[]).map((preset) =>
   defineCase({
     name: `preset ${preset}`,
     tier: 'headline',
-    prepare: async (workload): Promise<Input> => ({
+    prepare: async (workload): Promise<Input & { rival?: Trained }> => ({
       model: await workload.model({ preset }),
+      rival: preset === 'accurate' ? await workload.model(RIVAL) : undefined,
       ...(await asFound(workload)),
     }),
     size: ({ model }) => `files to ${model.native.dimensions} numbers`,
     ...encoding,
+    ...(preset === 'accurate' && { peers: 'fisher.files', quality: undefined }),
   }),
 );
 
-export const pipelineCases = [...fromPixels, ...fromFiles, ...presets];
+/** Any boxes will do: they only give the classifier something to learn. */
+const BOXES = [{ label: 'object', xmin: 0, ymin: 0, xmax: 100, ymax: 100 }];
+
+const regionSizes = {
+  headline: [{ size: WORKING_SIZE, region: 96 }],
+  // The same sites, each of which overlaps a quarter and four times as many others.
+  sweep: [
+    ...[48, 192].map((region) => ({ size: WORKING_SIZE, region })),
+    { size: PHOTO, region: 96 },
+  ],
+};
+
+const regions = atSizes(regionSizes, ({ size, region }, tier) =>
+  defineCase({
+    name: 'regions',
+    tier,
+    prepare: async (workload): Promise<Input> => ({
+      model: await workload.model(
+        { task: 'regions', size: 'native', region, regionStride: 24, labelBy: 'centre' },
+        BOXES,
+      ),
+      images: await workload.pictures(size, 'rgb'),
+    }),
+    size: () => `${nameOfSize(size)} RGB, ${region} every 24`,
+    images: countImages,
+    reduce: fewerImages<Input>,
+    ...(size === PHOTO && { fallback: false }),
+    async run({ model, images }, { backend }) {
+      for await (const { error } of model[backend].predictAll(images)) if (error) throw error;
+    },
+  }),
+);
+
+export const pipelineCases = [...fromPixels, ...fromFiles, ...presets, ...regions];

@@ -1,7 +1,9 @@
 // Sizes, labels and reductions that several families of cases have in common.
 
+import type { BackendName } from 'hyperfeatures';
 import type { Matrix } from 'hyperfeatures/kernels';
 import { sliceRows, sum } from '../../dist/maths/matrix.js';
+import { sharedFloats } from '../../dist/runtime/shared.js';
 import type { Tier } from '../harness/case.js';
 
 /** The descriptors of one 320x240 image, near enough. */
@@ -61,3 +63,11 @@ export function fewerImages<Input extends { images: unknown[]; areas?: number[] 
 }
 
 export const countImages = ({ images }: { images: unknown[] }) => images.length;
+
+/** A result's memory for each backend, which every call reuses, as VLFeat's callers do. */
+export function reusable(length: number) {
+  const memory = { native: sharedFloats(length), typescript: sharedFloats(length) };
+  return { into: (backend: BackendName) => memory[backend] };
+}
+
+export const NEW_MEMORY = 'native, without `into`';

@@ -1,13 +1,19 @@
-import { type Descriptors, denseSift } from 'hyperfeatures/kernels';
+import { type Descriptors, denseSift, type Pixels, type SiftOptions } from 'hyperfeatures/kernels';
 import { nameOfSize, PHOTO, SCREEN, THUMBNAIL, WORKING_SIZE } from '../data/images.js';
 import { PLAIN_SETTINGS } from '../data/models.js';
 import { atSizes, defineCase } from '../harness/case.js';
 import { cosineOfRows } from '../harness/quality.js';
-import { countImages } from './shared.js';
+import { countImages, NEW_MEMORY, reusable } from './shared.js';
 
 const { layers, layersPerOctave, stride, cellSize } = PLAIN_SETTINGS;
 const geometry = { layers, layersPerOctave, stride, cellSize };
 const DESCRIPTOR_LENGTH = 128;
+
+async function describeAll(images: Pixels[], options: SiftOptions): Promise<Descriptors> {
+  let last: Descriptors | undefined;
+  for (const image of images) last = await denseSift(image, { ...geometry, ...options });
+  return last as Descriptors;
+}
 
 export const siftCases = atSizes(
   { headline: [WORKING_SIZE], sweep: [THUMBNAIL, SCREEN, PHOTO] },
@@ -15,16 +21,16 @@ export const siftCases = atSizes(
     defineCase({
       name: 'sift',
       tier,
-      prepare: async (workload) => {
-        return { images: (await workload.pictures(size, 'grey')).slice(0, 8), geometry };
+      async prepare(workload) {
+        const images = (await workload.pictures(size, 'grey')).slice(0, 8);
+        const { descriptors } = await denseSift(images[0], geometry);
+        return { images, geometry, ...reusable(descriptors.data.length) };
       },
       size: () => `${nameOfSize(size)} pyramid`,
       images: countImages,
-      async run({ images }, engine) {
-        let last: Descriptors | undefined;
-        for (const image of images) last = await denseSift(image, { ...geometry, ...engine });
-        return last as Descriptors;
-      },
+      run: ({ images, into }, engine) =>
+        describeAll(images, { ...engine, into: into(engine.backend) }),
+      extras: [{ name: NEW_MEMORY, run: ({ images }) => describeAll(images, { threads: 1 }) }],
       peers: 'sift.describe',
       quality: cosineOfRows(
         ({ descriptors }: Descriptors) => descriptors.data,

@@ -1,7 +1,14 @@
 // The models that cases encode with.
 
 import { readFile } from 'node:fs/promises';
-import { type BackendName, loadModel, type Model, type TrainOptions, train } from 'hyperfeatures';
+import {
+  type BackendName,
+  type Inputs,
+  loadModel,
+  type Model,
+  type TrainOptions,
+  train,
+} from 'hyperfeatures';
 import { readDocument } from '../../dist/formats/document.js';
 import type { Encoder } from '../../dist/hyperfeatures/levels.js';
 import { MODEL_FORMAT } from '../../dist/model/schema.js';
@@ -34,7 +41,7 @@ export interface Trained extends Record<BackendName, Model> {
   toJSON(): string;
 }
 
-export async function trainModel(images: string[], options: TrainOptions, file: string) {
+export async function trainModel(images: Inputs, options: TrainOptions, file: string) {
   const model = await train(images, { ...options, backend: 'native' });
   await model.save(file);
   await model.close();

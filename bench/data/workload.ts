@@ -1,7 +1,7 @@
 // The data that cases draw on. Each piece is made when it is first asked for, and then kept.
 
 import path from 'node:path';
-import type { TrainOptions } from 'hyperfeatures';
+import type { Box, TrainOptions } from 'hyperfeatures';
 import { denseSift, type Matrix } from 'hyperfeatures/kernels';
 import { range, takeRows, zeros } from '../../dist/maths/matrix.js';
 import { Random } from '../../dist/maths/random.js';
@@ -58,10 +58,16 @@ export class Workload {
     return { data, rows, cols };
   }
 
-  /** A model trained on the images. */
-  model(options: TrainOptions): Promise<Trained> {
+  /** A model trained on the images, each of which has any `boxes`. */
+  model(options: TrainOptions, boxes?: Box[]): Promise<Trained> {
     const file = path.join(this.scratch, `model-${this.#made.size}.safetensors`);
-    return this.#once(JSON.stringify(options), () => trainModel(this.files, options, file));
+    return this.#once(JSON.stringify(options), () =>
+      trainModel(
+        this.files.map((image) => ({ image, boxes })),
+        options,
+        file,
+      ),
+    );
   }
 
   async #descriptors(): Promise<Matrix> {

@@ -102,15 +102,20 @@ def from_pixels(pipeline, images):
     ]
 
 
-@pipeline_peer("files")
-def from_files(pipeline, images):
+def jobs_for(pipeline, files):
+    """Each file, with how to decode it. The peer is thus spared reading the header first."""
+
     def job_for(file):
-        # It is told each image's size, and so is spared reading the header first.
         image = cv2.imread(file, cv2.IMREAD_GRAYSCALE)
         plan = pipeline.plan_for(image)
         excess = image.shape[1] / plan.size[0]
         reduction = max(factor for factor in DECODING_MODES if factor <= excess)
         return file, DECODING_MODES[reduction], plan
 
-    jobs = [job_for(file) for file in images]
+    return [job_for(file) for file in files]
+
+
+@pipeline_peer("files")
+def from_files(pipeline, images):
+    jobs = jobs_for(pipeline, images)
     return lambda: [pipeline.encode(cv2.imread(file, mode), plan) for file, mode, plan in jobs]

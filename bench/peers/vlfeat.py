@@ -10,6 +10,8 @@ import numpy as np
 FLOAT = 1
 DISTANCE_L2 = 1
 LLOYD, ELKAN = 0, 1
+FISHER_IMPROVED = 3
+VLAD_SQUARE_ROOT = 2
 
 
 def fields(kind, names):
@@ -76,6 +78,8 @@ SIGNATURES = {
     "vl_gmm_get_covariances": [POINTER(c_float), c_void_p],
     "vl_gmm_get_priors": [POINTER(c_float), c_void_p],
     "vl_gmm_delete": [None, c_void_p],
+    "vl_fisher_encode": [SIZE, FLOATS, c_int, FLOATS, SIZE, SIZE, *[FLOATS] * 3, SIZE, c_int],
+    "vl_vlad_encode": [None, FLOATS, c_int, FLOATS, SIZE, SIZE, FLOATS, SIZE, FLOATS, c_int],
     "vl_get_rand": [c_void_p],
     "vl_rand_seed": [None, c_void_p, c_int],
     "vl_svm_new": [c_void_p, c_int, DOUBLES, SIZE, SIZE, DOUBLES, c_double],
