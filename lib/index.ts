@@ -24,6 +24,7 @@ export type { Classification, Localisation, Prediction, ScoreMap } from './model
 export type { TaskName } from './model/schema.js';
 export type { ClassSummary, LevelSummary, ModelSummary } from './model/summary.js';
 export type { CallOptions } from './options.js';
-export type { Preset, Settings } from './settings.js';
+export type { Preset } from './presets.js';
+export type { Settings } from './settings.js';
 export { type TrainOptions, train } from './train.js';
 export type { Progress, Skipped } from './training.js';

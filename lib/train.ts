@@ -19,14 +19,9 @@ import { type Lesson, learnPredictor } from './model/learn.js';
 import { Model, type ModelOptions, modelShape } from './model/model.js';
 import { classesOf, TASKS, type TaskName } from './model/schema.js';
 import { callback, integer, oneOf, parseOptions } from './options.js';
+import { type Preset, preset, resolveSettings } from './presets.js';
 import { Job } from './runtime/job.js';
-import {
-  type Preset,
-  preset,
-  resolveSettings,
-  type SettingsOptions,
-  settingsShape,
-} from './settings.js';
+import { type SettingsOptions, settingsShape } from './settings.js';
 import { type Progress, Training } from './training.js';
 
 export interface TrainOptions extends ModelOptions, SettingsOptions, AnnotationOptions {

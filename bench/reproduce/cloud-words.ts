@@ -25,10 +25,10 @@ import {
 } from '../../dist/maths/matrix.js';
 import { Random } from '../../dist/maths/random.js';
 import { collect } from '../../dist/model/examples.js';
+import { resolveSettings } from '../../dist/presets.js';
 import { contextFor } from '../../dist/runtime/context.js';
 import { Job } from '../../dist/runtime/job.js';
 import { stackRows } from '../../dist/runtime/shared.js';
-import { resolveSettings } from '../../dist/settings.js';
 import { code, learnCoder } from '../../dist/stages/coder.js';
 import { describe } from '../../dist/stages/descriptor.js';
 import type { Nodes } from '../../dist/stages/nodes.js';

@@ -6,7 +6,7 @@ import { type Example, listImages, type TrainOptions } from 'hyperfeatures';
 import { rank, rankingFigures } from '../../dist/classify/metrics.js';
 import { mean, range, sum } from '../../dist/maths/matrix.js';
 import { Random } from '../../dist/maths/random.js';
-import { PRESETS } from '../../dist/settings.js';
+import { PRESETS } from '../../dist/presets.js';
 import {
   type Experiment,
   each,

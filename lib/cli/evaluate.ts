@@ -1,7 +1,6 @@
-import type { Figures } from '../classify/evaluation.js';
 import type { Evaluation } from '../model/evaluate.js';
 import type { AnnotationOptions } from '../model/examples.js';
-import { FIGURE_NAMES, percent } from '../report/words.js';
+import { classRows, overallRows, percent } from '../report/words.js';
 import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
 import { counted, EXIT, say, table } from './status.js';
@@ -31,17 +30,7 @@ function detectionTables(evaluation: Evaluation) {
 }
 
 export function describeEvaluation(evaluation: Evaluation): string {
-  const overall = Object.entries(FIGURE_NAMES).map(([key, name]) => {
-    const interval = evaluation.intervals[key as keyof Figures]?.map(percent).join(' to ');
-    return [name, percent(evaluation[key as keyof Figures]), interval ?? '-'];
-  });
-  const classes = evaluation.classes.map(
-    ({ label, count, accuracy, missRate, equalErrorHitRate, averagePrecision }) => [
-      label,
-      count,
-      ...[accuracy, missRate, equalErrorHitRate, averagePrecision].map(percent),
-    ],
-  );
+  const [overall, classes] = [overallRows(evaluation), classRows(evaluation)];
   const levels = evaluation.byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
     levels,
     ...[meanMissRate, meanAveragePrecision].map(percent),

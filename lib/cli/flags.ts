@@ -1,7 +1,8 @@
 // Flags only turn text into values. The library checks them, so both interfaces agree.
 
 import { type Command, Option } from 'commander';
-import { PRESETS, type Settings, settingsShape } from '../settings.js';
+import { PRESETS } from '../presets.js';
+import { type Settings, settingsShape } from '../settings.js';
 
 export const flagOf = (name: string) =>
   `--${name.replace(/[A-Z]/g, (big) => `-${big.toLowerCase()}`)}`;

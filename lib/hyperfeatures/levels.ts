@@ -7,6 +7,7 @@ import type { Context } from '../runtime/context.js';
 import { type Coder, code } from '../stages/coder.js';
 import { fadeBlanks } from '../stages/codes.js';
 import { type Descriptor, describe } from '../stages/descriptor.js';
+import { type Front, projectNodes } from '../stages/front.js';
 import type { Nodes } from '../stages/nodes.js';
 import {
   type Coded,
@@ -17,7 +18,7 @@ import {
   writeOutput,
 } from '../stages/output.js';
 import { asPooled, type Extent, pool } from '../stages/pooling.js';
-import { type Front, project, projectNodes } from '../stages/projection.js';
+import { project } from '../stages/projection.js';
 import { documentsOf, type TopicStage, topicVotes } from '../stages/topics.js';
 import { countWindows, type Windows, wholeImage } from '../stages/windows.js';
 

@@ -7,9 +7,9 @@ import { integer, number } from '../options.js';
 import { settingsShape } from '../settings.js';
 import { CODERS } from '../stages/coder.js';
 import { footprintOf, lengthOf } from '../stages/descriptor.js';
+import { COORDINATES } from '../stages/front.js';
 import { LEAST_ALPHA, LEAST_BETA } from '../stages/lda.js';
 import { OUTPUTS } from '../stages/output.js';
-import { COORDINATES } from '../stages/projection.js';
 import { type Stream, vectorLength, voteLength } from './levels.js';
 
 const mixture = z

@@ -3,9 +3,10 @@ import { movableCopy, type Pixels, type Raster, rasterOf, type Size } from '../i
 import { workingImage, workingSize } from '../images/working.js';
 import type { Matrix } from '../maths/matrix.js';
 import { parseOptions, runShape } from '../options.js';
+import { CLOUD, PRESETS } from '../presets.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { defineTask, move } from '../runtime/task.js';
-import { CLOUD, PRESETS, type Settings, settingsShape } from '../settings.js';
+import { type Settings, settingsShape } from '../settings.js';
 import { type Descriptor, describe, patchOf } from '../stages/descriptor.js';
 import { framesOf, memoByGrids } from '../stages/nodes.js';
 import type { PyramidSettings } from '../stages/pyramid.js';

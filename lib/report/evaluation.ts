@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { BACKGROUND } from '../classify/calibration.js';
-import { decide, type Figures, rankClasses, type Scored } from '../classify/evaluation.js';
+import { decide, rankClasses, type Scored } from '../classify/evaluation.js';
 import { curveOf, type Ranking } from '../classify/metrics.js';
 import { nameOf } from '../images/example.js';
 import { rowOf, sum } from '../maths/matrix.js';
@@ -21,7 +21,7 @@ import {
 } from './charts.js';
 import { Html, html, page, table } from './html.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
-import { FIGURE_NAMES, percent } from './words.js';
+import { classRows, overallRows, percent } from './words.js';
 
 const MOST_CURVES = 40;
 const MOST_MISTAKES = 24;
@@ -93,17 +93,7 @@ async function mistakesOf(run: Run, { examples, frames, ...scored }: TestSet): P
 }
 
 function tablesOf(evaluation: Evaluation): Html {
-  const overall = Object.entries(FIGURE_NAMES).map(([key, name]) => {
-    const interval = evaluation.intervals[key as keyof Figures];
-    return [name, percent(evaluation[key as keyof Figures]), interval?.map(percent).join(' to ')];
-  });
-  const classes = evaluation.classes.map(
-    ({ label, count, accuracy, missRate, equalErrorHitRate, averagePrecision }) => [
-      label,
-      count,
-      ...[accuracy, missRate, equalErrorHitRate, averagePrecision].map(percent),
-    ],
-  );
+  const [overall, classes] = [overallRows(evaluation), classRows(evaluation)];
   const levels = evaluation.byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
     levelsUpTo(levels - 1),
     ...[meanMissRate, meanAveragePrecision].map(percent),

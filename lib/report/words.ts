@@ -1,8 +1,8 @@
 // Wording that the pages and the command share.
 
-import type { Figures } from '../classify/evaluation.js';
+import type { Assessment, Figures } from '../classify/evaluation.js';
 
-export const FIGURE_NAMES: Record<keyof Figures, string> = {
+const FIGURE_NAMES: Record<keyof Figures, string> = {
   accuracy: 'accuracy',
   meanClassAccuracy: 'mean class accuracy',
   meanMissRate: 'mean miss rate',
@@ -12,3 +12,19 @@ export const FIGURE_NAMES: Record<keyof Figures, string> = {
 
 export const percent = (rate?: number | null) =>
   typeof rate === 'number' ? `${(100 * rate).toFixed(2)}%` : '-';
+
+/** Each figure's name, value and interval. */
+export const overallRows = (assessment: Assessment) =>
+  (Object.keys(FIGURE_NAMES) as (keyof Figures)[]).map((key) => [
+    FIGURE_NAMES[key],
+    percent(assessment[key]),
+    assessment.intervals[key]?.map(percent).join(' to ') ?? '-',
+  ]);
+
+/** Each class's label, count, accuracy, miss rate, hits at equal error and average precision. */
+export const classRows = ({ classes }: Assessment) =>
+  classes.map(({ label, count, accuracy, missRate, equalErrorHitRate, averagePrecision }) => [
+    label,
+    count,
+    ...[accuracy, missRate, equalErrorHitRate, averagePrecision].map(percent),
+  ]);
