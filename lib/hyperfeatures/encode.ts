@@ -16,7 +16,7 @@ import { type Shared, unpack } from '../runtime/shared.js';
 import { move } from '../runtime/task.js';
 import { framesOf } from '../stages/nodes.js';
 import type { Sums } from '../stages/output.js';
-import { wholeImage, within } from '../stages/windows.js';
+import { wholeImage } from '../stages/windows.js';
 import { bandingOf } from './banding.js';
 import { climb, type Encoder, encodeImage, sumLevels, vectorsOf } from './levels.js';
 
@@ -31,8 +31,7 @@ export type EncodedPart = Matrix | Sums[][];
 export function encodePart(context: Context, encoder: Encoder, image: WorkingImage): EncodedPart {
   const { band } = image;
   if (!band) return encodeImage(context, encoder, image);
-  const { x, y } = wholeImage(image.size);
-  const levels = sumLevels(context, encoder, image, { x, y: within(y, band.top, band.bottom) });
+  const levels = sumLevels(context, encoder, image, { ...wholeImage(image.size), band });
   return Array.from(levels, (cells) => cells.map((sums) => move(sums.slice())));
 }
 

@@ -8,7 +8,7 @@ import type { Context } from '../runtime/context.js';
 import { type Mixture, momentsIn } from './mixture.js';
 import type { Nodes } from './nodes.js';
 import { writeFisherVector, writeVlad } from './residuals.js';
-import { atCorners, countWindows, integrate, partOf, type Windows } from './windows.js';
+import { atCorners, countWindows, integrate, partOf, type Windows, within } from './windows.js';
 
 export const OUTPUTS = ['histogram', 'vlad', 'fisher'] as const;
 export type OutputKind = (typeof OUTPUTS)[number];
@@ -43,9 +43,9 @@ function cellsOf({ cuts }: Output) {
   return cuts.flatMap(([columns, rows]) =>
     Array.from({ length: columns * rows }, (_, cell) => ({
       share: 1 / (cuts.length * columns * rows),
-      of: ({ x, y }: Windows): Windows => ({
+      of: ({ x, y, band }: Windows): Windows => ({
         x: partOf(x, cell % columns, columns),
-        y: partOf(y, Math.floor(cell / columns), rows),
+        y: within(partOf(y, Math.floor(cell / columns), rows), band),
       }),
     })),
   );

@@ -24,6 +24,8 @@ export interface Spans {
 export interface Windows {
   x: Spans;
   y: Spans;
+  /** If present, only the nodes that are centred from its top up to its bottom count. */
+  band?: { top: number; bottom: number };
 }
 
 export const countWindows = ({ x, y }: Windows) => x.from.length * y.from.length;
@@ -47,8 +49,11 @@ export function partOf(spans: Spans, index: number, parts: number): Spans {
   return { ...spans, low: edges(index / parts), high: edges((index + 1) / parts) };
 }
 
-/** The windows, without the nodes that are centred outside `top` to `bottom`. */
-export const within = (spans: Spans, top: number, bottom: number): Spans => ({
+/** The windows, without the nodes that are centred outside a band. */
+export const within = (
+  spans: Spans,
+  { top, bottom } = { top: -Infinity, bottom: Infinity },
+): Spans => ({
   ...spans,
   low: Float64Array.from(spans.low, (low) => Math.max(low, top)),
   high: Float64Array.from(spans.high, (high) => Math.min(high, bottom)),
