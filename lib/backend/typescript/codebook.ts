@@ -31,11 +31,18 @@ function score(row: Float32Array, { means, precisions, constants }: Words, word:
   return constant - total / 2;
 }
 
-/** For sparse rows, each word's score of the zero row, which a row's entries then correct. */
+/**
+ * For sparse rows, each word's score of the zero row, which a row's entries then correct. They may
+ * all but cancel it, so the rounding of each score to float32 is kept in a second half.
+ */
 export function tabulate(words: Words, sparse: boolean): Float32Array {
   const zero = new Float32Array(words.means.cols);
   const length = sparse ? words.means.rows : 0;
-  return Float32Array.from({ length }, (_, word) => score(zero, words, word));
+  const scores = Array.from({ length }, (_, word) => score(zero, words, word));
+  return Float32Array.from([
+    ...scores,
+    ...scores.map((value) => (isUsable(value) ? value - Math.fround(value) : 0)),
+  ]);
 }
 
 function scoreRow(codebook: Codebook, rows: Rows, row: number, scores: Float64Array): void {
@@ -45,7 +52,9 @@ function scoreRow(codebook: Codebook, rows: Rows, row: number, scores: Float64Ar
     return;
   }
   const { means, precisions, tables } = codebook;
-  scores.set(tables);
+  for (let word = 0; word < scores.length; word++) {
+    scores[word] = tables[word] + tables[scores.length + word];
+  }
   for (let entry = rows.offsets[row]; entry < rows.offsets[row + 1]; entry++) {
     const value = rows.data[entry];
     for (let word = 0, at = rows.indices[entry]; word < scores.length; word++, at += means.cols) {
