@@ -41,7 +41,7 @@ const lda = z
 const level = z
   .object({
     projection: affine.optional(),
-    coordinates: z.number().min(0),
+    coordinates: number(0, 100),
     coder,
     ignoresBlanks: z.boolean(),
     neighbourhood: z.tuple([integer(1, 99), integer(1, 99), integer(1, 9)]).readonly(),
@@ -52,7 +52,7 @@ const level = z
         .array(z.tuple([integer(1, 8), integer(1, 8)]).readonly())
         .min(1)
         .max(4),
-      weight: z.number().positive(),
+      weight: number(0.001, 100),
     }),
     squareRoots: z.boolean(),
   })
