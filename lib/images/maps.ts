@@ -1,7 +1,7 @@
 // A caller's own descriptors, which stand in for an image.
 
 import { types } from 'node:util';
-import { invalid } from '../errors.js';
+import { HyperfeaturesError, invalid } from '../errors.js';
 import { move } from '../runtime/task.js';
 
 /** A grid of vectors that covers an image evenly: [height x width x channels]. */
@@ -42,4 +42,18 @@ export function copyOfMaps({ maps }: FeatureMaps): FeatureMaps {
     throw invalid('maps', `a list of 1 to ${MOST_MAPS} feature maps`, maps, 'INVALID_DATA');
   }
   return { maps: maps.map(copyOfMap) };
+}
+
+/** Squared distances between larger values would overflow float32. */
+const LARGEST_VALUE = 1e15;
+
+export function checkValues({ maps }: FeatureMaps): void {
+  for (const [layer, map] of maps.entries()) {
+    for (let at = 0; at < map.data.length; at++) {
+      if (Math.abs(map.data[at]) <= LARGEST_VALUE) continue;
+      const row = Math.floor(at / channelsOf(map));
+      const message = `Map ${layer} holds NaN, an infinity or a value beyond ±1e15 in row ${row}`;
+      throw new HyperfeaturesError('INVALID_DATA', message);
+    }
+  }
 }

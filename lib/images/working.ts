@@ -7,7 +7,7 @@ import type { Context } from '../runtime/context.js';
 import { openImage } from './decode.js';
 import { type Intensity, leastWhite } from './intensity.js';
 import type { ImageLimits } from './limits.js';
-import { type FeatureMap, isFeatureMaps } from './maps.js';
+import { checkValues, type FeatureMap, isFeatureMaps } from './maps.js';
 import { type ImageSource, type Raster, rangeOf, type Size } from './pixels.js';
 import { cutOut, withoutBorders } from './trim.js';
 
@@ -84,6 +84,7 @@ function decodedMaps(source: ImageSource): DecodedImage {
     const message = "A model with the descriptor 'own' takes { maps }, and not pictures";
     throw new HyperfeaturesError('INVALID_DATA', message);
   }
+  checkValues(source);
   const [{ width, height }] = source.maps;
   return { maps: source.maps, original: { width, height }, working: { width, height } };
 }

@@ -45,9 +45,6 @@ const LENGTHS = { sift: SIFT_LENGTH, phog: PHOG_LENGTH, colour: COLOUR_LENGTH };
 export const lengthOf = (descriptor: Descriptor) =>
   descriptor.kind === 'own' ? descriptor.length : LENGTHS[descriptor.kind];
 
-/** Squared distances between larger values would overflow float32. */
-const LARGEST_VALUE = 1e15;
-
 function nodesOfMaps({ size, maps = [] }: WorkingImage, length: number, allocate: Allocate) {
   const axis = (count: number, side: number) =>
     evenAxis(count, side / count / 2, side / count, side / count, side);
@@ -60,16 +57,9 @@ function nodesOfMaps({ size, maps = [] }: WorkingImage, length: number, allocate
   );
   const values = allocate(countNodes(grids), length);
   for (const [layer, map] of maps.entries()) {
-    const refuse = (cause: string) =>
-      new HyperfeaturesError('INVALID_DATA', `Map ${layer} ${cause}`);
     if (channelsOf(map) !== length) {
-      throw refuse(`has ${channelsOf(map)} channels, and the model takes ${length}`);
-    }
-    for (let at = 0; at < map.data.length; at++) {
-      if (Math.abs(map.data[at]) <= LARGEST_VALUE) continue;
-      throw refuse(
-        `holds NaN, an infinity or a value beyond ±1e15 in row ${Math.floor(at / length)}`,
-      );
+      const message = `Map ${layer} has ${channelsOf(map)} channels, and the model takes ${length}`;
+      throw new HyperfeaturesError('INVALID_DATA', message);
     }
     values.data.set(map.data, grids[layer].first * length);
   }
