@@ -86,5 +86,5 @@ t.test('arguments that disagree with each other', async (t) => {
   t.throws(() => native.nearest(codebook, wide, new Int32Array(1)), /width and kind/);
   t.throws(() => native.squaredDistances(wide, dense, new Float32Array(2)), /as wide as/);
   const around = { offsets: Int32Array.of(0, 1), runs: Int32Array.of(0, 3), count: 1 };
-  t.throws(() => native.pool(sparse, around, 'sum', sparseOutput(1, 2)), /existing nodes/);
+  t.throws(() => native.pool(sparse, around, 'sum', sparseOutput(1, 2)), /indices in range/);
 });

@@ -3,5 +3,5 @@ import t from 'tap';
 import { ERROR_CODES } from '../../dist/errors.js';
 
 const page = readFileSync(new URL('../../docs/errors.md', import.meta.url), 'utf8');
-const explained = Array.from(page.matchAll(/^\| `([A-Z_]+)` \|/gm), ([, code]) => code);
+const explained = Array.from(page.matchAll(/^\| `([A-Z_]+)` +\|/gm), ([, code]) => code);
 t.strictSame(explained.sort(), [...ERROR_CODES].sort(), 'docs/errors.md explains every code');

@@ -42,3 +42,36 @@ def dense_sift(image, cell_size, centres):
     found = [descriptors[np.abs(places - centre).max(1) <= 0.5].mean(0) for centre in centres]
     library.vl_dsift_delete(handle)
     return found
+
+
+FLOAT = 1
+FISHER_IMPROVED = 3
+VLAD_SQUARE_ROOT = 2
+
+
+def floats(array):
+    """The pointer keeps its array alive."""
+    return np.ascontiguousarray(array, dtype=np.float32).ctypes.data_as(ctypes.c_void_p)
+
+
+def fisher(features, means, variances, weights):
+    """The improved Fisher vector, from posteriors that VLFeat works out by itself."""
+    words, length = map(ctypes.c_uint64, means.shape)
+    out = np.zeros(2 * means.size, np.float32)
+    library.vl_fisher_encode(
+        floats(out), FLOAT, floats(means), length, words, floats(variances), floats(weights),
+        floats(features), ctypes.c_uint64(len(features)), FISHER_IMPROVED,
+    )
+    return out
+
+
+def vlad(features, means):
+    """With signed square roots. Each feature goes to its nearest mean."""
+    words, length = map(ctypes.c_uint64, means.shape)
+    nearest = ((features[:, None] - means) ** 2).sum(2).argmin(1)
+    out = np.zeros(means.size, np.float32)
+    library.vl_vlad_encode(
+        floats(out), FLOAT, floats(means), length, words, floats(features),
+        ctypes.c_uint64(len(features)), floats(np.eye(len(means))[nearest]), VLAD_SQUARE_ROOT,
+    )
+    return out

@@ -39,7 +39,8 @@ for (const backend of backends) {
   t.test(`luma on ${nameOf(backend)}`, async (t) => {
     const colours = [255, 0, 0, 255, 0, 255, 0, 255, 0, 0, 255, 255, 9, 9, 9, 0, 0, 0, 0, 51];
     const out = unwritten(1, 5);
-    backend.luma({ data: Uint8Array.from(colours), channels: 4 }, { white: 255, opaque: 255 }, out);
+    const luma = { total: 1, green: 0.587, blue: 0.114, white: 255, opaque: 255 };
+    backend.mixChannels({ data: Uint8Array.from(colours), channels: 4 }, luma, out);
     near(t, out, [0.299, 0.587, 0.114, 1, 0.8], 1e-6, 'red, green, blue, clear, faint black');
   });
 }
