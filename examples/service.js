@@ -1,4 +1,4 @@
-// An HTTP service: an image in, its features or its label out.
+// An HTTP service: an image in, and its features, its label or its detections out.
 //
 //   node examples/service.js model.safetensors
 //   curl --data-binary @photo.jpg http://127.0.0.1:3000/encode
@@ -55,8 +55,8 @@ server.post('/encode', async (request, reply) => {
 });
 
 server.post('/predict', async (request, reply) => {
-  const { label, probabilities } = await model.predict(...callFor(request, reply));
-  return { model: model.hash, label, probabilities };
+  const { label, probabilities, detections } = await model.predict(...callFor(request, reply));
+  return { model: model.hash, label, probabilities, detections };
 });
 
 server.setErrorHandler((error, _, reply) => {

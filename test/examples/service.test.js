@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import t from 'tap';
+import { REGIONS, stripedScenes } from '../support/annotations.js';
 import { near } from '../support/checks.js';
 import { scene } from '../support/images.js';
 import { folderOf, photo, smallModel } from '../support/models.js';
@@ -14,26 +15,41 @@ const examples = times(12, (seed) => ({ image: scene(seed), label: seed % 2 ? 'c
 const model = await smallModel({ task: 'classify' }, examples);
 const at = folderOf(t, { model: model.toBuffer(), 'secret.png': photo(1) });
 
-let child;
-const ended = runNode(['examples/service.js', at('model')], {
-  env: { HOST: '127.0.0.1', PORT: '0', THREADS: '1', MAX_QUEUE: '2' },
-  onStart(started) {
-    child = started;
-  },
-});
-t.teardown(() => child.kill('SIGKILL'));
-const address = `${await once(child.stdout, 'data')}`.trim();
+async function serve(t, file) {
+  let child;
+  const ended = runNode(['examples/service.js', file], {
+    env: { HOST: '127.0.0.1', PORT: '0', THREADS: '1', MAX_QUEUE: '2' },
+    onStart(started) {
+      child = started;
+    },
+  });
+  t.teardown(() => child.kill('SIGKILL'));
+  const address = `${await once(child.stdout, 'data')}`.trim();
 
-async function post(route, body, headers) {
-  const response = await fetch(`${address}/${route}`, { method: 'POST', body, headers });
-  return { status: response.status, ...(await response.json()) };
+  async function post(route, body, headers) {
+    const response = await fetch(`${address}/${route}`, { method: 'POST', body, headers });
+    return { status: response.status, ...(await response.json()) };
+  }
+  return { child, ended, address, post };
 }
+
+const { child, ended, address, post } = await serve(t, at('model'));
 
 t.test('features and labels', async (t) => {
   near(t, (await post('encode', photo(1))).features, await model.encode(photo(1)), 0);
   const { label, probabilities } = await model.predict(photo(2));
   const wanted = { status: 200, model: model.hash, label, probabilities };
   t.strictSame(await post('predict', photo(2), { 'content-type': 'image/png' }), wanted);
+});
+
+t.test('detections', async (t) => {
+  const scenes = stripedScenes(8).map(({ picture, boxes }) => ({ image: png(picture), boxes }));
+  const regions = await smallModel(REGIONS, scenes);
+  await regions.save(at('regions'));
+  const { detections } = await regions.predict(scenes[2].image);
+  t.equal(detections.length, 2);
+  const reply = await (await serve(t, at('regions'))).post('predict', scenes[2].image);
+  t.strictSame(reply, { status: 200, model: regions.hash, detections });
 });
 
 t.test('a bad upload gets 4xx', async (t) => {
