@@ -1,6 +1,8 @@
 // The kernels on rows, against the definitions in their headers.
 
+#include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "core/affine.h"
 #include "core/gmm.h"
@@ -32,6 +34,21 @@ void ForEachProblem(const std::function<void(const Problem&)>& check) {
       check({Table::Random(rows, cols, 0, 1), rows, cols, words, false, 0});
       check({Table::Random(rows, cols, 1000, 1001), rows, cols, words, false, 1000});
       check({Table::Random(rows, cols, 0, 1, 4), rows, cols, words, true, 0});
+    }
+  }
+}
+
+// Columns and words that are many enough to be screened in bytes: the first two only as centres.
+constexpr std::pair<size_t, size_t> kLargeSizes[] = {{128, 33}, {35, 131}, {67, 161}, {33, 601}};
+
+// Calls `check` for the small problems and the large ones, with centres and with Gaussians.
+void ForEachCoding(const std::function<void(const Problem&, bool gaussian)>& check) {
+  ForEachProblem([&](const Problem& problem) { check(problem, Below(2) == 0); });
+  for (const auto& [cols, words] : kLargeSizes) {
+    for (const bool gaussian : {false, true}) {
+      const size_t rows = kSizes[Below(std::size(kSizes))];
+      check({Table::Random(rows, cols, 0, 1), rows, cols, words, false, 0}, gaussian);
+      check({Table::Random(rows, cols, 1000, 1001), rows, cols, words, false, 1000}, gaussian);
     }
   }
 }
@@ -98,8 +115,8 @@ TEST(AffineMultipliesAndAdds) {
 }
 
 TEST(NearestFindsTheBestWord) {
-  ForEachProblem([&](const Problem& problem) {
-    const Vocabulary vocabulary(target, problem.RandomMeans(), Below(2) == 0, problem.sparse);
+  ForEachCoding([&](const Problem& problem, bool gaussian) {
+    const Vocabulary vocabulary(target, problem.RandomMeans(), gaussian, problem.sparse);
     std::vector<int32_t> out(problem.rows, -2);
     Nearest(target, vocabulary.AsCodebook(), problem.AsRows(), out.data());
 
@@ -139,6 +156,43 @@ TEST(RowsThatAreNotFiniteGetNoWord) {
   }
 }
 
+TEST(LargeCodebooksTakeTheFirstOfEquals) {
+  for (const auto& [cols, words] : kLargeSizes) {
+    std::vector<float> means = Uniform(words * cols, 0, 1);
+    std::copy_n(&means[7 * cols], cols, &means[(words - 1) * cols]);
+    std::fill_n(&means[3 * cols], cols, 500.0f);  // an outlier, which coarsens the bytes
+    const Table rows(words, cols, means);
+    const Vocabulary vocabulary(target, rows, false, false);
+    std::vector<int32_t> out(words, -2);
+    Nearest(target, vocabulary.AsCodebook(), rows.AsRows(false), out.data());
+    for (size_t row = 0; row < words; ++row) {
+      EXPECT(static_cast<size_t>(out[row]) == (row == words - 1 ? 7 : row));
+    }
+  }
+}
+
+TEST(LargeCodebooksTakeExtremeRows) {
+  const float extremes[] = {NAN, INFINITY, -INFINITY, 1e12f, -1e4f, 1e-30f, 0};
+  const size_t count = std::size(extremes);
+  for (const auto& [cols, words] : kLargeSizes) {
+    std::vector<float> values = Uniform(count * cols, 0, 1);
+    for (size_t row = 0; row < count; ++row) values[row * cols + Below(cols)] = extremes[row];
+    const Table table(count, cols, values);
+    for (const bool gaussian : {false, true}) {
+      const Vocabulary vocabulary(target, Table::Random(words, cols, 0, 1), gaussian, false);
+      std::vector<int32_t> out(count, -2);
+      Nearest(target, vocabulary.AsCodebook(), table.AsRows(false), out.data());
+      for (size_t row = 0; row < count; ++row) {
+        EXPECT((out[row] == -1) == !std::isfinite(extremes[row]));
+        if (out[row] == -1) continue;
+        const std::vector<double> scores = vocabulary.Scores(table, row);
+        const double best = Largest(scores);
+        EXPECT_NEAR(scores.at(static_cast<size_t>(out[row])), best, 1e-6 * std::abs(best));
+      }
+    }
+  }
+}
+
 TEST(SquaredDistancesSumSquares) {
   ForEachProblem([&](const Problem& problem) {
     const Table centres = problem.RandomMeans();
@@ -158,8 +212,8 @@ TEST(SquaredDistancesSumSquares) {
 }
 
 TEST(PosteriorsAreATemperedSoftmax) {
-  ForEachProblem([&](const Problem& problem) {
-    const Vocabulary vocabulary(target, problem.RandomMeans(), Below(2) == 0, problem.sparse);
+  ForEachCoding([&](const Problem& problem, bool gaussian) {
+    const Vocabulary vocabulary(target, problem.RandomMeans(), gaussian, problem.sparse);
     const PosteriorOptions options{Below(2) ? 1.0f : 0.125f, Below(2) ? 1e-8f : 0.05f};
     SparseResult codes(problem.rows, problem.words);
     const double objective =

@@ -1,0 +1,17 @@
+// A saved model of each task keeps its features and its scores, on every backend.
+
+import { readFileSync } from 'node:fs';
+import t from 'tap';
+import { near } from '../support/checks.js';
+import { fileAt, resultsOf } from './results.js';
+
+const stored = JSON.parse(readFileSync(fileAt('results.json'), 'utf8'));
+
+for (const [name, wanted] of Object.entries(stored)) {
+  for (const backend of ['native', 'typescript']) {
+    t.test(`${name} on ${backend}`, async (t) => {
+      const found = await resultsOf(name, { backend });
+      for (const [part, values] of Object.entries(wanted)) near(t, found[part], values, 1e-3, part);
+    });
+  }
+}
