@@ -1,6 +1,6 @@
 // Preloaded into a process that is measured. It answers on the IPC channel, and leaves its peak.
 
-const { writeFileSync } = require('node:fs');
+const { readFileSync, writeFileSync } = require('node:fs');
 const { monitorEventLoopDelay } = require('node:perf_hooks');
 const { isMainThread } = require('node:worker_threads');
 
@@ -12,6 +12,8 @@ if (isMainThread) {
   });
   process.channel?.unref();
   process.on('exit', () => {
-    writeFileSync(`${process.pid}.peak`, `${1024 * process.resourceUsage().maxRSS}`);
+    // maxRSS would start from the parent's size.
+    const kilobytes = readFileSync('/proc/self/status', 'utf8').match(/VmHWM:\s*(\d+)/)?.[1];
+    writeFileSync(`${process.pid}.peak`, `${1024 * Number(kilobytes)}`);
   });
 }

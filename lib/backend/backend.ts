@@ -233,8 +233,11 @@ export interface Backend {
   squaredDistances(centres: Matrix, rows: Rows, out: Float32Array): void;
   /** Returns the log-likelihood. A row that is not finite gets no entries. */
   posteriors(codebook: Codebook, rows: Rows, options: PosteriorOptions, out: SparseMatrix): number;
-  /** If the codes have more words than there are means, the means repeat. */
-  addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): void;
+  /**
+   * If the codes have more words than there are means, the means repeat. Returns the sum of what it
+   * adds to the second moments.
+   */
+  addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): number;
 
   pool(codes: SparseMatrix, around: Neighbourhoods, pooling: Pooling, out: SparseMatrix): void;
 

@@ -92,7 +92,7 @@ export function regionBanding(model: RegionCoder, size: Size): Banding {
   return isWhole ? banding : { ...banding, height: Math.min(banding.height, lines * stride) };
 }
 
-/** The rows of the regions that are centred in an image's band, and the index of the first. */
+/** The rows of the regions that are centred in an image's band, as scratch memory, and the first's index. */
 export function describeRegions(context: Context, model: RegionCoder, image: WorkingImage) {
   const { size } = model.regions;
   const { x, y } = regionGrid(image.size, model.regions);
@@ -100,7 +100,10 @@ export function describeRegions(context: Context, model: RegionCoder, image: Wor
   const [first, end] = [nodeAt(y, top), nodeAt(y, bottom)];
   const encoder = regionEncoder(model);
   const windows = { x: spansAround(x, size), y: spansAround(sliceAxis(y, first, end), size) };
+  const scratch = (count: number, cols: number) => context.matrix('regions', count, cols);
   const rows =
-    first < end ? encodeImage(context, encoder, image, windows) : zeros(0, vectorLength(encoder));
+    first < end
+      ? encodeImage(context, encoder, image, windows, scratch)
+      : zeros(0, vectorLength(encoder));
   return { first: first * x.count, rows };
 }

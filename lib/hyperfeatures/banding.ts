@@ -5,7 +5,7 @@ import type { Banding } from '../images/tiles.js';
 import type { Encoder, Stream } from './levels.js';
 
 /** About how many patches of the finest layer a band owns. */
-const PATCHES_A_BAND = 2 ** 14;
+const PATCHES_A_BAND = 2 ** 13;
 
 /** The rows of a layer's grid, to either side of a node, that the stream's features depend on. */
 function rowsAround({ descriptor, levels }: Stream): number {

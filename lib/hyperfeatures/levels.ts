@@ -19,6 +19,7 @@ import {
 } from '../stages/output.js';
 import { asPooled, type Extent, pool } from '../stages/pooling.js';
 import { project } from '../stages/projection.js';
+import type { Allocate } from '../stages/pyramid.js';
 import { documentsOf, type TopicStage, topicVotes } from '../stages/topics.js';
 import { countWindows, type Windows, wholeImage } from '../stages/windows.js';
 
@@ -118,10 +119,11 @@ export function vectorsOf(
   encoder: Encoder,
   sums: Iterable<Sums[]>,
   windows: Windows,
+  allocate: Allocate = zeros,
 ) {
   const { mirror, reduction } = encoder;
   const layout = layoutOf(encoder);
-  const matrix = zeros(countWindows(windows), layout[layout.length - 1].end);
+  const matrix = allocate(countWindows(windows), layout[layout.length - 1].end);
   const mirrored = context.matrix('mirrored', mirror ? matrix.rows : 0, matrix.cols);
   let index = 0;
   for (const ofLevel of sums) {
@@ -139,7 +141,9 @@ export const encodeImage = (
   encoder: Encoder,
   image: WorkingImage,
   windows = wholeImage(image.size),
-): Matrix => vectorsOf(context, encoder, sumLevels(context, encoder, image, windows), windows);
+  allocate?: Allocate,
+): Matrix =>
+  vectorsOf(context, encoder, sumLevels(context, encoder, image, windows), windows, allocate);
 
 /** The width of the features that a level passes up. */
 export const voteLength = ({ coder, topics }: Level) =>

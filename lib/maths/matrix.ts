@@ -146,7 +146,7 @@ export function addColumnSums(source: Rows, sums: Float32Array | Float64Array): 
 
 export function sum(values: ArrayLike<number>): number {
   let total = 0;
-  for (let index = 0; index < values.length; index++) total += values[index];
+  for (let index = 0, { length } = values; index < length; index++) total += values[index];
   return total;
 }
 

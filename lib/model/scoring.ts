@@ -22,6 +22,7 @@ import { project } from '../stages/projection.js';
 import { pyramidOf } from '../stages/pyramid.js';
 import { explain, type PartsRequest } from './explain.js';
 import { classificationOf, mapsOf, type Prediction } from './prediction.js';
+import { withoutUnusedLevels } from './pruning.js';
 import { classesOf, type Localiser, type Predictor, preparationOf } from './schema.js';
 
 export interface Scoring {
@@ -127,15 +128,17 @@ interface Predicting extends Scoring {
   threshold?: number;
 }
 
+const predictorIn = ({ model }: Predicting) => withoutUnusedLevels(unpack(model));
+
 export const predictImages = defineTiledTask(import.meta.url, 'predict', {
-  preparation: ({ model }: Predicting) => preparationOf(unpack(model)),
-  plan: async ({ size }, _, { model }) => ({
+  preparation: (settings: Predicting) => preparationOf(predictorIn(settings)),
+  plan: async ({ size }, _, settings) => ({
     plan: null,
-    banding: bandingFor(unpack(model), size),
+    banding: bandingFor(predictorIn(settings), size),
   }),
-  band: (context, image, _, { model }) => scoreBand(context, unpack(model), image, false),
+  band: (context, image, _, settings) => scoreBand(context, predictorIn(settings), image, false),
   join(context, parts, image, _, settings): Prediction {
-    const model = unpack(settings.model);
+    const model = predictorIn(settings);
     const [scores] = joinScores(context, model, parts, image.size, false);
     const classes = classesOf(model);
     if (model.task === 'classify') return classificationOf(classes, scores.data);

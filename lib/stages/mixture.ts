@@ -114,8 +114,7 @@ export const kMeans = defineLearner<Mixture>(import.meta.url, 'k-means', {
     const moments = momentsIn(sums, mixture.means);
     const centres = context.derived(mixture.means, () => centresOf(context, mixture.means, rows));
     const codes = hardCodes(context, centres, rows);
-    context.backend.addMoments(mixture.means, rows, codes, moments);
-    return sum(moments.second);
+    return context.backend.addMoments(mixture.means, rows, codes, moments);
   },
   recall,
   update,

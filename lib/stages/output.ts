@@ -105,10 +105,13 @@ const NO_VOTES = 1e-9;
 
 /** The paper's H. It sums to `scale` or, with `squareRoots`, has that length. */
 function writeHistogram(counts: Sums, squareRoots: boolean, scale: number, out: Float32Array) {
-  const total = sum(counts);
+  // The shared sum() sees every kind of array, and so is several times slower than this loop.
+  let total = 0;
+  for (let bin = 0; bin < counts.length; bin++) total += counts[bin];
+  const unit = (squareRoots ? scale * scale : scale) / total;
   for (let bin = 0; bin < counts.length; bin++) {
-    const share = counts[bin] > NO_VOTES ? counts[bin] / total : 0;
-    out[bin] = scale * (squareRoots ? Math.sqrt(share) : share);
+    const share = counts[bin] > NO_VOTES ? counts[bin] * unit : 0;
+    out[bin] = squareRoots ? Math.sqrt(share) : share;
   }
 }
 

@@ -37,17 +37,17 @@ Napi::Value CallPosteriors(Target target, Call call) {
   return Napi::Number::New(call.Env(), Posteriors(target, codebook, rows, options, out));
 }
 
-void CallAddMoments(Target target, Call call) {
+Napi::Value CallAddMoments(Target target, Call call) {
   const auto means = ReadMatrix<const float>(call[0]);
   const Rows rows = ReadRows(call[1]);
   const Rows codes = ReadSparseRows(call[2]);
   Expect(call.Env(), means.cols == rows.cols && codes.rows == rows.rows && means.rows > 0,
          "a code for each row, and means as wide as the rows");
   const size_t size = codes.cols * means.cols;
-  AddMoments(target, means, rows, codes,
-             {Elements<float>(Field(call[3], "mass"), codes.cols),
-              Elements<float>(Field(call[3], "first"), size),
-              Elements<float>(Field(call[3], "second"), size)});
+  const Moments out{Elements<float>(Field(call[3], "mass"), codes.cols),
+                    Elements<float>(Field(call[3], "first"), size),
+                    Elements<float>(Field(call[3], "second"), size)};
+  return Napi::Number::New(call.Env(), AddMoments(target, means, rows, codes, out));
 }
 
 void CallPool(Target target, Call call) {

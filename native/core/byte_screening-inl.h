@@ -27,6 +27,9 @@ namespace hyperfeatures::HWY_NAMESPACE {
 // Keeps steps, and their reciprocals, normal numbers.
 constexpr float kLeastStep = 1e-30f;
 
+// No precision counts for more than so many usual ones, or a few sharp words would set all gains.
+constexpr float kSharpest = 8;
+
 // Chooses a gain for each term of a mixture, so that the terms times their gains, and the weights
 // divided by them, have like sizes. It also finds the part of the weights that all words have in
 // common, which cannot tell them apart.
@@ -47,8 +50,12 @@ inline void BalanceTerms(const Words& words, const Tables<float>& tables) {
     const Floats between = mean([](Floats y, Floats) HWY_ATTR { return hn::Mul(y, y); });
     const Floats variance = hn::Add(within, between);
     const Floats usual = hn::Div(Splat(1), within);
-    const Floats linear = mean([](Floats y, Floats p) HWY_ATTR { return hn::Abs(hn::Mul(y, p)); });
-    const Floats quadratic = mean([&](Floats, Floats p) HWY_ATTR { return hn::AbsDiff(p, usual); });
+    const auto capped = [&](Floats p)
+                            HWY_ATTR { return hn::Min(p, hn::Mul(usual, Splat(kSharpest))); };
+    const Floats linear =
+        mean([&](Floats y, Floats p) HWY_ATTR { return hn::Abs(hn::Mul(y, capped(p))); });
+    const Floats quadratic =
+        mean([&](Floats, Floats p) HWY_ATTR { return hn::AbsDiff(capped(p), usual); });
 
     // The squares have long tails, and the largest sets the row's step.
     const Floats square_size = hn::Mul(variance, Splat(4));
@@ -217,7 +224,8 @@ HWY_INLINE Leader BoundScores(const Tables<const float>& tables, float step, flo
   }
   const Floats least = hn::MaxOfLanes(kFloats, best);
   leaders = hn::IfThenElseZero(hn::RebindMask(kInts, hn::Eq(best, least)), leaders);
-  return {hn::GetLane(least) - tables.bounds[tables.kBias] * 0x1p-20f,
+  // A bias is at most its score and its product, whose rounding the word's radius covers.
+  return {hn::GetLane(least) - std::abs(hn::GetLane(least)) * 0x1p-20f,
           kFindsWord ? static_cast<size_t>(hn::ReduceMax(kInts, leaders)) : 0};
 }
 
@@ -233,7 +241,8 @@ HWY_INLINE float BoundByWord(const Codebook& codebook, size_t word, const float*
   });
   const float left_out = hn::ReduceSum(kFloats, sum);
   const float score = ExactScore(codebook, word, row);
-  const float rounding = (std::abs(score) - left_out + tables.bounds[tables.kBias]) * 0x1p-16f;
+  const float constant = codebook.words.constants ? codebook.words.constants[word] : 0.0f;
+  const float rounding = (std::abs(score) + std::abs(constant) - left_out) * 0x1p-16f;
   return score - left_out - rounding;
 }
 

@@ -19,8 +19,6 @@ void WriteMeanRow(Matrix<const float> rows, float* out) {
   }
 }
 
-void Raise(float& bound, double value) { bound = std::max(bound, static_cast<float>(value)); }
-
 }  // namespace
 
 void Tabulate(Target target, const Words& words, bool sparse, float* memory) {
@@ -55,9 +53,13 @@ void Tabulate(Target target, const Words& words, bool sparse, float* memory) {
     }
     const double bias = (words.constants ? words.constants[word] : 0.0) - distance / 2;
     *tables.weights.Bias(word) = static_cast<float>(bias);
-    Raise(tables.bounds[tables.kLinear], std::sqrt(linear));
-    Raise(tables.bounds[tables.kQuadratic], std::sqrt(quadratic));
-    Raise(tables.bounds[tables.kBias], std::abs(bias));
+    const auto record = [&](size_t bound, double length) {
+      tables.lengths.Row(bound)[word] = static_cast<float>(length);
+      tables.bounds[bound] = std::max(tables.bounds[bound], static_cast<float>(length));
+    };
+    record(tables.kLinear, std::sqrt(linear));
+    record(tables.kQuadratic, std::sqrt(quadratic));
+    record(tables.kBias, std::abs(bias));
   }
 
   // The padding scores below every word, so that scans need no special last vector.

@@ -38,6 +38,7 @@ struct Tables {
   T* bounds;
   T* origin;
   Panels<T> weights;  // of y, and with precisions of y² too
+  Matrix<T> lengths;  // each word's own kLinear, kQuadratic and kBias, in a row for each
 
   // For each word, its mean and then any precisions, in whole vectors and padded with zeros.
   Matrix<T> definitions;
@@ -58,7 +59,7 @@ struct Tables {
     const size_t count = words.means.rows;
     const size_t depth = Depth(words);
     return 2 * kMaxLanes + Padded(words.means.cols) + Panels<T>::Size(depth, count) +
-           count * DefinitionSize(words) + 2 * Padded(depth) + Padded(count) +
+           count * DefinitionSize(words) + 2 * Padded(depth) + 4 * Padded(count) +
            Panels<T>::Size(ByteDepth(depth), count);
   }
 
@@ -66,7 +67,8 @@ struct Tables {
       : bounds(Aligned(memory)),
         origin(bounds + kMaxLanes),
         weights{origin + Padded(words.means.cols), Depth(words), words.means.rows},
-        definitions{weights.Bias(Padded(weights.columns)), weights.columns, DefinitionSize(words)},
+        lengths{weights.Bias(Padded(weights.columns)), 3, Padded(weights.columns)},
+        definitions{lengths.Row(lengths.rows), weights.columns, DefinitionSize(words)},
         gains(definitions.Row(definitions.rows)),
         shared(gains + Padded(weights.depth)),
         radii(shared + Padded(weights.depth)),

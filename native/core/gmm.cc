@@ -18,6 +18,17 @@ namespace {
 // The product's scores are kept where one rounding moves a log-probability by less than this.
 constexpr float kHarmlessRounding = 1e-3f;
 
+// The largest of a shortlist's scores.
+HWY_INLINE Floats BestOf(const Shortlist& list) {
+  const Floats lowest = Splat(std::numeric_limits<float>::lowest());
+  Floats best = lowest;
+  for (size_t entry = 0; entry < list.count; entry += kLanes) {
+    const auto used = hn::FirstN(kFloats, list.count - entry);
+    best = hn::Max(best, hn::IfThenElse(used, hn::LoadU(kFloats, list.scores + entry), lowest));
+  }
+  return hn::MaxOfLanes(kFloats, best);
+}
+
 // Writes the words within `reach` of `best`, and their probabilities. Returns how many there are,
 // and sets `total` to the sum of their odds against the best.
 HWY_INLINE size_t Softmax(const Shortlist& list, Floats best, float reach, float temperature,

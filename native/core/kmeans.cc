@@ -14,15 +14,11 @@ namespace {
 
 void Nearest(Target target, const Codebook& codebook, const Rows& rows, int32_t* out) {
   ForEachShortlist(target, codebook, rows, {0, 0}, [&](size_t row, const Shortlist& list) HWY_ATTR {
-    const Floats best = BestOf(list);
-    out[row] = -1;
-    for (size_t entry = 0; entry < list.count; entry += kLanes) {
-      const auto is_best = hn::And(hn::FirstN(kFloats, list.count - entry),
-                                   hn::Eq(hn::LoadU(kFloats, list.scores + entry), best));
-      if (hn::AllFalse(kFloats, is_best)) continue;
-      out[row] = list.words[entry + hn::FindKnownFirstTrue(kFloats, is_best)];
-      return;
+    size_t best = 0;
+    for (size_t entry = 1; entry < list.count; ++entry) {
+      best = list.scores[entry] > list.scores[best] ? entry : best;
     }
+    out[row] = list.count > 0 ? list.words[best] : -1;
   });
 }
 

@@ -22,9 +22,10 @@ struct Moments {
 };
 
 // Adds to `out`. `codes` is sparse, with a row for each of `rows` and a column for each word.
-// There may be several times as many words as means, which then repeat.
-void AddMoments(Target target, Matrix<const float> means, const Rows& rows, const Rows& codes,
-                const Moments& out);
+// There may be several times as many words as means, which then repeat. Returns the sum of all that
+// it adds to `second`: for hard codes, the inertia.
+double AddMoments(Target target, Matrix<const float> means, const Rows& rows, const Rows& codes,
+                  const Moments& out);
 
 }  // namespace hyperfeatures
 

@@ -50,11 +50,13 @@ HWY_INLINE float ExactScore(const Codebook& codebook, size_t word, const float* 
 
 // One row's scores from the matrix product.
 struct Screening {
-  const float* scores;  // aligned, and padded with -infinity
+  float* scores;  // aligned, and padded with -infinity
   size_t words;
-  float shift;     // what to add to every score to get the defined one
-  float rounding;  // one rounding of the largest partial sum; not finite if the row is not
-  size_t terms;    // in each sum
+  float shift;      // what to add to every score to get the defined one
+  float linear;     // the length of y
+  float quadratic;  // at least that of y², or 0 if there are no such terms
+  float rounding;   // one rounding of the largest partial sum; not finite if the row is not
+  size_t terms;     // in each sum
 
   bool IsFinite() const { return std::isfinite(rounding); }
 
@@ -68,11 +70,28 @@ struct Screening {
     }
     return hn::ReduceMax(kFloats, best);
   }
+
+  // Raises each score by its own worst error, and returns a lower bound on the best. That matters
+  // where a few words are far sharper than the rest, as is a Gaussian that holds only blanks.
+  float BoundEachWord(const Tables<const float>& tables) const {
+    const Floats share = Splat(static_cast<float>(terms + 4) * 0x1p-24f);
+    Floats best = Splat(std::numeric_limits<float>::lowest());
+    for (size_t k = 0; k < words; k += kLanes) {
+      const auto own = [&](size_t bound)
+                           HWY_ATTR { return hn::Load(kFloats, tables.lengths.Row(bound) + k); };
+      Floats largest = hn::MulAdd(own(tables.kLinear), Splat(linear), own(tables.kBias));
+      largest = hn::MulAdd(own(tables.kQuadratic), Splat(quadratic), largest);
+      const Floats score = hn::Load(kFloats, scores + k);
+      hn::Store(hn::MulAdd(largest, share, score), kFloats, scores + k);
+      best = hn::Max(best, hn::NegMulAdd(largest, share, score));
+    }
+    return hn::ReduceMax(kFloats, best);
+  }
 };
 
 // Writes y = x - origin and, for a codebook with precisions, y² after it. A null origin is zero.
 HWY_INLINE Screening Expand(const Codebook& codebook, const float* x, const float* origin,
-                            size_t count, float* terms, const float* scores) {
+                            size_t count, float* terms, float* scores) {
   const bool quadratic = codebook.words.precisions != nullptr;
   Floats squares = hn::Zero(kFloats);
   Floats fourths = hn::Zero(kFloats);
@@ -89,25 +108,14 @@ HWY_INLINE Screening Expand(const Codebook& codebook, const float* x, const floa
 
   const auto& tables = codebook.tables;
   const float squared = hn::ReduceSum(kFloats, squares);
-  float largest = tables.bounds[tables.kBias] + std::sqrt(squared) * tables.bounds[tables.kLinear];
-  if (quadratic) {
-    // The fourth powers overflow long before the squares, whose sum also bounds their root.
-    const float length = std::min(squared, std::sqrt(hn::ReduceSum(kFloats, fourths)));
-    largest += length * tables.bounds[tables.kQuadratic];
-  }
-  return {scores, codebook.words.means.rows, quadratic ? 0 : -squared / 2, largest * 0x1p-24f,
-          quadratic ? 2 * count : count};
-}
-
-// The largest of a shortlist's scores.
-HWY_INLINE Floats BestOf(const Shortlist& list) {
-  const Floats lowest = Splat(std::numeric_limits<float>::lowest());
-  Floats best = lowest;
-  for (size_t entry = 0; entry < list.count; entry += kLanes) {
-    const auto used = hn::FirstN(kFloats, list.count - entry);
-    best = hn::Max(best, hn::IfThenElse(used, hn::LoadU(kFloats, list.scores + entry), lowest));
-  }
-  return hn::MaxOfLanes(kFloats, best);
+  const float length = std::sqrt(squared);
+  // The fourth powers overflow long before the squares, whose sum also bounds their root.
+  const float of_squares =
+      quadratic ? std::min(squared, std::sqrt(hn::ReduceSum(kFloats, fourths))) : 0;
+  const float largest = tables.bounds[tables.kBias] + length * tables.bounds[tables.kLinear] +
+                        of_squares * tables.bounds[tables.kQuadratic];
+  return {scores,     codebook.words.means.rows, quadratic ? 0 : -squared / 2, length,
+          of_squares, largest * 0x1p-24f,        quadratic ? 2 * count : count};
 }
 
 // Calls visit(row, shortlist) for every row, in order.

@@ -59,6 +59,10 @@ class Finder {
  private:
   // Until an entry is scored, its row's slot in the block sits above its word.
   static constexpr int kWordBits = 24;
+  static constexpr int32_t kWordMask = (1 << kWordBits) - 1;
+
+  // So many words cost less to score than to screen again.
+  static constexpr size_t kFewWords = 4;
 
   float* Products(size_t line) const { return &block_.products[line * Padded(words_)]; }
   float* Copy(size_t slot) const { return &block_.dense[slot * Padded(rows_.cols)]; }
@@ -105,10 +109,24 @@ class Finder {
       const float least = leaders[slot].least - options_.reach;
       const size_t found = List(slot, Products(slot), least);
       // Scoring a word from the definition costs about what four do in the product.
-      if (found > 0 && found <= words_ / 4 && std::isfinite(least)) continue;
+      if (found > 0 && found <= words_ / 4 && std::isfinite(least)) {
+        if (options_.harmless == 0) SetAsideIfAlone(slot);
+        continue;
+      }
       entries_ -= found;
       open_[opened_++] = slot;
     }
+  }
+
+  // Where only the order matters, a word without a rival needs no score. Most rows have such a
+  // word, but which ones cannot be guessed, so this has no branch.
+  HWY_INLINE void SetAsideIfAlone(size_t slot) {
+    Shortlist& list = block_.lists[slot];
+    block_.lone_words[slot] = list.words[0] & kWordMask;
+    const size_t is_alone = list.count == 1;
+    const int32_t* words[] = {list.words, &block_.lone_words[slot]};
+    list.words = words[is_alone];
+    entries_ -= is_alone;
   }
 
   void ScreenWithFloats() {
@@ -131,7 +149,12 @@ class Finder {
       const size_t slot = open_[line];
       const bool is_harmless = screening.rounding < options_.harmless;
       const float least = bests[line] - options_.reach - (is_harmless ? 0 : screening.WorstError());
-      const size_t found = List(slot, screening.scores, screening.IsFinite() ? least : NAN);
+      size_t found = List(slot, screening.scores, screening.IsFinite() ? least : NAN);
+      if (!is_harmless && found > kFewWords) {
+        entries_ -= found;
+        const float closer = screening.BoundEachWord(codebook_.tables);
+        found = List(slot, screening.scores, closer - options_.reach);
+      }
       if (is_harmless || (found <= 1 && options_.harmless == 0)) {
         trusted_[slot] = screening.scores;
         block_.lists[slot].shift = screening.shift;
@@ -195,7 +218,7 @@ class Finder {
     float* HWY_RESTRICT scores = block_.scores.data();
     for (size_t entry = begin, end = entries_; entry < end; ++entry) {
       const size_t slot = static_cast<size_t>(keys[entry]) >> kWordBits;
-      const size_t word = static_cast<size_t>(keys[entry] &= (1 << kWordBits) - 1);
+      const size_t word = static_cast<size_t>(keys[entry] &= kWordMask);
       scores[entry] =
           trusted_[slot] ? trusted_[slot][word] : ExactScore(codebook, word, Copy(slot));
     }
@@ -235,7 +258,8 @@ ShortlistBlock::ShortlistBlock(const Codebook& codebook, const Rows& rows)
       columns(2 * rows.cols),
       dense(kRows * Padded(rows.cols), 0.0f),
       words(kRows * codebook.words.means.rows),
-      scores(kRows * codebook.words.means.rows) {}
+      scores(kRows * codebook.words.means.rows),
+      lone_words(kRows) {}
 
 void TabulateBytes(Target target, const Words& words, const Tables<float>& tables) {
   ON_TARGET(target, TabulateBytes)(words, tables);

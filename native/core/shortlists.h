@@ -22,7 +22,8 @@ struct ShortlistOptions {
 };
 
 // Words in rising order, which include all those within reach, and their scores. Whole vectors may
-// be read from both arrays. A row that is not finite has no words.
+// be read from both arrays. A row that is not finite has no words. If only the order matters, the
+// score of a lone word is undefined.
 struct Shortlist {
   const int32_t* words;
   const float* scores;
@@ -43,6 +44,7 @@ struct ShortlistBlock {
   Buffer<float> dense;      // the rows themselves, aligned and padded
   Buffer<int32_t> words;
   Buffer<float> scores;
+  Buffer<int32_t> lone_words;  // of the rows whose list has one word
   Shortlist lists[kRows];
 };
 

@@ -14,6 +14,8 @@ const SHAPES = [
   { words: 80, cols: 128, gaussian: true },
   { words: 161, cols: 67, gaussian: true },
   { words: 610, cols: 17, gaussian: true },
+  // This one is left to the product in floats.
+  { words: 40, cols: 20, gaussian: true },
 ];
 
 const OPTIONS = { temperature: 1.5, cutoff: 0.01 };
@@ -45,6 +47,13 @@ const HARDSHIPS = {
   'a tiny scale': scaledBy(2 ** -40),
   'constant columns': everywhere((value, col) => (col % 3 === 0 ? col : value)),
   'one wide column': everywhere((value, col) => (col === 3 ? 300 * value : value)),
+  'words that are sharp in some columns, or in all': ({ means, precisions, rows }) => {
+    for (let word = 0; word < 12; word++) {
+      precisions?.[word].fill(1e9, 0, word % 2 ? 3 : undefined);
+      rows[word] = means[word].map((value, col) => value + (col < 3 || word % 2 ? 0 : 1e-5));
+      rows[12 + word].splice(0, 3, ...means[word].slice(0, 3));
+    }
+  },
   'words that all but coincide': (problem) => {
     problem.means = problem.means.map((mean) => mean.map((value) => 0.5 + value / 1000));
   },

@@ -7,8 +7,9 @@ import {
 } from '../../maths/matrix.js';
 import type { Moments } from '../backend.js';
 
-export function addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): void {
+export function addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): number {
   const { mass, first, second } = out;
+  let scatter = 0;
   for (let row = 0; row < rows.rows; row++) {
     const values = toDense(sliceRows(rows, row, row + 1)).data;
     for (let entry = codes.offsets[row]; entry < codes.offsets[row + 1]; entry++) {
@@ -19,7 +20,9 @@ export function addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: 
         const gap = values[d] - means.data[mean + d];
         first[at] += share * gap;
         second[at] += share * gap * gap;
+        scatter += share * gap * gap;
       }
     }
   }
+  return scatter;
 }

@@ -7,13 +7,15 @@ import type { Chunk, RowName, Table, TableWriter } from './table.js';
 
 const POWERS = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
 
-/** Nine significant digits, which always read back as the same float32. */
-export function decimal(value: number): string {
-  if (value === 0) return '0';
+function rounded(value: number, digits: number): number {
+  if (value === 0) return 0;
   // Rounding by an exact power of ten is several times faster than toPrecision.
-  const scale = POWERS[8 - Math.floor(Math.log10(Math.abs(value)))];
-  return `${scale ? Math.round(value * scale) / scale : Number(value.toPrecision(9))}`;
+  const scale = POWERS[digits - 1 - Math.floor(Math.log10(Math.abs(value)))];
+  return scale ? Math.round(value * scale) / scale : Number(value.toPrecision(digits));
 }
+
+/** Nine significant digits, which always read back as the same float32. */
+export const decimal = (value: number) => `${rounded(value, 9)}`;
 
 const joined = (vector: Float32Array) => Array.from(vector, decimal).join();
 
@@ -65,9 +67,7 @@ export const writeLibsvm = lineWriter('libsvm', ({ labelNumbers }, { label = '' 
 
 /** JSON has no float32 arrays. */
 const plainArrays = (_: string, value: unknown) =>
-  value instanceof Float32Array
-    ? Array.from(value, (number) => Number(number.toPrecision(4)))
-    : value;
+  value instanceof Float32Array ? Array.from(value, (number) => rounded(number, 4)) : value;
 
 export const writeJsonLines = lineWriter('jsonl', ({ model, content }, name, vector, document) => {
   if (document) return `${JSON.stringify({ ...name, ...document, model }, plainArrays)}\n`;
