@@ -150,6 +150,9 @@ export const CLOUD: Partial<Settings> = {
 /** What the task 'regions' changes. A region's label must not depend on where in the image it is. */
 const REGIONS: Partial<Record<Preset, Partial<Settings>>> & { all: Partial<Settings> } = {
   all: { coordinates: [0], trim: false },
+  // Local brightness is what best tells a flaw from a knot in the texture.
+  default: { colourWeight: 1 },
+  fast: { colourWeight: 1 },
   // There are some hundred regions to an image, so each gets a shorter vector.
   accurate: { words: [32, 16], colour: [8], pca: [48, 32], mirror: 0 },
 };

@@ -1,12 +1,9 @@
-// Whether the default's higher level earns its place, and what online training costs.
-
-import { execFileSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
 import { type Example, listImages, type TrainOptions } from 'hyperfeatures';
 import { rank, rankingFigures } from '../../dist/classify/metrics.js';
 import { mean, range, sum } from '../../dist/maths/matrix.js';
 import { Random } from '../../dist/maths/random.js';
 import { PRESETS } from '../../dist/presets.js';
+import { inScratch, megabytes, startNode } from '../scale/trial.js';
 import {
   type Experiment,
   each,
@@ -79,29 +76,28 @@ export const compareLevels: Experiment = async (options) => {
   );
 };
 
-/** The peak memory, in MB, of a process that trains online on a list so many times over. */
-function onlinePeak(list: string, times: number): string {
+/** The peak memory of a process that trains online on a list so many times over. */
+async function onlinePeak(list: string, times: number): Promise<string> {
   const script = `
-    import { listImages, train } from 'hyperfeatures';
+    import { listImages, train } from '${new URL('../../dist/index.js', import.meta.url)}';
     async function* images() {
       for (let turn = 0; turn < ${times}; turn++) yield* listImages(process.argv[1]);
     }
-    await train(images(), { online: true });
-    console.log(Math.round(process.resourceUsage().maxRSS / 1024));`;
-  const cwd = fileURLToPath(new URL('../..', import.meta.url));
-  return execFileSync(process.execPath, ['--input-type=module', '--eval', script, list], {
-    cwd,
-    encoding: 'utf8',
-  }).trim();
+    await train(images(), { online: true });`;
+  const words = ['--input-type=module', '--eval', script, list];
+  const { peak } = await inScratch((scratch) => startNode({ scratch }, words).succeeded());
+  return megabytes(peak);
 }
 
 export const compareOnline: Experiment = async (options) => {
   const [batch, online] = await each([{}, { online: true }], (given) =>
     measure(options, 'voc', given),
   );
-  const peaks = [1, 10].map((times) => onlinePeak(listOf(options.data, 'voc', 'train'), times));
+  const peaks = await each([1, 10], (times) =>
+    onlinePeak(listOf(options.data, 'voc', 'train'), times),
+  );
   return table(
-    ['miss rate, batch', 'one online pass', 'peak MB, 684 images', 'peak MB, 6,840 images'],
+    ['miss rate, batch', 'one online pass', 'peak, 684 images', 'peak, 6,840 images'],
     [[batch.miss, online.miss, ...peaks]],
   );
 };

@@ -1,7 +1,3 @@
-// Measures long jobs and services at full size. Run it on an idle Linux machine.
-
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Argument, Command } from 'commander';
 import { findImages } from '../data/images.js';
@@ -10,7 +6,7 @@ import { abort } from './abort.js';
 import { cluster, kills } from './kills.js';
 import { cores, list, memory } from './memory.js';
 import { service } from './service.js';
-import type { Trial } from './trial.js';
+import { inScratch, type Trial } from './trial.js';
 
 const TRIALS: Record<string, Trial> = { memory, list, cores, kills, cluster, service, abort };
 
@@ -21,8 +17,7 @@ const command = new Command('npm run bench:scale --')
   .parse();
 const { share, images } = command.opts<{ share: number; images?: string }>();
 
-const scratch = await mkdtemp(path.join(tmpdir(), 'hyperfeatures-scale-'));
-try {
+await inScratch(async (scratch) => {
   const { origin, files } = await findImages(images, scratch);
   const model = await trainModel(files, {}, path.join(scratch, 'model.safetensors'));
   const { simd } = model.native.backend;
@@ -38,6 +33,4 @@ try {
       report,
     });
   }
-} finally {
-  await rm(scratch, { recursive: true });
-}
+});

@@ -3,7 +3,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createWriteStream } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
@@ -26,6 +27,16 @@ export const fileAt = (relative: string) => fileURLToPath(new URL(relative, impo
 
 export const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed()} MB`;
 
+/** Runs some work in a new folder, which is deleted afterwards. */
+export async function inScratch<Result>(work: (scratch: string) => Promise<Result>) {
+  const scratch = await mkdtemp(path.join(tmpdir(), 'hyperfeatures-'));
+  try {
+    return await work(scratch);
+  } finally {
+    await rm(scratch, { recursive: true });
+  }
+}
+
 /** Writes a CSV list that goes round the files, and returns its path. */
 export async function listOf({ files, scratch }: Setting, images: number): Promise<string> {
   const list = path.join(scratch, `list-${images}.csv`);
@@ -44,7 +55,9 @@ interface Launch {
   env?: Record<string, string>;
 }
 
-export function startNode({ scratch }: Setting, words: string[], { wrapper = [], env }: Launch) {
+type Place = Pick<Setting, 'scratch'>;
+
+export function startNode({ scratch }: Place, words: string[], { wrapper = [], env }: Launch = {}) {
   const [program, ...rest] = [...wrapper, process.execPath, '-r', fileAt('probe.cjs'), ...words];
   const began = performance.now();
   const child = spawn(program, rest, {
@@ -58,7 +71,7 @@ export function startNode({ scratch }: Setting, words: string[], { wrapper = [],
       said += text;
     });
   }
-  const ended = once(child, 'exit').then(async ([status]) => {
+  const ended = once(child, 'close').then(async ([status]) => {
     const seconds = (performance.now() - began) / 1000;
     const peak = await readFile(path.join(scratch, `${child.pid}.peak`), 'utf8').catch(() => '');
     return { status: status as number | null, seconds, peak: Number(peak) };
@@ -75,15 +88,15 @@ export function startNode({ scratch }: Setting, words: string[], { wrapper = [],
 
   async function succeeded() {
     const result = await ended;
-    if (result.status === 0) return result;
+    if (result.status === 0) return { ...result, said };
     throw new Error(`It failed:\n${said}`);
   }
 
   return { child, ended, until, succeeded, said: () => said };
 }
 
-export const startCommand = (setting: Setting, words: string[], launch: Launch = {}) =>
-  startNode(setting, [fileAt('../../dist/cli/bin.cjs'), ...words], launch);
+export const startCommand = (place: Place, words: string[], launch?: Launch) =>
+  startNode(place, [fileAt('../../dist/cli/bin.cjs'), ...words], launch);
 
 /** The arguments that encode a list into STEM.npy. */
 export const encoding = ({ model }: Setting, list: string, stem: string, ...flags: string[]) => [
