@@ -24,7 +24,13 @@ const STATUSES = {
   OVERLOADED: 503,
 };
 
-const model = await loadModel(process.argv[2], {
+const [file] = process.argv.slice(2);
+if (!file) {
+  console.error('Usage: node examples/service.js MODEL');
+  process.exit(2);
+}
+
+const model = await loadModel(file, {
   threads: THREADS ? Number(THREADS) : undefined,
   maxQueue: Number(MAX_QUEUE),
   maxPixels: 50_000_000,

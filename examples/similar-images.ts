@@ -5,12 +5,13 @@
 // The preset `search` needs no labels. Its vectors have unit length, so their dot product is their
 // similarity, and any vector index can hold them. This one is USearch.
 
+import { existsSync } from 'node:fs';
 import { train } from 'hyperfeatures';
 import sharp, { type Sharp } from 'sharp';
 import { Index, MetricKind } from 'usearch';
 
 const [folder, query] = process.argv.slice(2);
-if (!folder) {
+if (!folder || (query && !existsSync(query))) {
   console.error('Usage: npx tsx examples/similar-images.ts FOLDER [QUERY]');
   process.exit(2);
 }

@@ -2,7 +2,7 @@
 // "Expected NAME to be ...".
 
 import { z } from 'zod';
-import { invalid } from './errors.js';
+import { HyperfeaturesError, invalid } from './errors.js';
 import type { Job } from './runtime/job.js';
 
 export const integer = (least: number, most: number) =>
@@ -50,7 +50,9 @@ export function parseOptions<Shape extends z.ZodRawShape>(shape: Shape, options:
 
   const [issue] = result.error.issues;
   if (issue.code === 'unrecognized_keys') {
-    throw invalid('each option', `one of ${Object.keys(shape).join(', ')}`, issue.keys[0]);
+    const known = Object.keys(shape).join(', ');
+    const message = `There is no option '${issue.keys[0]}'. The options are ${known}`;
+    throw new HyperfeaturesError('INVALID_OPTION', message);
   }
   const [name = 'options', index] = issue.path;
   const subject = typeof index === 'number' ? `each of ${String(name)}` : issue.path.join('.');

@@ -176,6 +176,12 @@ export function resolveSettings(
     ...Object.fromEntries(given),
   };
 
+  // Topics for more levels than the preset has ask for those levels.
+  if (!overrides.words) {
+    const { words, topics } = settings;
+    settings.words = [...words, ...topics.slice(words.length).map(() => words[words.length - 1])];
+  }
+
   const levels = settings.words.length;
   for (const [setting, value] of given) {
     if (!Array.isArray(value) || value.length <= levels || NOT_BY_LEVEL.includes(setting)) continue;

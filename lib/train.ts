@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { chooseGeometry } from './classify/geometry.js';
 import { labelledExamples } from './classify/images.js';
-import { invalid } from './errors.js';
+import { HyperfeaturesError, invalid } from './errors.js';
 import { learnEncoder } from './hyperfeatures/learn.js';
 import type { Example } from './images/example.js';
 import { type Inputs, isRepeatable } from './images/inputs.js';
@@ -16,12 +16,13 @@ import {
   paletteIn,
 } from './model/examples.js';
 import { type Lesson, learnPredictor } from './model/learn.js';
-import { Model, type ModelOptions, modelShape } from './model/model.js';
+import { Model } from './model/model.js';
+import { checkFitsTask, type ModelOptions, modelShape } from './model/options.js';
 import { classesOf, TASKS, type TaskName } from './model/schema.js';
 import { callback, integer, oneOf, parseOptions } from './options.js';
 import { type Preset, preset, resolveSettings } from './presets.js';
 import { Job } from './runtime/job.js';
-import { type SettingsOptions, settingsShape } from './settings.js';
+import { type SettingsOptions, settingsShape, unusedSettings } from './settings.js';
 import { type Progress, Training } from './training.js';
 
 export interface TrainOptions extends ModelOptions, SettingsOptions, AnnotationOptions {
@@ -82,7 +83,6 @@ async function lessonFor(
 async function learn(training: Training, inputs: Inputs, options: Parsed) {
   const { task } = options;
   if (task === 'encode') {
-    if (options.folds) throw invalid('task', 'classify, regions or cloud, with folds', task);
     const source = { list: () => examplesOf(inputs), isRepeatable: isRepeatable(inputs) };
     return { learned: { task, encoder: await learnEncoder(training, source) } };
   }
@@ -105,15 +105,22 @@ async function learn(training: Training, inputs: Inputs, options: Parsed) {
 export async function train(inputs: Inputs, options?: TrainOptions): Promise<Model> {
   const parsed = parseOptions(trainShape, options);
   const settings = resolveSettings(parsed.preset, parsed.task, parsed);
-  const { maxPixels, maxFileBytes } = parsed;
+  const { task, checkpoint, maxPixels, maxFileBytes } = parsed;
+  checkFitsTask(task, parsed);
+  if (checkpoint !== undefined && !settings.online) {
+    throw new HyperfeaturesError('INVALID_OPTION', '`checkpoint` needs `online`');
+  }
   const job = Job.start(parsed);
   const training = new Training(
     settings,
-    parsed.checkpoint,
+    checkpoint,
     job,
     { maxPixels, maxFileBytes },
     parsed.onProgress,
   );
+  for (const name of unusedSettings(task, parsed)) {
+    training.warn(`\`${name}\` has no effect on the task ${task}.`);
+  }
   const { learned, crossValidation } = await learn(training, inputs, parsed);
   const { skipped, warnings } = training;
   const definition = { ...learned, preset: parsed.preset, settings: training.settings };

@@ -81,10 +81,15 @@ export async function readTruth(
     const row = Math.min(Math.floor((y * mask.height) / original.height), mask.height - 1);
     return mask.nameOf(mask.valueAt(column, row));
   }
-  const targets = () =>
+  let found: Target[] | undefined;
+  const find = () =>
     [
       ...boxes.map((box) => targetOf(box, original)),
       ...(mask ? componentsOf(mask, original) : []),
     ].filter(({ label }) => !isBackground(label));
+  function targets(): Target[] {
+    found ??= find();
+    return found;
+  }
   return { labelAt, targets };
 }

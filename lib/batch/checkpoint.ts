@@ -25,6 +25,8 @@ const manifestSchema = z
     directory: z.string(),
     /** The first INPUT, resolved. */
     input: z.string(),
+    /** A digest of all of them. */
+    arguments: z.string(),
     list: listSchema,
   })
   .refine(({ list }) => list.ends.length === Math.ceil(list.images / list.shardSize));

@@ -8,7 +8,7 @@ import { zeros } from '../maths/matrix.js';
 import type { Streamed } from '../model/calls.js';
 import { batches } from '../runtime/batches.js';
 import type { Job } from '../runtime/job.js';
-import { ErrorBudget } from './errors.js';
+import { ErrorBudget } from './budget.js';
 import { holdingLock } from './lock.js';
 import { type Counts, filesOf, type Results, writeOutput } from './output.js';
 import type { Watcher } from './watcher.js';

@@ -1,6 +1,6 @@
 // `encode` to a file: freeze the list, encode the shards that are missing, and merge them in order.
 
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { statfs } from 'node:fs/promises';
 import path from 'node:path';
 import { HyperfeaturesError } from '../errors.js';
@@ -9,8 +9,8 @@ import type { Example } from '../images/example.js';
 import { range } from '../maths/matrix.js';
 import type { Model } from '../model/model.js';
 import type { Job } from '../runtime/job.js';
+import { ErrorBudget, outagesIn } from './budget.js';
 import { Checkpoint, clearCheckpoint, holdsWork, type Shard } from './checkpoint.js';
-import { ErrorBudget, outagesIn } from './errors.js';
 import { freezeList } from './list.js';
 import { holdingLock } from './lock.js';
 import { merge, originOf } from './merge.js';
@@ -54,6 +54,11 @@ export function inlineIfTiny<Run extends { model: Model; job: Job }>(
   return { ...run, job: run.job.inline() };
 }
 
+const digestOf = (inputs: string[]) =>
+  createHash('sha256')
+    .update(inputs.map((input) => path.resolve(input)).join('\0'))
+    .digest('hex');
+
 async function resumed({ model, inputs, watcher }: EncodeRun, folder: string) {
   const checkpoint = await Checkpoint.open(folder);
   if (!checkpoint) {
@@ -71,6 +76,9 @@ async function resumed({ model, inputs, watcher }: EncodeRun, folder: string) {
   }
   if (!inputs.some((input) => input === manifest.input || path.resolve(input) === manifest.input)) {
     throw refuse(`was made from ${manifest.input}`);
+  }
+  if (manifest.arguments !== digestOf(inputs)) {
+    watcher.warn('the inputs have changed, and those that are new are left for a later run');
   }
   watcher.note(`Resuming from ${folder}, with the list of images that it froze`);
   return checkpoint;
@@ -103,6 +111,7 @@ async function started(run: EncodeRun, folder: string): Promise<Checkpoint> {
     dimensions,
     directory: process.cwd(),
     input,
+    arguments: digestOf(inputs),
     list,
   });
 }

@@ -85,8 +85,12 @@ export async function* selectPart(
   const { onlyNew = [], onlySkipped } = options;
   const done = await pathsIn([...onlyNew, ...(onlySkipped ?? [])], 'rows', model);
   const skipped = onlySkipped && (await pathsIn(onlySkipped, 'errors', model));
+  let listed = 0;
   for await (const example of examples) {
+    listed++;
     const key = keyOf('.', nameOf(example, 0));
     if (!done.has(key) && (skipped?.has(key) ?? true)) yield example;
   }
+  // Nothing new is a finished job, and nothing at all is a wrong path or a missing disk.
+  if (listed === 0) throw new HyperfeaturesError('NO_IMAGES', 'The input has no image');
 }

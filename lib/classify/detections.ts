@@ -1,7 +1,6 @@
 // Detections: the connected parts of a map where some class beats the background. They do not
 // depend on the threshold, which only says how many of them are reported.
 
-import { isVoid, type Target } from '../annotations/truth.js';
 import type { Box } from '../images/example.js';
 import type { Size } from '../images/pixels.js';
 import { argMax, type Matrix, rowOf } from '../maths/matrix.js';
@@ -14,6 +13,9 @@ export interface Detection {
   /** In pixels of the upright original. */
   box: Omit<Box, 'label'>;
 }
+
+/** A detection, and the node of its best site. */
+export type Peak = Detection & { node: number };
 
 export interface Detector {
   /** The least score that is reported. */
@@ -36,7 +38,7 @@ export interface ScoredGrid {
 export function detect(
   { grid, scores, classes, size, original }: ScoredGrid,
   byOverlap: boolean,
-): Detection[] {
+): Peak[] {
   const { x, y, first } = grid;
   const winners = Int32Array.from({ length: x.count * y.count }, (_, site) => {
     const row = rowOf(scores, first + site);
@@ -68,7 +70,7 @@ export function detect(
     return [Math.max(edges[0], 0) * scale, Math.min(edges[1], axis.limit) * scale];
   }
 
-  const detections: Detection[] = [];
+  const detections: Peak[] = [];
   for (let seed = 0; seed < winners.length; seed++) {
     if (winners[seed] < 0 || isTaken[seed]) continue;
     const sites = grow(seed);
@@ -88,60 +90,8 @@ export function detect(
       label: classes[winners[best]],
       score: scoreAt(best),
       box: { xmin, ymin, xmax, ymax },
+      node: first + best,
     });
   }
   return detections.sort((a, b) => b.score - a.score);
-}
-
-/** How an image's detections fared. */
-export interface Verdicts {
-  /** For each object, the best score of a detection that overlaps it; 0 if there is none. */
-  objects: { label: string; score: number }[];
-  /** The scores of the detections that overlap no object, nor anything void. */
-  falseAlarms: number[];
-}
-
-/** With `byOverlap`, a detection of any label finds an object; otherwise it needs the object's. */
-export function judgeDetections(
-  detections: Detection[],
-  targets: Target[],
-  byOverlap: boolean,
-): Verdicts {
-  const finds = ({ label, box }: Detection, target: Target) =>
-    (byOverlap || label === target.label || isVoid(target.label)) &&
-    box.xmin < target.xmax &&
-    box.xmax > target.xmin &&
-    box.ymin < target.ymax &&
-    box.ymax > target.ymin;
-  return {
-    objects: targets
-      .filter(({ label }) => !isVoid(label))
-      .map((target) => ({
-        label: target.label,
-        score: detections.find((one) => finds(one, target))?.score ?? 0,
-      })),
-    falseAlarms: detections
-      .filter((one) => !targets.some((target) => finds(one, target)))
-      .map(({ score }) => score),
-  };
-}
-
-/** The share of the objects that may be given up for a wider margin above the false alarms. */
-const SPARED = 0.02;
-
-/**
- * The threshold for a rate of false alarms, from images that the scores did not learn from. It
- * allows a deviation fewer than the rate would, because they are counted on a sample. It then lies
- * halfway from the first that it refuses to the weakest objects above.
- */
-export function chooseThreshold(images: Verdicts[], perImage: number): number {
-  const expected = perImage * images.length;
-  const allowed = Math.max(Math.floor(expected - Math.sqrt(expected)), 0);
-  const alarms = images.flatMap(({ falseAlarms }) => falseAlarms).sort((a, b) => b - a);
-  const refused = alarms[allowed] ?? 0;
-  const above = images
-    .flatMap(({ objects }) => objects.map(({ score }) => score))
-    .filter((score) => score > refused)
-    .sort((a, b) => a - b);
-  return above.length > 0 ? (refused + above[Math.floor(SPARED * above.length)]) / 2 : refused + 1;
 }

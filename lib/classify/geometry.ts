@@ -1,9 +1,10 @@
 // Chooses the working size, the regions and the labelling from the sizes of the annotations.
 
 import { areaOf, isVoid, readTruth } from '../annotations/truth.js';
+import { HyperfeaturesError } from '../errors.js';
 import { boundsOf } from '../hyperfeatures/plan.js';
 import { openImage } from '../images/decode.js';
-import type { Example } from '../images/example.js';
+import { type Example, hasTargets } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import type { Size } from '../images/pixels.js';
 import { defineImageTask } from '../images/stream.js';
@@ -11,6 +12,7 @@ import { scaleWithin } from '../images/working.js';
 import { mean, sum } from '../maths/matrix.js';
 import type { Settings } from '../settings.js';
 import type { Training } from '../training.js';
+import { checkPresent } from './classes.js';
 import { type Labelling, targetsOf } from './sites.js';
 
 const SURVEYED_IMAGES = 200;
@@ -33,6 +35,7 @@ const measureTargets = defineImageTask(
     const targets = targetsOf(truth, labelling).filter(({ label }) => !isVoid(label));
     return {
       size: { width, height },
+      labels: [...new Set(truth.targets().map(({ label }) => label))],
       sides: targets.map(({ xmin, ymin, xmax, ymax }) => Math.min(xmax - xmin, ymax - ymin)),
       covers: targets.map((target) => areaOf(target) / (width * height)),
     };
@@ -96,18 +99,23 @@ export async function chooseGeometry(
   labelling: Labelling,
 ): Promise<Geometry> {
   const { settings } = training;
-  const annotated = examples
-    .filter(({ boxes, mask }) => boxes?.length || mask)
-    .slice(0, SURVEYED_IMAGES);
-  const surveys: Survey[] = [];
-  for await (const { value } of training.mapImages(
-    'measuring annotations',
-    measureTargets,
-    annotated,
-    { labelling },
-  )) {
-    if (value.sides.length > 0) surveys.push(value);
+  const annotated = examples.filter(hasTargets);
+  if (examples.length > 0 && annotated.length === 0) {
+    const message = 'No image has a box or a mask. List them in a CSV, or give `annotations`';
+    throw new HyperfeaturesError('INVALID_LABELS', message);
   }
+  const surveys: Survey[] = [];
+  const labels = new Set<string>();
+  const measured = training.mapImages('measuring annotations', measureTargets, annotated, {
+    labelling,
+  });
+  for await (const { value } of measured) {
+    if (value.sides.length > 0) surveys.push(value);
+    for (const label of value.labels) labels.add(label);
+    const hasAll = labelling.classes?.every((label) => labels.has(label)) ?? true;
+    if (surveys.length >= SURVEYED_IMAGES && hasAll) break;
+  }
+  if (labels.size > 0) checkPresent(labelling.classes, [...labels]);
   if (surveys.length === 0) {
     // Training goes on, to the message that says what is missing.
     surveys.push({ size: { width: 1, height: 1 }, sides: [REGIONS.usual], covers: [1] });
@@ -118,7 +126,7 @@ export async function chooseGeometry(
   if (small < TARGETS.lost && small < sideAt(surveys, 'native', 0.25)) {
     training.warn(
       `At the size ${size}, a quarter of the annotations are under ${Math.ceil(small)} pixels wide, ` +
-        'and will hardly be seen. Leave the size out, or give a larger one.',
+        'and will hardly be seen. Leave `size` out, or give a larger one.',
     );
   }
   const fitting = Math.max(REGIONS.least, Math.min(16 * Math.round(typical / 8), REGIONS.usual));

@@ -6,8 +6,9 @@ import type { Encoder } from '../hyperfeatures/levels.js';
 import { type Example, nameOf } from '../images/example.js';
 import { sharing } from '../runtime/shared.js';
 import type { Training } from '../training.js';
+import { checkClasses, checkPresent } from './classes.js';
 import { type Classifier, learnClassifier } from './classifier.js';
-import { dealFolds, FOLDS } from './folds.js';
+import { dealInnerFolds } from './folds.js';
 import { RowCollector } from './rows.js';
 
 export function labelOf(example: Example, index: number): string {
@@ -28,13 +29,12 @@ export function labelledExamples(examples: Example[], wanted?: string[]): Exampl
   }));
   const kept = labelled.filter(({ label }) => wanted?.includes(label) ?? true);
   const classes = new Set(kept.map(({ label }) => label));
-  const absent = wanted?.find((label) => !classes.has(label));
-  if (absent !== undefined) {
-    throw new HyperfeaturesError('INVALID_LABELS', `No image has the label ${absent}`);
-  }
-  if (classes.size !== 1) return kept;
-  const message = `A classifier needs two classes, and every image has the label ${kept[0].label}`;
-  throw new HyperfeaturesError('INVALID_LABELS', message);
+  checkPresent(
+    wanted,
+    labelled.map(({ label }) => label),
+  );
+  if (kept.length > 0) checkClasses(classes, 'image');
+  return kept;
 }
 
 /** `examples` are labelled, and in random order. */
@@ -43,7 +43,7 @@ export async function learnImageClassifier(
   examples: Example[],
   encoder: Encoder,
 ): Promise<Classifier> {
-  const folds = dealFolds(examples, FOLDS);
+  const folds = dealInnerFolds(training, examples, ({ label }) => `the class ${label}`);
   const collector = new RowCollector(training, encoder);
   try {
     await sharing({ encoder }, async (model) => {

@@ -4,7 +4,7 @@
 import { readTruth } from '../annotations/truth.js';
 import type { Affine } from '../backend/backend.js';
 import { vectorLength } from '../hyperfeatures/levels.js';
-import { type Box, type Example, nameOf } from '../images/example.js';
+import { type Box, type Example, hasTargets, nameOf } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineTiledTask } from '../images/tiles.js';
 import { scaleToOriginal } from '../images/working.js';
@@ -16,7 +16,7 @@ import { framesOf } from '../stages/nodes.js';
 import { project } from '../stages/projection.js';
 import type { Training } from '../training.js';
 import { learnClassifier } from './classifier.js';
-import { dealFolds, FOLDS } from './folds.js';
+import { dealAnnotated, FOLDS } from './folds.js';
 import {
   describeRegions,
   type RegionCoder,
@@ -143,7 +143,7 @@ function reportLost(training: Training, lost: { name: string; box: Box }[]): voi
   const place = [box.xmin, box.ymin, box.xmax, box.ymax].map(Math.round).join();
   training.warn(
     `No region took the label of ${lost.length} of the annotations, such as ${box.label} at ${place} in ` +
-      `${name}. A smaller regionStride, or labelBy overlap, would catch them.`,
+      `${name}. A smaller \`regionStride\`, or \`labelBy\` overlap, would catch them.`,
   );
 }
 
@@ -155,12 +155,12 @@ export async function learnRegionClassifier(
 ) {
   const { memory, seed } = training.settings;
   const encoder = regionEncoder(model);
-  const folds = dealFolds(examples, FOLDS);
+  const folds = dealAnnotated(training, examples);
   const budget = Math.min(
     Math.floor((memory * 2 ** 18) / vectorLength(encoder)),
     MOST_ROWS[model.labelling.byOverlap ? 'byOverlap' : 'byCentre'],
   );
-  const annotated = examples.filter(({ boxes, mask }) => boxes?.length || mask).length;
+  const annotated = examples.filter(hasTargets).length;
   const rounds = model.labelling.byOverlap ? ROUNDS : 0;
   const quotas = {
     positives: (0.4 * budget) / Math.max(annotated, 1),

@@ -5,6 +5,7 @@ import { type Encoder, layoutOf, vectorLength } from '../hyperfeatures/levels.js
 import type { Matrix } from '../maths/matrix.js';
 import type { Training } from '../training.js';
 import { BACKGROUND, countLabels } from './calibration.js';
+import { checkClasses } from './classes.js';
 import type { TrainingRows } from './classifier.js';
 import { RowStore } from './store.js';
 
@@ -43,12 +44,8 @@ export class RowCollector {
     const sorted = Array.from(this.#names.keys(), (name) => classes.indexOf(name));
     const labels = Int32Array.from(this.#labels, (label) => sorted[label] ?? BACKGROUND);
     const counts = countLabels(labels, classes.length);
-    if (counts.filter(Boolean).length < 2) {
-      const found = classes.length > 0 ? `the label ${classes[0]}` : 'no label';
-      const what = hasBackground ? 'region' : 'usable image';
-      const message = `A classifier needs two classes, and every ${what} has ${found}`;
-      throw new HyperfeaturesError('INVALID_LABELS', message);
-    }
+    const background = counts[0] > 0 ? [undefined] : [];
+    checkClasses(new Set([...classes, ...background]), hasBackground ? 'region' : 'usable image');
     for (const [index, name] of classes.entries()) {
       if (counts[index + 1] > 1) continue;
       this.training.warn(`The class ${name} has one example, so it cannot be cross-validated.`);

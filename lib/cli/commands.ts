@@ -1,6 +1,6 @@
 // The commands and their help. Each one's work is in its own file, which loads when it runs.
 
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { PRESETS } from '../presets.js';
 import { addSettings, numeric } from './flags.js';
 
@@ -35,6 +35,18 @@ const maxErrors = () =>
     'stop when more images fail (default: 100, or 1% if more)',
   ).argParser(numeric);
 
+function point(text: string) {
+  const [x, y, ...more] = text.split(',').map(numeric);
+  if (typeof x === 'number' && typeof y === 'number' && more.length === 0) return { x, y };
+  throw new InvalidArgumentError('A point is like 120,80.');
+}
+
+const threshold = () =>
+  new Option(
+    '--threshold <score>',
+    "the least score of a detection (default: the model's)",
+  ).argParser(numeric);
+
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 function train(program: Command, finish: Finish): void {
@@ -55,7 +67,6 @@ function train(program: Command, finish: Finish): void {
       text.split(',').map((label) => label.trim()),
     );
   withResume(withAnnotations(command), 'an --online run')
-    .optionsGroup('Settings (in a list for each level, the last value serves every higher one):')
     .addHelpText(
       'after',
       examples(
@@ -106,13 +117,11 @@ function predict(program: Command, finish: Finish): void {
       'a file of any format that encode writes, or - for JSON Lines on stdout',
       '-',
     )
-    .option('--threshold <score>', "the least score of a detection (default: the model's)", numeric)
+    .addOption(threshold())
     .option('--no-maps', 'give only the detections, without the score maps')
     .option('--overlays <folder>', 'draw each prediction over its image, as a PNG')
-    .option(
-      '--parts [x,y]',
-      'for a cloud model: give the parts of the likeliest patch, or of that at a point',
-    )
+    .option('--parts', "for a cloud model: give the parts of each class's likeliest patch")
+    .option('--parts-at <x,y>', 'give those of the patch at a point', point)
     .addOption(maxErrors())
     .addHelpText(
       'after',
@@ -130,6 +139,7 @@ function predict(program: Command, finish: Finish): void {
 function evaluate(program: Command, finish: Finish): void {
   withAnnotations(withModel(program.command('evaluate')))
     .description('measure a model on labelled images')
+    .addOption(threshold())
     .option('--json', 'print one JSON object, with rates as fractions')
     .option('--report <file>', 'write an HTML page of curves and mistakes')
     .addHelpText('after', examples('evaluate test/ -m classifier.safetensors --report report.html'))

@@ -7,6 +7,7 @@ import { invalid } from '../errors.js';
 import { STDOUT } from '../formats/tables/index.js';
 import type { Example } from '../images/example.js';
 import { listImages } from '../images/inputs.js';
+import { checkEncodes } from '../model/schema.js';
 import { survey, type TableFlags, type TableRun, writeTable } from './tables.js';
 
 interface Flags extends TableFlags, PartOptions {
@@ -49,6 +50,7 @@ export function run(inputs: string[], flags: Flags): Promise<number> {
   const mayBeEmpty = parts.length > 0;
   const earlierRows = parts.map((part) => filesOf(part).rows);
   return writeTable(inputs, flags, earlierRows, async (run) => {
+    checkEncodes(run.model.task);
     let examples: AsyncIterable<Example> = listImages(inputs);
     if (mayBeEmpty) {
       const { selectPart } = await import('../batch/parts.js');

@@ -1,11 +1,10 @@
-import type { Evaluation } from '../model/evaluate.js';
-import type { AnnotationOptions } from '../model/examples.js';
-import { classRows, overallRows, percent } from '../report/words.js';
+import type { Evaluation, TestOptions } from '../model/evaluate.js';
+import { classRows, overallRows, percent } from '../report/wording.js';
 import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
 import { counted, EXIT, say, table } from './status.js';
 
-interface Flags extends RunFlags, AnnotationOptions {
+interface Flags extends RunFlags, TestOptions {
   model: string;
   json?: boolean;
   report?: string;
@@ -50,7 +49,7 @@ export function describeEvaluation(evaluation: Evaluation): string {
 }
 
 export async function run(inputs: string[], flags: Flags): Promise<number> {
-  const { report, annotations, palette } = flags;
+  const { report, annotations, palette, threshold } = flags;
   if (report !== undefined) await checkReport(report, [...inputs, flags.model]);
   const model = await openModel(flags.model, flags);
   const display = new ProgressDisplay(flags.quiet);
@@ -58,6 +57,7 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
     report,
     annotations,
     palette,
+    threshold,
     signal: interruption(),
     onProgress: display.progress,
   };
@@ -66,8 +66,14 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
   console.log(flags.json ? JSON.stringify(evaluation) : describeEvaluation(evaluation));
   for (const { input, message } of evaluation.skipped) say(`skipped ${input}: ${message}`);
   const unknown = Object.entries(evaluation.unknownLabels);
+  const leavesOut = model.task === 'classify';
   for (const [label, count] of unknown) {
-    say(`skipped ${counted(count, 'image')} labelled ${label}: the model has no such class`);
+    const images = counted(count, 'image');
+    const outcome = leavesOut
+      ? `skipped ${images} labelled ${label}`
+      : `took ${label} for background in ${images}`;
+    say(`${outcome}: the model has no such class`);
   }
-  return evaluation.skipped.length + unknown.length > 0 ? EXIT.skipped : EXIT.done;
+  const hasSkipped = evaluation.skipped.length > 0 || (leavesOut && unknown.length > 0);
+  return hasSkipped ? EXIT.skipped : EXIT.done;
 }

@@ -1,11 +1,19 @@
 // Flags only turn text into values. The library checks them, so both interfaces agree.
 
 import { type Command, Option } from 'commander';
+import { DEFAULT_LIMITS } from '../images/limits.js';
+import { MAX_MODEL_BYTES } from '../model/options.js';
 import { PRESETS } from '../presets.js';
-import { type Settings, settingsShape } from '../settings.js';
+import { SETTING_GROUPS, type Settings, settingsShape } from '../settings.js';
 
 export const flagOf = (name: string) =>
   `--${name.replace(/[A-Z]/g, (big) => `-${big.toLowerCase()}`)}`;
+
+/** The library names an option as a program would; a user of the command typed a flag. */
+export const withFlags = (message: string) =>
+  message
+    .replace(/(?<=^Expected (each of )?)[a-z][a-zA-Z]*(?= to be)/, flagOf)
+    .replace(/`([a-z][a-zA-Z]*)`/g, (_, name) => flagOf(name));
 
 /** A number where the text is one; otherwise the text, for the library to judge. */
 export const numeric = (text: string) =>
@@ -15,22 +23,26 @@ export const numeric = (text: string) =>
 
 const numberOrWord = (text: string) => numeric(text.trim().toLowerCase());
 
-/** Adds a flag for each setting of training. */
-export function addSettings(command: Command): Command {
-  for (const [name, schema] of Object.entries(settingsShape)) {
-    const usual = PRESETS.default[name as keyof Settings];
-    const flag = flagOf(name);
-    const help = `${schema.description} (default: ${`${usual}` || 'none'})`;
-    if (typeof usual === 'boolean') {
-      command.option(flag, `${help}; --no-${flag.slice(2)} turns it off`);
-      command.addOption(new Option(`--no-${flag.slice(2)}`).hideHelp());
-    } else if (Array.isArray(usual)) {
-      command.option(`${flag} <list>`, help, (text) => text.split(',').map(numberOrWord));
-    } else {
-      command.option(`${flag} <${typeof usual === 'number' ? 'n' : 'value'}>`, help, numberOrWord);
-    }
+function addSetting(command: Command, name: keyof Settings): void {
+  const usual = PRESETS.default[name];
+  const flag = flagOf(name);
+  const help = `${settingsShape[name].description} (default: ${`${usual}` || 'none'})`;
+  if (typeof usual === 'boolean') {
+    command.option(flag, `${help}; --no-${flag.slice(2)} turns it off`);
+    command.addOption(new Option(`--no-${flag.slice(2)}`).hideHelp());
+  } else if (Array.isArray(usual)) {
+    command.option(`${flag} <list>`, help, (text) => text.split(',').map(numberOrWord));
+  } else {
+    command.option(`${flag} <${typeof usual === 'number' ? 'n' : 'value'}>`, help, numberOrWord);
   }
-  return command;
+}
+
+/** Adds a flag for each setting of training. */
+export function addSettings(command: Command): void {
+  for (const { heading, names } of SETTING_GROUPS) {
+    command.optionsGroup(`${heading}:`);
+    for (const name of names) addSetting(command, name);
+  }
 }
 
 /** The flags that every command takes. */
@@ -39,7 +51,15 @@ export const addRunFlags = (command: Command) =>
     .optionsGroup('Running:')
     .option('--threads <n>', 'the most threads to use (default: all usable cores)', numeric)
     .option('--backend <name>', 'native or typescript (default: native, if it loads)')
-    .option('--max-pixels <n>', 'skip images with more pixels (default: 268435456)', numeric)
-    .option('--max-file-bytes <n>', 'skip larger image files (default: 1073741824)', numeric)
-    .option('--max-model-bytes <n>', 'refuse a larger model (default: 1073741824)', numeric)
+    .option(
+      '--max-pixels <n>',
+      `skip images with more pixels (default: ${DEFAULT_LIMITS.maxPixels})`,
+      numeric,
+    )
+    .option(
+      '--max-file-bytes <n>',
+      `skip larger image files (default: ${DEFAULT_LIMITS.maxFileBytes})`,
+      numeric,
+    )
+    .option('--max-model-bytes <n>', `refuse a larger model (default: ${MAX_MODEL_BYTES})`, numeric)
     .option('-q, --quiet', 'show no progress');

@@ -1,6 +1,7 @@
-import { backendOf } from '../engine.js';
-import { invalid } from '../errors.js';
+import { HyperfeaturesError } from '../errors.js';
 import type { ModelSummary } from '../model/summary.js';
+import { backendOf } from '../release.js';
+import { unusedSettings } from '../settings.js';
 import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { flagOf } from './flags.js';
 import { ProgressDisplay } from './progress.js';
@@ -37,10 +38,10 @@ function describe(summary: ModelSummary, backend: string): string {
   const levels = withHeading(
     summary.levels.map((level) => ({ ...level, columns: level.columns.join(':') })),
   );
-  const settings = Object.entries(summary.settings).map(([name, value]) => [
-    flagOf(name),
-    `${value}`,
-  ]);
+  const unused = unusedSettings(summary.task, summary.settings);
+  const settings = Object.entries(summary.settings)
+    .filter(([name]) => !unused.includes(name))
+    .map(([name, value]) => [flagOf(name), `${value}`]);
   const tables = [facts, levels, withHeading(summary.classes), settings];
   return tables
     .filter((rows) => rows.length > 0)
@@ -51,7 +52,9 @@ function describe(summary: ModelSummary, backend: string): string {
 export async function run(file: string, inputs: string[], flags: Flags): Promise<number> {
   const { report } = flags;
   if (report !== undefined) await checkReport(report, [file, ...inputs]);
-  else if (inputs.length > 0) throw invalid('report', 'given when there are images', report);
+  else if (inputs.length > 0) {
+    throw new HyperfeaturesError('INVALID_OPTION', 'Images are used only with --report');
+  }
   const model = await openModel(file, flags);
   if (report !== undefined) {
     const display = new ProgressDisplay(flags.quiet);

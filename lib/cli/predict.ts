@@ -14,7 +14,8 @@ import { survey, type TableFlags, type TableRun, writeTable } from './tables.js'
 
 interface Flags extends TableFlags {
   overlays?: string;
-  parts?: true | string;
+  parts?: boolean;
+  partsAt?: { x: number; y: number };
   threshold?: number;
   maps: boolean;
 }
@@ -49,11 +50,10 @@ async function* withoutOverlays(inputs: string[], folder?: string): AsyncGenerat
 
 function predictRows(
   { model, job, inputs }: TableRun,
-  { overlays, parts: point, threshold, maps }: Flags,
+  { overlays, parts: atBest, partsAt, threshold, maps }: Flags,
 ) {
   const { signal } = job;
-  const [x, y] = typeof point === 'string' ? point.split(',').map(Number) : [];
-  const parts = typeof point === 'string' ? { x, y } : point;
+  const parts = partsAt ?? atBest;
   const nameOverlay = overlays === undefined ? undefined : overlayNamer(overlays);
   type Result = Streamed<Example, { prediction: Prediction }>;
   return job.ordered(

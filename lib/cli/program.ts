@@ -1,8 +1,8 @@
 import { Command, CommanderError } from 'commander';
-import { DESCRIPTION, RELEASE } from '../engine.js';
 import { HyperfeaturesError } from '../errors.js';
+import { DESCRIPTION, RELEASE } from '../release.js';
 import { COMMANDS, examples, type Finish } from './commands.js';
-import { addRunFlags, flagOf } from './flags.js';
+import { addRunFlags, withFlags } from './flags.js';
 import { EXIT, redacted, say } from './status.js';
 
 const OVERVIEW = `${examples(
@@ -27,10 +27,6 @@ function defineProgram(finish: Finish): Command {
   return program;
 }
 
-/** The library names an option as a program would; a user of the command typed a flag. */
-const withFlags = (message: string) =>
-  message.replace(/(?<=^Expected (each of )?)[a-z][a-zA-Z]*(?= to be)/, flagOf);
-
 /** Runs the command, and returns its exit status. */
 export async function main(argv: string[]): Promise<number> {
   let status: number = EXIT.done;
@@ -50,7 +46,8 @@ export async function main(argv: string[]): Promise<number> {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
     if (!(error instanceof HyperfeaturesError)) throw error;
     const isUsage = error.code === 'INVALID_OPTION';
-    say(`error: ${isUsage ? withFlags(error.message) : error.message} [${error.code}]`);
+    const namesOptions = isUsage || error.code === 'INVALID_LABELS';
+    say(`error: ${namesOptions ? withFlags(error.message) : error.message} [${error.code}]`);
     return isUsage ? EXIT.usage : EXIT.failed;
   }
 }

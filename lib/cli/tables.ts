@@ -1,11 +1,11 @@
 // What `encode` and `predict` share.
 
 import { type Counts, filesOf } from '../batch/output.js';
-import { backendOf } from '../engine.js';
 import { formatFor, STDOUT } from '../formats/tables/index.js';
 import { listImages } from '../images/inputs.js';
 import type { Model } from '../model/model.js';
 import { integer, parseOptions } from '../options.js';
+import { backendOf } from '../release.js';
 import { Job } from '../runtime/job.js';
 import { checkOutputs, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';

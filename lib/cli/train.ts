@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { holdingLock } from '../batch/lock.js';
-import { backendOf } from '../engine.js';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import { hasImageExtension, hasSidecarExtension, isArchive } from '../images/formats.js';
+import { backendOf } from '../release.js';
 import { type TrainOptions, train } from '../train.js';
 import { checkOutputs, interruption, type RunFlags } from './common.js';
 import { describeEvaluation } from './evaluate.js';
+import { withFlags } from './flags.js';
 import { ProgressDisplay } from './progress.js';
 import { counted, EXIT } from './status.js';
 
@@ -24,7 +25,7 @@ async function checkpointFor({
   resume,
   restart,
 }: Flags): Promise<string | undefined> {
-  if (resume && !online) throw invalid('online', 'given with --resume', online);
+  if (resume && !online) throw new HyperfeaturesError('INVALID_OPTION', '--resume needs --online');
   if (!online) return undefined;
   const file = `${output}.checkpoint`;
   if (restart) await rm(file, { force: true });
@@ -49,6 +50,9 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
   if (hasImageExtension(output) || hasSidecarExtension(output) || isArchive(output)) {
     throw invalid('output', 'the name of a model, such as model.safetensors', output);
   }
+  if (flags.descriptor === 'own') {
+    throw invalid('descriptor', 'sift or phog (only the library takes feature maps)', 'own');
+  }
   await checkOutputs([output], inputs);
   const display = new ProgressDisplay(flags.quiet);
   const model = await holdingLock(`${output}.lock`, output, () =>
@@ -59,7 +63,7 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
   if (crossValidation)
     console.log(flags.json ? JSON.stringify(crossValidation) : describeEvaluation(crossValidation));
   for (const { name, error } of model.skipped) display.skipped(name, error.message);
-  for (const warning of model.warnings) display.warn(warning);
+  for (const warning of model.warnings) display.warn(withFlags(warning));
   const size =
     model.classes.length > 0
       ? `classes ${model.classes.slice(0, 20).join(', ')}`

@@ -1,5 +1,5 @@
 import { serveCluster } from '../cluster/worker.js';
-import { modelShape } from '../model/model.js';
+import { modelShape } from '../model/options.js';
 import { parseOptions } from '../options.js';
 import { interruption, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';

@@ -1,9 +1,9 @@
 // Trains a latent classifier for each class, on the patches of annotated images.
 
 import { readTruth } from '../annotations/truth.js';
+import { checkClasses } from '../classify/classes.js';
 import { type Labelling, labelSites, type SiteLabels } from '../classify/sites.js';
-import { HyperfeaturesError } from '../errors.js';
-import { isLarge, keep } from '../images/crops.js';
+import { isLarge, keepCrops } from '../images/crops.js';
 import type { Example } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageTask } from '../images/stream.js';
@@ -57,7 +57,7 @@ const describeScenes = defineImageTask(
     const scale = scaleToOriginal(image);
     const random = new Random(seedFor(seed, 'crops', subject.index));
     const parts = isLarge(image.size)
-      ? keep(image, { patch: preparation.patch, pixels, targets: truth.targets(), random })
+      ? keepCrops(image, { patch: preparation.patch, pixels, targets: truth.targets(), random })
       : [{ ...image, left: 0, top: 0 }];
     return parts.map(({ left, top, ...part }): LabelledScene => {
       const { grids, values } = describe(context, descriptor, part, sharedMatrix);
@@ -99,7 +99,7 @@ async function loadScenes(
   if (images === 0) throw training.noImages('train on');
   if (images + training.skipped.length < examples.length) {
     training.warn(
-      `Only ${images} of the ${examples.length} images were used: see sampleImages and memory.`,
+      `Only ${images} of the ${examples.length} images were used: see \`sampleImages\` and \`memory\`.`,
     );
   }
   return scenes;
@@ -125,14 +125,9 @@ export async function learnClouds(
   const scenes = await loadScenes(training, examples, front, labelling);
   const found = new Set(scenes.flatMap(({ labels }) => labels));
   const classes = [...found].filter((label) => label !== undefined).sort();
-  if (found.size < 2) {
-    const cause = classes.length > 0 ? `the label ${classes[0]}` : 'no label';
-    throw new HyperfeaturesError(
-      'INVALID_LABELS',
-      `A classifier needs two classes, and every patch has ${cause}`,
-    );
-  }
+  checkClasses(found, 'patch');
 
+  const sources = scenes.map(({ example }) => examples[example].group ?? example);
   const classifiers: CloudClassifier[] = [];
   const trials: CloudClassifier[] = [];
   const scales = new Float32Array(classes.length);
@@ -141,7 +136,13 @@ export async function learnClouds(
     const report = () => training.progress('learning classes', classifiers.length, classes.length);
     report();
     const splits = scenes.map((scene) => splitBy(label, scene));
-    const { geometry, scale, offset } = await validate(job, splits, descriptor, settings, report);
+    const { geometry, scale, offset } = await validate(
+      job,
+      { splits, sources },
+      descriptor,
+      settings,
+      report,
+    );
     const learn = (some: Split[]) =>
       learnCloudClassifier(job, examplesOf(some, settings), geometry, settings);
     const kept = splits.filter((_, scene) => !isHeld[scenes[scene].example]);

@@ -3,6 +3,7 @@
 
 import { BACKGROUND, calibrate } from '../classify/calibration.js';
 import { rank, rankingFigures } from '../classify/metrics.js';
+import { range } from '../maths/matrix.js';
 import type { Job } from '../runtime/job.js';
 import { defineTask } from '../runtime/task.js';
 import type { Settings } from '../settings.js';
@@ -24,10 +25,20 @@ function architecturesFor(settings: Settings): Architecture[] {
   return settings.architecture === 'auto' ? ARCS.toReversed() : [ARCS[settings.architecture - 1]];
 }
 
-/** Which scenes are held out: every third that has the class, and every third that has not. */
-function holdOut(splits: Split[]): boolean[] {
+/** Scenes, and the group or image that each is from. */
+interface Sourced {
+  splits: Split[];
+  sources: (string | number)[];
+}
+
+/** The scenes that are held out: of every third source that has the class, and of the others too. */
+function holdOut({ splits, sources }: Sourced): boolean[] {
+  const withClass = new Set(sources.filter((_, scene) => splits[scene].positives.length > 0));
   const seen = [0, 0];
-  return splits.map(({ positives }) => seen[Number(positives.length > 0)]++ % 3 === 1);
+  const held = new Set(
+    [...new Set(sources)].filter((source) => seen[Number(withClass.has(source))]++ % 3 === 1),
+  );
+  return sources.map((source) => held.has(source));
 }
 
 const hasBothSides = (splits: Split[]) => SIDES.every((side) => countOf(splits, side) > 0);
@@ -71,17 +82,21 @@ const fitLogit = defineTask(import.meta.url, 'fit logit', (_, trial: Trial) => {
  */
 export async function validate(
   job: Job,
-  splits: Split[],
+  { splits, sources }: Sourced,
   descriptor: Descriptor,
   settings: Settings,
   onTrial: () => void,
 ) {
-  const isHeld = holdOut(splits);
   // The final classifier's own examples, so that trials see the same balance of the two sides.
   const examples = examplesOf(splits, settings);
-  const parts = [examples.filter((_, at) => !isHeld[at]), splits.filter((_, at) => isHeld[at])];
-  const canChoose = parts.every(hasBothSides);
-  const [kept, held] = canChoose ? parts : [examples, splits];
+  const parts = [sources, range(splits.length)]
+    .map((some) => holdOut({ splits, sources: some }))
+    .map((isHeld) => [
+      examples.filter((_, at) => !isHeld[at]),
+      splits.filter((_, at) => isHeld[at]),
+    ])
+    .find((both) => both.every(hasBothSides));
+  const [kept, held] = parts ?? [examples, splits];
 
   const smaller = { ...settings, ...TRIAL, models: Math.min(settings.models, TRIAL.models) };
   const positives = held.map((split) => split.positives.length);
@@ -103,7 +118,7 @@ export async function validate(
     ...(architecture.length > 0 ? otherRadii.map((other) => ({ radius: other })) : []),
     ...simpler.map((other) => ({ architecture: other })),
   ];
-  for (const change of canChoose ? changes : []) {
+  for (const change of parts ? changes : []) {
     const next = await attempt({ ...best.geometry, ...change });
     if (next.precision > best.precision) best = next;
   }

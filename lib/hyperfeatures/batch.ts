@@ -2,8 +2,8 @@
 
 import { HyperfeaturesError } from '../errors.js';
 import type { Example } from '../images/example.js';
+import { channelsOf } from '../images/feature-maps.js';
 import { contrastOf } from '../images/intensity.js';
-import { channelsOf } from '../images/maps.js';
 import type { WorkingImage } from '../images/working.js';
 import type { SparseMatrix } from '../maths/matrix.js';
 import { seedFor } from '../maths/random.js';

@@ -1,163 +1,117 @@
 // Online training: the paper's Algorithm 2, in constant memory.
-//
-// Each update is a step of stepwise EM (Cappé and Moulines). The statistics of a small batch of
-// images are blended with those that the current parameters stand for, and the stage's ordinary
-// update runs on the blend. The steps shrink slowly, so that upper levels can follow the lower ones.
 
-import { isLarge, keep } from '../images/crops.js';
-import type { Example } from '../images/example.js';
-import type { ImageLimits } from '../images/limits.js';
-import { defineImageTask } from '../images/stream.js';
-import { decodeImage, workingImage } from '../images/working.js';
-import { type Rows, sum } from '../maths/matrix.js';
+import { HyperfeaturesError } from '../errors.js';
+import { type Example, memoryOf } from '../images/example.js';
 import { Random, seedFor } from '../maths/random.js';
-import type { Context } from '../runtime/context.js';
-import { type Shared, sharedDoubles, sharedFloats, sharing, unpack } from '../runtime/shared.js';
-import { defineTask } from '../runtime/task.js';
-import { learnerOf } from '../stages/coder.js';
-import { variationalEm } from '../stages/lda.js';
-import { addBlocks, type Learner } from '../stages/learner.js';
+import type { AnyIterable } from '../runtime/job.js';
 import type { Training } from '../training.js';
-import { climb, type Encoder, type Level, type LevelState } from './levels.js';
+import { learnInBatch } from './batch.js';
+import type { Encoder } from './levels.js';
+import { withReduction } from './reduction.js';
+import { fingerprintOf, loadState, type OnlineState, saveState } from './resume.js';
+import { loadSample } from './sample.js';
+import { BATCH_IMAGES, OnlineUpdater } from './stepwise.js';
 
-/** The images of one update. It is fixed, so that the threads do not change the result. */
-export const BATCH_IMAGES = 16;
-
-/** The weight of batch t is (t + 2) to the minus this. */
-const DECAY = 0.6;
-
-/** One learned stage of a level. Its statistics are its learner's, and then its count of rows. */
-interface Stage {
-  size: number;
-  accumulate(context: Context, state: LevelState, sums: Float32Array): void;
-  update(context: Context, sums: Float64Array, step: number): Promise<Partial<Level>>;
+/** Examples that can be listed again, unless they come from a stream. */
+export interface Source {
+  list(): AnyIterable<Example>;
+  isRepeatable: boolean;
 }
 
-function stage<Parameters>(
-  learner: Learner<Parameters>,
-  parameters: Parameters,
-  rowsOf: (state: LevelState) => Rows,
-  store: (parameters: Parameters) => Partial<Level>,
-): Stage {
-  const size = learner.size(parameters);
-  return {
-    size: size + 1,
-    accumulate(context, state, sums) {
-      learner.accumulate(context, parameters, rowsOf(state), sums.subarray(0, size), 0);
-      sums[size] = rowsOf(state).rows;
-    },
-    async update(context, sums, step) {
-      const statistics = sums.subarray(0, size);
-      const remembered = sums[size] * (1 / step - 1);
-      learner.recall?.(parameters, statistics, remembered);
-      return store(await learner.update(context, parameters, statistics, sums[size] + remembered));
-    },
-  };
-}
+/** How many images start the online levels off. */
+const STARTING_IMAGES = 48;
 
-function stagesOf({ coder, topics }: Level): Stage[] {
-  const coding = stage(
-    learnerOf(coder),
-    coder.mixture,
-    ({ features }) => features.values,
-    (mixture) => ({ coder: { ...coder, mixture } }),
-  );
-  if (!topics) return [coding];
-  const modelling = stage(
-    variationalEm,
-    { ...topics.lda, learnsAlpha: true },
-    ({ documents, codes }) => (documents ?? codes).values,
-    ({ learnsAlpha: _, ...lda }) => ({ topics: { ...topics, lda } }),
-  );
-  return [coding, modelling];
-}
+const CHECKPOINT_MILLISECONDS = 5000;
 
-interface Batch {
-  encoder: Shared<Encoder>;
-  limits: ImageLimits;
-  seed: number;
-  /** Where each image of the batch puts its statistics. */
-  slots: Float32Array[];
-}
+/** Folders list one class after another, so the stream is shuffled within this many bytes. */
+const SHUFFLE_BYTES = 2 ** 26;
 
-const accumulateImages = defineImageTask(
-  import.meta.url,
-  'accumulate',
-  async (context, { image, index }, batch: Batch) => {
-    const { preparation, streams } = unpack(batch.encoder);
-    const working = workingImage(context, await decodeImage(image, preparation, batch.limits));
-    const random = new Random(seedFor(batch.seed, index));
-    const [part] = isLarge(working.size)
-      ? keep(working, { patch: 2 * preparation.patch, pixels: 0, targets: [], random })
-      : [working];
-    let sums = batch.slots[index].fill(0);
-    for (const stream of streams) {
-      // For l = 0, ..., N: gather level l's statistics, and calculate F(l + 1) as in Algorithm 1.
-      for (const state of climb(context, stream, part)) {
-        for (const { size, accumulate } of stagesOf(state.level)) {
-          accumulate(context.nested, state, sums.subarray(0, size));
-          sums = sums.subarray(size);
-        }
-      }
+const bytesHeldBy = (example: Example) => 512 + (memoryOf(example)?.byteLength ?? 0);
+
+async function* shuffled(examples: AnyIterable<Example>, random: Random) {
+  const held: Example[] = [];
+  let bytes = 0;
+  for await (const example of examples) {
+    held.push(example);
+    bytes += bytesHeldBy(example);
+    while (bytes > SHUFFLE_BYTES) {
+      const chosen = random.below(held.length);
+      const leaving = held[chosen];
+      held[chosen] = held[held.length - 1];
+      held.pop();
+      bytes -= bytesHeldBy(leaving);
+      yield leaving;
     }
-  },
-);
+  }
+  yield* random.shuffle(held);
+}
 
-const updateLevels = defineTask(
-  import.meta.url,
-  'update',
-  async (context, input: { encoder: Encoder; totals: Float64Array; step: number }) => {
-    const encoder = structuredClone(input.encoder);
-    let sums = input.totals;
-    for (const level of encoder.streams.flatMap(({ levels }) => levels)) {
-      for (const { size, update } of stagesOf(level)) {
-        Object.assign(level, await update(context, sums.subarray(0, size), input.step));
-        sums = sums.subarray(size);
-      }
+async function take<T>(items: AsyncIterator<T>, count: number): Promise<T[]> {
+  const taken: T[] = [];
+  while (taken.length < count) {
+    const next = await items.next();
+    if (next.done) break;
+    taken.push(next.value);
+  }
+  return taken;
+}
+
+/** Adds any final projection, from the first images of the stream. */
+async function reduced(
+  training: Training,
+  encoder: Encoder,
+  examples: Example[],
+): Promise<Encoder> {
+  if (training.settings.dimensions === 0) return encoder;
+  const { images } = await loadSample(training, examples, encoder.preparation);
+  return withReduction(training, encoder, images);
+}
+
+export async function learnOnline(training: Training, source: Source): Promise<Encoder> {
+  const { job, settings } = training;
+  if (settings.passes > 1 && !source.isRepeatable) {
+    const message = 'A stream can be read only once: give one pass, or a folder, list or array';
+    throw new HyperfeaturesError('INVALID_OPTION', message);
+  }
+  async function* allPasses() {
+    for (let pass = 0; pass < settings.passes; pass++) {
+      yield* shuffled(source.list(), new Random(seedFor(settings.seed, 'pass', pass)));
     }
-    return encoder;
-  },
-);
-
-/** Step 2 of Algorithm 2: updates every level from one batch of images after another. */
-export class OnlineUpdater {
-  readonly #slots: Float32Array[];
-  readonly #totals: Float64Array;
-
-  constructor(
-    private readonly training: Training,
-    start: Encoder,
-  ) {
-    const stages = start.streams.flatMap(({ levels }) => levels.flatMap(stagesOf));
-    this.#totals = sharedDoubles(sum(stages.map(({ size }) => size)));
-    this.#slots = Array.from({ length: BATCH_IMAGES }, () => sharedFloats(this.#totals.length));
+  }
+  const examples = allPasses();
+  const next = (count: number) => job.abortable(take(examples, count));
+  const { checkpoint } = training;
+  let state: OnlineState | undefined;
+  let saved = Number.NEGATIVE_INFINITY;
+  async function save(): Promise<void> {
+    if (checkpoint !== undefined && state) await saveState(checkpoint, settings, state);
+    saved = performance.now();
   }
 
-  /** The encoder after batch number `turn`. */
-  async update(encoder: Encoder, examples: Example[], turn: number): Promise<Encoder> {
-    const { training } = this;
-    const { job } = training;
-    const filled: Float32Array[] = [];
-    await sharing(encoder, async (shared) => {
-      const batch = {
-        encoder: shared,
-        slots: this.#slots,
-        seed: seedFor(training.settings.seed, turn),
+  try {
+    // 1. Run Algorithm 1 on a few images.
+    const first = await next(STARTING_IMAGES);
+    const start = fingerprintOf(first);
+    if (checkpoint !== undefined) state = await loadState(checkpoint, settings, start);
+    state ??= { start, encoder: (await learnInBatch(training, first)).encoder, batches: 0 };
+    // 2. Update the codebooks of all levels together, from all images.
+    const early = [...first];
+    const updater = new OnlineUpdater(training, state.encoder);
+    for (let turn = 0; ; turn++) {
+      training.progress('learning online', STARTING_IMAGES + turn * BATCH_IMAGES);
+      if (performance.now() - saved > CHECKPOINT_MILLISECONDS) await save();
+      const batch = await next(BATCH_IMAGES);
+      if (batch.length === 0) return await reduced(training, state.encoder, early);
+      if (settings.dimensions > 0 && early.length < settings.sampleImages) early.push(...batch);
+      if (turn < state.batches) continue; // The checkpoint has seen it.
+      state = {
+        start,
+        encoder: await updater.update(state.encoder, batch, turn),
+        batches: turn + 1,
       };
-      for await (const { index } of training.mapImages(
-        undefined,
-        accumulateImages,
-        examples,
-        batch,
-      )) {
-        filled.push(this.#slots[index]);
-      }
-    });
-    if (filled.length === 0) return encoder;
-
-    const totals = this.#totals.fill(0);
-    await job.run(addBlocks, { slots: filled, totals });
-    const step = (filled.length / BATCH_IMAGES) * (turn + 2) ** -DECAY;
-    return job.run(updateLevels, { encoder, totals, step });
+    }
+  } finally {
+    examples.return().catch(() => {});
+    await save();
   }
 }

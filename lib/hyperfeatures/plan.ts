@@ -33,7 +33,9 @@ function planLevel(settings: Settings, words: number, level: number): LevelPlan 
   const kind = at(settings.outputs, level);
   if (kind === 'fisher' && coder !== 'gmm')
     throw invalid('coder', 'gmm, for Fisher vectors', coder);
-  const topics = at(settings.topics, level);
+  // Only a histogram, or the next level, reads topics.
+  const isRead = kind === 'histogram' || level < settings.words.length - 1;
+  const topics = isRead ? at(settings.topics, level) : 0;
   const dimensions = at(settings.pca, level);
   const coordinates = at(settings.coordinates, level);
   const [x, y, layers] = numbersIn(at(settings.neighbourhood, level));

@@ -45,7 +45,7 @@ export async function withReduction(
   sample: WorkingImage[],
 ): Promise<Encoder> {
   const { job, settings } = training;
-  const { dimensions, finalWhitening: whitening, memory } = settings;
+  const { dimensions, finalWhitening, memory } = settings;
   if (dimensions === 0) return encoder;
   const cols = vectorLength(encoder);
   if (dimensions > cols)
@@ -73,9 +73,11 @@ export async function withReduction(
   });
   if (rows.rows <= dimensions) {
     training.warn(
-      `${images.length} images are too few to learn ${dimensions} dimensions from, so some are unused.`,
+      `Some of the ${dimensions} dimensions are unused, because there are too few images to learn them from.`,
     );
   }
+  // The small components of a few images are accidents, which whitening would only amplify.
+  const whitening = finalWhitening * Math.min(1, images.length / dimensions);
   const seed = seedFor(settings.seed, 'reduction');
   return {
     ...encoder,

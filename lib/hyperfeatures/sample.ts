@@ -2,7 +2,7 @@
 
 import type { PaletteEntry } from '../annotations/palette.js';
 import { readTruth } from '../annotations/truth.js';
-import { isLarge, keep } from '../images/crops.js';
+import { isLarge, keepCrops } from '../images/crops.js';
 import type { Example } from '../images/example.js';
 import { commonIntensity, type Intensity, measureIntensity } from '../images/intensity.js';
 import type { ImageLimits } from '../images/limits.js';
@@ -48,7 +48,7 @@ const prepareImages = defineImageTask(
     const random = new Random(seedFor(seed, 'crops', subject.index));
     const targets = truth ? truth.targets() : [];
     return {
-      images: keep(image, { patch: preparation.patch, pixels, targets, random }),
+      images: keepCrops(image, { patch: preparation.patch, pixels, targets, random }),
       intensity:
         decoded.raster && range && measureIntensity(decoded.raster, range.white, image.planes[0]),
     };

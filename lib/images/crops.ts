@@ -46,7 +46,10 @@ export interface Keeping {
 }
 
 /** What training keeps of an image, in shared memory: all of it, or some squares. */
-export function keep(image: WorkingImage, { patch, pixels, targets, random }: Keeping): Crop[] {
+export function keepCrops(
+  image: WorkingImage,
+  { patch, pixels, targets, random }: Keeping,
+): Crop[] {
   const { size, original, planes, maps } = image;
   if (maps || !isLarge(size)) {
     const shared = <T extends { data: Float32Array }>(one: T) => ({

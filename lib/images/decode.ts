@@ -2,9 +2,9 @@
 
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { coded, HyperfeaturesError, messageOf } from '../errors.js';
+import { isFeatureMaps } from './feature-maps.js';
 import { extensionOf, type Format, formatOf, hasUnreadableExtension } from './formats.js';
 import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
-import { isFeatureMaps } from './maps.js';
 import { type FilePart, type ImageSource, isFilePart, type Raster, type Size } from './pixels.js';
 
 /** An image whose header has been read. Its size is the upright one, after EXIF orientation. */

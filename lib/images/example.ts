@@ -1,4 +1,5 @@
-import type { ImageInput, Size } from './pixels.js';
+import { types } from 'node:util';
+import type { ImageInput, Pixels, Size } from './pixels.js';
 
 /** A labelled rectangle, in pixels of the upright original: from 0, and without its max. */
 export interface Box {
@@ -36,3 +37,11 @@ export const exampleOf = (item: ImageInput | Example): Example =>
 export const nameOf = ({ image, name, id }: Example, index: number) =>
   name ??
   (typeof image === 'string' || image instanceof URL ? String(image) : (id ?? `image ${index}`));
+
+export const hasTargets = ({ boxes, mask }: Example) => Boolean(boxes?.length || mask);
+
+/** The bytes or pixels of an image that is held in memory. */
+export function memoryOf({ image }: Example): NodeJS.TypedArray | undefined {
+  const memory = types.isTypedArray(image) ? image : (image as Pixels | undefined)?.data;
+  return types.isTypedArray(memory) ? memory : undefined;
+}

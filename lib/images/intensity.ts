@@ -23,7 +23,7 @@ function depthOf({ data }: Samples) {
   return types.isUint16Array(data) ? 'uint16' : 'float32';
 }
 
-export const leastWhite = (samples: Samples, intensity?: Intensity) =>
+export const knownWhite = (samples: Samples, intensity?: Intensity) =>
   intensity && intensity.depth === depthOf(samples) ? intensity.white : 0;
 
 const PROBES = 4096;

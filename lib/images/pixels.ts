@@ -1,8 +1,8 @@
 import { types } from 'node:util';
-import type { SampleRange, Samples } from '../backend/backend.js';
-import { HyperfeaturesError, invalid } from '../errors.js';
+import type { Samples } from '../backend/backend.js';
+import { invalid } from '../errors.js';
 import { move } from '../runtime/task.js';
-import type { FeatureMaps } from './maps.js';
+import type { FeatureMaps } from './feature-maps.js';
 
 /** Decoded pixels, row after row. A canvas's `ImageData` is one. */
 export interface Pixels {
@@ -41,7 +41,7 @@ export type ImageSource = string | Uint8Array | Raster | FilePart | FeatureMaps;
 const isCount = (value: unknown) => Number.isSafeInteger(value) && (value as number) > 0;
 
 /** Checks a caller's pixels. The result shares their memory. */
-export function rasterOf(pixels: Pixels): Raster {
+export function rasterOf(pixels: Pixels, alternatives = ''): Raster {
   const { data, width, height } = pixels ?? {};
   const samples = types.isUint8ClampedArray(data)
     ? new Uint8Array(data.buffer, data.byteOffset, data.length)
@@ -49,8 +49,7 @@ export function rasterOf(pixels: Pixels): Raster {
   if (
     !(types.isUint8Array(samples) || types.isUint16Array(samples) || types.isFloat32Array(samples))
   ) {
-    const expected =
-      'a path, a Buffer, or { data, width, height } with Uint8, Uint16 or Float32 data';
+    const expected = `${alternatives}{ data, width, height } with Uint8, Uint16 or Float32 data`;
     throw invalid('the image', expected, pixels, 'INVALID_DATA');
   }
   if (!isCount(width) || !isCount(height)) {
@@ -68,40 +67,4 @@ export function rasterOf(pixels: Pixels): Raster {
 export function movableCopy<T extends Samples['data']>(data: T): T {
   if (data.length === 0) return new Uint8Array() as T; // It may be detached.
   return move((types.isUint8Array(data) ? new Uint8Array(data) : data.slice()) as T);
-}
-
-/** The values that cameras and libraries use for white, where the type alone does not say. */
-const WHITES_OF_16_BITS = [4095, 16383, 65535];
-const WHITES_OF_FLOATS = [255, ...WHITES_OF_16_BITS];
-
-/**
- * What white is in a raster. 16-bit files often hold 12 or 14 bits, and floats may run to 1, to 255
- * or further, so those take the first usual value that holds their brightest sample. The steps are
- * coarse on purpose: stretching to the image's own range would turn a flat image's noise to texture.
- * White is never below `least`.
- */
-export function rangeOf({ data, channels }: Samples, least = 0): SampleRange {
-  if (types.isUint8Array(data)) return { white: 255, opaque: 255 };
-  const colours = channels < 3 ? 1 : 3;
-  let largest = 0;
-  let check = 0;
-  for (let at = 0; at < data.length; at += channels) {
-    for (let channel = 0; channel < channels; channel++) {
-      const sample = Math.abs(data[at + channel]);
-      if (sample > largest && channel < colours) largest = sample;
-      check += sample;
-    }
-  }
-  largest = Math.max(largest, least);
-  if (!Number.isFinite(check)) {
-    const pixel = Math.floor(data.findIndex((sample) => !Number.isFinite(sample)) / channels);
-    throw new HyperfeaturesError('INVALID_DATA', `Pixel ${pixel} is NaN or infinite`);
-  }
-  const holdsAll = (white: number) => largest <= white;
-  if (types.isUint16Array(data)) {
-    return { white: WHITES_OF_16_BITS.find(holdsAll) ?? 65535, opaque: 65535 };
-  }
-  // Filters and tone curves overshoot 1 a little.
-  const white = largest <= 2 ? 1 : (WHITES_OF_FLOATS.find(holdsAll) ?? largest);
-  return { white, opaque: white };
 }

@@ -22,10 +22,23 @@ function outputOf({ depth, channels, hasAlpha }: Metadata) {
   if (depth === 'uchar') {
     return { space: isGrey ? 'b-w' : 'srgb', depth, Samples: Uint8Array } as const;
   }
-  if (depth === 'ushort') {
-    return { space: isGrey ? 'grey16' : 'rgb16', depth, Samples: Uint16Array } as const;
+  if (depth === 'ushort' || depth === 'short') {
+    return { space: isGrey ? 'grey16' : 'rgb16', depth: 'ushort', Samples: Uint16Array } as const;
   }
   return { space: undefined, depth: 'float', Samples: Float32Array } as const;
+}
+
+/** sharp clips signed 16-bit samples at zero, so they pass through it raised by this. */
+const SIGNED_OFFSET = 32768;
+
+function lowered(raster: Raster): Raster {
+  const { channels } = raster;
+  const data = new Float32Array(raster.data);
+  for (let at = 0; at < data.length; at++) {
+    const isAlpha = channels % 2 === 0 && at % channels === channels - 1;
+    if (!isAlpha) data[at] -= SIGNED_OFFSET;
+  }
+  return { ...raster, data };
 }
 
 export async function openWithSharp(bytes: Buffer): Promise<OpenImage> {
@@ -34,6 +47,7 @@ export async function openWithSharp(bytes: Buffer): Promise<OpenImage> {
     throw new HyperfeaturesError('IMAGE_UNSUPPORTED', 'HEIC cannot be read: convert it to JPEG');
   }
   const { space, depth, Samples } = outputOf(metadata);
+  const isSigned = metadata.depth === 'short';
 
   async function decode(
     failOn: 'warning' | 'error',
@@ -47,12 +61,14 @@ export async function openWithSharp(bytes: Buffer): Promise<OpenImage> {
     }
     // A linear filter cannot overshoot, which would make 12-bit data look like 14.
     if (size) image.resize({ ...size, fit: 'fill', kernel: 'linear' });
+    if (isSigned) image.linear(1, SIGNED_OFFSET);
     image.toColourspace(space ?? metadata.space).raw({ depth });
     const { data, info } = await usingLibuv(() => image.toBuffer({ resolveWithObject: true }));
     const { width, height, channels } = info;
     const length = width * height * channels;
     const samples = new Samples(data.buffer as ArrayBuffer, data.byteOffset, length);
-    return { data: samples, width, height, channels };
+    const raster = { data: samples, width, height, channels };
+    return isSigned ? lowered(raster) : raster;
   }
 
   // Only a JPEG's warnings mean lost pixels; other formats warn of tags and chunks.

@@ -1,8 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
 import { coded, invalid } from '../errors.js';
+import { copyOfMaps, isFeatureMaps } from './feature-maps.js';
 import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
-import { copyOfMaps, isFeatureMaps } from './maps.js';
 import { type ImageInput, type ImageSource, isFilePart, movableCopy, rasterOf } from './pixels.js';
 
 export function pathOf(file: string | URL): string {
@@ -29,7 +29,7 @@ export function sourceOf(image: ImageInput, limits: ImageLimits): ImageSource {
   if (isFilePart(image)) {
     return { file: image.file, start: image.start, size: image.size, problem: image.problem };
   }
-  const raster = rasterOf(image);
+  const raster = rasterOf(image, 'a path, a Buffer, or ');
   checkPixels(raster, limits);
   return { ...raster, data: movableCopy(raster.data) };
 }

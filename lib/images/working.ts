@@ -5,11 +5,12 @@ import { HyperfeaturesError } from '../errors.js';
 import type { Matrix } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { openImage } from './decode.js';
-import { type Intensity, leastWhite } from './intensity.js';
+import { checkValues, type FeatureMap, isFeatureMaps } from './feature-maps.js';
+import { type Intensity, knownWhite } from './intensity.js';
 import type { ImageLimits } from './limits.js';
-import { checkValues, type FeatureMap, isFeatureMaps } from './maps.js';
-import { type ImageSource, type Raster, rangeOf, type Size } from './pixels.js';
+import type { ImageSource, Raster, Size } from './pixels.js';
 import { cutOut, withoutBorders } from './trim.js';
+import { rangeOf } from './white.js';
 
 /** A horizontal strip of an image, which is worked on by itself. */
 export interface Band {
@@ -143,7 +144,7 @@ export function workingImage(
   { raster, maps, original, working: size, preparation }: DecodedImage,
 ): WorkingImage & { range?: SampleRange } {
   if (!raster) return { size, original, planes: [], maps };
-  const range = rangeOf(raster, leastWhite(raster, preparation?.intensity));
+  const range = rangeOf(raster, knownWhite(raster, preparation?.intensity));
   const hasColour = preparation?.needs === 'colour' && raster.channels >= 3;
   const planes = MIXES.slice(0, hasColour ? 3 : 1).map((mix, index) => {
     const plane = context.matrix(`plane ${index}`, raster.height, raster.width);

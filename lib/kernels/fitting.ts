@@ -1,19 +1,12 @@
 // What the fits of `hyperfeatures/kernels` share.
 
 import { invalid } from '../errors.js';
-import { blocksOf, type Matrix, mean, rowOf, sum } from '../maths/matrix.js';
+import { blocksOf, LARGEST_VALUE, type Matrix, mean, rowOf, sum } from '../maths/matrix.js';
 import { integer, number, runShape, seed } from '../options.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { defineTask } from '../runtime/task.js';
 import { blockRows } from '../stages/learner.js';
-import {
-  type Block,
-  checkFinite,
-  checkMatrix,
-  checkSize,
-  LARGEST_VALUE,
-  sharedRows,
-} from './rows.js';
+import { type Block, checkFinite, checkMatrix, checkSize, sharedRows } from './rows.js';
 
 export interface FitOptions extends RunOptions {
   /** The number of clusters, components or topics. */

@@ -9,6 +9,7 @@ export {
   type PhogOptions,
   type SiftOptions,
 } from './descriptors.js';
+export type { FitOptions, FitReport } from './fitting.js';
 export { fitGmm, type Gmm, type GmmOptions, type GmmParameters } from './gmm.js';
 export { fitKMeans, type KMeans, type KMeansOptions } from './kmeans.js';
 export {

@@ -3,7 +3,7 @@
 import { types } from 'node:util';
 import { z } from 'zod';
 import { HyperfeaturesError, invalid } from '../errors.js';
-import { blocksOf, type Matrix, rowOf } from '../maths/matrix.js';
+import { blocksOf, LARGEST_VALUE, type Matrix, rowOf } from '../maths/matrix.js';
 import { MAX_ELEMENTS } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
 import { stackRows } from '../runtime/shared.js';
@@ -37,9 +37,6 @@ export function checkSize(name: string, rows: number, cols: number): void {
   const expected = `at most ${MAX_ELEMENTS} numbers`;
   throw invalid(name, expected, `${rows} x ${cols}`, 'INVALID_DATA');
 }
-
-/** Squared distances between larger values would overflow float32. */
-export const LARGEST_VALUE = 1e15;
 
 export function badRow(name: string, row: number): HyperfeaturesError {
   const message = `Row ${row} of ${name} holds NaN, an infinity or a value beyond ±1e15`;

@@ -163,3 +163,6 @@ export function argMax(values: ArrayLike<number>): number {
 
 /** 0, 1, ..., count - 1. */
 export const range = (count: number) => Array.from({ length: count }, (_, index) => index);
+
+/** Squared distances between larger values would overflow float32. */
+export const LARGEST_VALUE = 1e15;

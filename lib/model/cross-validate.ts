@@ -1,7 +1,8 @@
 // Estimates a model's figures by training it again without each fold of the images in turn.
 
 import { dealFolds } from '../classify/folds.js';
-import { invalid } from '../errors.js';
+import { HyperfeaturesError, invalid } from '../errors.js';
+import { hasTargets } from '../images/example.js';
 import { type Matrix, range, zeros } from '../maths/matrix.js';
 import { Training } from '../training.js';
 import { type Evaluation, summariseTests, type Tested } from './evaluate.js';
@@ -22,15 +23,22 @@ function withColumns(scores: Matrix, own: string[], all: string[]): Matrix {
   return wider;
 }
 
-/** Refuses, before any work, more folds than there are images or groups. */
-export function dealOuterFolds({ examples }: Lesson, count: number): number[] {
+/** Refuses, before any work, folds that some training could not be done without. */
+export function dealOuterFolds({ task, examples }: Lesson, count: number): number[] {
   const folds = dealFolds(examples, count);
-  if (new Set(folds).size === count) return folds;
-  throw invalid(
-    'folds',
-    `at most ${new Set(folds).size}, for these images and their groups`,
-    count,
-  );
+  const filled = new Set(folds).size;
+  if (filled < count) {
+    throw invalid('folds', `at most ${filled}, for these images and their groups`, count);
+  }
+  for (const fold of range(count)) {
+    const rest = examples.filter((_, index) => folds[index] !== fold);
+    const labels = new Set(rest.map(({ label }) => label));
+    if (task === 'classify' ? labels.size > 1 : rest.some(hasTargets)) continue;
+    const left = task === 'classify' ? 'only one class' : 'no annotation';
+    const message = `Without one of the \`folds\`, ${left} is left to learn from. Each class needs more images, or more groups`;
+    throw new HyperfeaturesError('INVALID_OPTION', message);
+  }
+  return folds;
 }
 
 export async function crossValidate(

@@ -9,13 +9,13 @@ import { type Matrix, mean } from '../maths/matrix.js';
 import { type Shared, sharedCopy, stackRows } from '../runtime/shared.js';
 import type { Run } from '../training.js';
 import { type AnnotationOptions, annotatedExamples, collect, paletteIn } from './examples.js';
-import { classesOf, type Predictor } from './schema.js';
-import { scoreTestImages, type TestScores } from './scoring.js';
+import { classesOf, type Localiser, type Predictor } from './schema.js';
+import { scoreTestImages, type TestScores } from './testing.js';
 
 export interface ObjectFigures {
   /** How many boxes, or connected parts of masks, there are. */
   objects: number;
-  /** The share of them that a detection overlaps. Null if there are none. */
+  /** The share of them that a detection finds. Null if there are none. */
   objectRecall: number | null;
 }
 
@@ -33,7 +33,10 @@ export interface Evaluation extends Assessment, Partial<DetectionFigures> {
   images: number;
   /** The images that could not be. */
   skipped: { input: string; code: string; message: string }[];
-  /** How many images were left out because the model does not know their label. */
+  /**
+   * How many images have each label that the model does not know. When classifying they are left
+   * out; otherwise those annotations count as background.
+   */
   unknownLabels: Record<string, number>;
 }
 
@@ -45,16 +48,15 @@ export interface TestSet extends Scored {
   frames?: Matrix;
 }
 
-/** The images of the model's classes, and a count of the others. */
-function ofKnownClasses(examples: Example[], classes: string[]) {
-  const unknown = new Map<string, number>();
-  const known = examples.filter((example, index) => {
-    const label = labelOf(example, index);
-    if (!classes.includes(label)) unknown.set(label, (unknown.get(label) ?? 0) + 1);
-    return classes.includes(label);
-  });
-  if (known.length > 0 || unknown.size === 0) return { known, unknown };
-  const [theirs, ours] = [[...unknown.keys()], classes].map((labels) =>
+function countEach(labels: string[]): Record<string, number> {
+  const counts = new Map<string, number>();
+  for (const label of labels) counts.set(label, (counts.get(label) ?? 0) + 1);
+  return Object.fromEntries(counts);
+}
+
+function checkSomeKnown(hasKnown: boolean, unknown: string[], classes: string[]): void {
+  if (hasKnown || unknown.length === 0) return;
+  const [theirs, ours] = [[...new Set(unknown)], classes].map((labels) =>
     labels.slice(0, 8).join(', '),
   );
   throw new HyperfeaturesError(
@@ -153,22 +155,49 @@ export async function summariseTests(run: Run, classes: string[], tested: Tested
   return { evaluation, testSet };
 }
 
+export interface TestOptions extends AnnotationOptions {
+  /** For 'regions' and 'cloud': the least score of a detection. Default: the one that training chose. */
+  threshold?: number;
+}
+
+type Subject = Parameters<typeof testImages>[2];
+
+/** Images of other labels are left out. */
+async function testWholeImages(run: Run, subject: Subject, inputs: Inputs) {
+  const classes = classesOf(subject.model);
+  const examples = await run.job.abortable(collect(inputs));
+  const labels = examples.map(labelOf);
+  const known = examples.filter((_, index) => classes.includes(labels[index]));
+  const unknown = labels.filter((label) => !classes.includes(label));
+  checkSomeKnown(known.length > 0, unknown, classes);
+  return { tested: await testImages(run, 'scoring', subject, known, { classes }), unknown };
+}
+
+async function testSites(run: Run, subject: Subject, inputs: Inputs, options: TestOptions) {
+  const model = subject.model as Localiser;
+  const { threshold = model.detector.threshold } = options;
+  const classes = classesOf(model);
+  const examples = await run.job.abortable(annotatedExamples(inputs, options));
+  const palette = (await paletteIn(options)) ?? model.palette;
+  const tested = await testImages(run, 'scoring', subject, examples, { classes, palette });
+  const unknown = tested.flatMap(({ unknownLabels = [] }) => unknownLabels);
+  checkSomeKnown(
+    tested.some(({ verdicts }) => verdicts?.objects.length),
+    unknown,
+    classes,
+  );
+  return { tested: tested.map((one) => ({ ...one, threshold })), unknown };
+}
+
 export async function evaluate(
   run: Run,
-  model: Predictor,
-  shared: Shared<Predictor>,
+  subject: Subject,
   inputs: Inputs,
-  options: AnnotationOptions,
+  options: TestOptions,
 ): Promise<{ evaluation: Evaluation; testSet: TestSet }> {
-  const { job } = run;
-  const classes = classesOf(model);
-  const { known, unknown } =
-    model.task === 'classify'
-      ? ofKnownClasses(await job.abortable(collect(inputs)), classes)
-      : { known: await job.abortable(annotatedExamples(inputs, options)), unknown: [] };
-  const palette =
-    (await paletteIn(options)) ?? (model.task === 'classify' ? undefined : model.palette);
-  const tested = await testImages(run, 'scoring', { model, shared }, known, { classes, palette });
-  const { evaluation, testSet } = await summariseTests(run, classes, tested);
-  return { evaluation: { ...evaluation, unknownLabels: Object.fromEntries(unknown) }, testSet };
+  const { model } = subject;
+  const test = model.task === 'classify' ? testWholeImages : testSites;
+  const { tested, unknown } = await test(run, subject, inputs, options);
+  const { evaluation, testSet } = await summariseTests(run, classesOf(model), tested);
+  return { evaluation: { ...evaluation, unknownLabels: countEach(unknown) }, testSet };
 }

@@ -4,8 +4,8 @@ import { types } from 'node:util';
 import { z } from 'zod';
 import { type PaletteEntry, paletteSchema, readPalette } from '../annotations/palette.js';
 import type { Example } from '../images/example.js';
+import { isFeatureMaps } from '../images/feature-maps.js';
 import { type Inputs, listImages } from '../images/inputs.js';
-import { isFeatureMaps } from '../images/maps.js';
 import type { ImageInput } from '../images/pixels.js';
 
 export interface AnnotationOptions {

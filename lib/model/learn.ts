@@ -1,13 +1,13 @@
 // What each task learns from its examples.
 
-import { chooseThreshold } from '../classify/detections.js';
-import { dealFolds, FOLDS } from '../classify/folds.js';
+import { checkPresent } from '../classify/classes.js';
+import { dealAnnotated } from '../classify/folds.js';
 import { learnImageClassifier } from '../classify/images.js';
 import { learnRegionClassifier } from '../classify/region-training.js';
 import { planRegions } from '../classify/regions.js';
 import type { Labelling } from '../classify/sites.js';
+import { chooseThreshold } from '../classify/verdicts.js';
 import { learnClouds } from '../cloud/train.js';
-import { HyperfeaturesError } from '../errors.js';
 import { learnEncoder } from '../hyperfeatures/learn.js';
 import { planFront } from '../hyperfeatures/plan.js';
 import type { Example } from '../images/example.js';
@@ -89,7 +89,7 @@ async function learnRegions(
 }
 
 async function learnCloud(training: Training, { examples, labelling }: Lesson): Promise<Localiser> {
-  const isHeld = dealFolds(examples, FOLDS).map((fold) => fold === 0);
+  const isHeld = dealAnnotated(training, examples).map((fold) => fold === 0);
   const { cloud, trial } = await learnClouds(
     training,
     examples,
@@ -109,10 +109,6 @@ export async function learnPredictor(training: Training, lesson: Lesson): Promis
     return { task, encoder, classifier: await learnImageClassifier(training, examples, encoder) };
   }
   const model = await (task === 'cloud' ? learnCloud : learnRegions)(training, lesson);
-  const absent = labelling.classes?.find((label) => !classesOf(model).includes(label));
-  if (absent === undefined) return model;
-  throw new HyperfeaturesError(
-    'INVALID_LABELS',
-    `Nothing in the training images has the label ${absent}`,
-  );
+  checkPresent(labelling.classes, classesOf(model));
+  return model;
 }

@@ -6,7 +6,8 @@ import { bytesOf } from '../formats/safetensors.js';
 import { checkedPath } from '../images/source.js';
 import { integer, parseOptions } from '../options.js';
 import { Job } from '../runtime/job.js';
-import { Model, type ModelOptions, modelShape } from './model.js';
+import { Model } from './model.js';
+import { MAX_MODEL_BYTES, type ModelOptions, modelShape } from './options.js';
 import { MODEL_FORMAT } from './schema.js';
 
 export interface LoadOptions extends ModelOptions {
@@ -14,7 +15,10 @@ export interface LoadOptions extends ModelOptions {
   maxModelBytes?: number;
 }
 
-const loadShape = { ...modelShape, maxModelBytes: integer(1, 2 ** 31 - 1).default(2 ** 30) };
+const loadShape = {
+  ...modelShape,
+  maxModelBytes: integer(1, 2 ** 31 - 1).default(MAX_MODEL_BYTES),
+};
 
 /**
  * Opens a model from its file, or from the file's bytes. Loading runs no code from the file.

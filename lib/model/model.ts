@@ -1,6 +1,5 @@
-import { z } from 'zod';
 import type { BackendName } from '../backend/backend.js';
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError, invalid } from '../errors.js';
 import { saveFile } from '../formats/atomic.js';
 import { writeDocument } from '../formats/document.js';
 import { checksumOf } from '../formats/safetensors.js';
@@ -13,26 +12,28 @@ import {
 import { vectorLength } from '../hyperfeatures/levels.js';
 import type { Example } from '../images/example.js';
 import type { Inputs } from '../images/inputs.js';
-import { DEFAULT_LIMITS, type ImageLimits } from '../images/limits.js';
+import type { ImageLimits } from '../images/limits.js';
 import type { ImageInput } from '../images/pixels.js';
 import { checkedPath } from '../images/source.js';
-import {
-  type CallOptions,
-  callback,
-  callShape,
-  integer,
-  number,
-  parseOptions,
-  runShape,
-} from '../options.js';
-import type { AnyIterable, Job, RunOptions } from '../runtime/job.js';
+import { type CallOptions, parseOptions } from '../options.js';
+import type { AnyIterable, Job } from '../runtime/job.js';
 import { release, type Shared, share } from '../runtime/shared.js';
-import { type Progress, Run, type Skipped } from '../training.js';
+import { Run, type Skipped } from '../training.js';
 import { Calls, type Streamed } from './calls.js';
 import type { Evaluation } from './evaluate.js';
-import { type AnnotationOptions, annotationShape } from './examples.js';
+import {
+  checkFitsTask,
+  type EvaluateOptions,
+  evaluateShape,
+  type PredictOptions,
+  predictShape,
+  type ReportOptions,
+  type RunCallOptions,
+  reportShape,
+} from './options.js';
 import type { Prediction } from './prediction.js';
 import {
+  checkEncodes,
   classesOf,
   encoderOf,
   MODEL_FORMAT,
@@ -42,55 +43,6 @@ import {
 } from './schema.js';
 import { predictImages, type Scoring } from './scoring.js';
 import { type ModelSummary, summarise } from './summary.js';
-
-export interface ModelOptions extends RunOptions, Partial<ImageLimits> {
-  /** The most calls that may wait for a thread; more fail with OVERLOADED. Default: 10,000. */
-  maxQueue?: number;
-}
-
-export const modelShape = {
-  ...runShape,
-  maxPixels: integer(1, 2 ** 31 - 1).default(DEFAULT_LIMITS.maxPixels),
-  maxFileBytes: integer(1, 2 ** 31 - 1).default(DEFAULT_LIMITS.maxFileBytes),
-  maxQueue: integer(0, Number.MAX_SAFE_INTEGER).default(10_000),
-};
-
-export interface PredictOptions extends CallOptions {
-  /** For 'cloud': also give the parts of each class's likeliest patch, in the image or at a point. */
-  parts?: boolean | { x: number; y: number };
-  /** The least score of a detection. Default: the one that training chose. */
-  threshold?: number;
-}
-
-const predictShape = {
-  ...callShape,
-  threshold: number(0, 1e9).optional(),
-  parts: z
-    .union([z.boolean(), z.object({ x: z.number(), y: z.number() })], 'true, or a point')
-    .optional(),
-};
-
-export interface RunCallOptions extends CallOptions {
-  onProgress?: (progress: Progress) => void;
-}
-
-export interface EvaluateOptions extends RunCallOptions, AnnotationOptions {
-  /** An HTML file to write, with curves, the confusion matrix and the worst mistakes. */
-  report?: string;
-}
-
-export interface ReportOptions extends RunCallOptions {
-  /** Images in which to find the patches that most excite each word. */
-  images?: Inputs;
-}
-
-const runCallShape = { ...callShape, onProgress: callback<Progress>().optional() };
-const evaluateShape = {
-  ...runCallShape,
-  ...annotationShape,
-  report: z.string('a path').optional(),
-};
-const reportShape = { ...runCallShape, images: z.custom<Inputs>().optional() };
 
 /** A trained model. Get one from {@link train} or {@link loadModel}. */
 export class Model {
@@ -224,6 +176,9 @@ export class Model {
    * await writeFile('overlay.png', await model.overlay(photo, await model.predict(photo)));
    */
   async overlay(image: ImageInput, prediction: Prediction, options?: CallOptions): Promise<Buffer> {
+    if (prediction instanceof Promise) {
+      throw invalid('the prediction', 'awaited', prediction, 'INVALID_DATA');
+    }
     const { drawOverlays } = await import('../report/overlay.js');
     const settings = { limits: this.#limits, classes: this.classes, prediction };
     const png = await this.#calls.one({ task: drawOverlays, settings }, image, options);
@@ -240,14 +195,10 @@ export class Model {
     const parsed = parseOptions(evaluateShape, options);
     const run = this.#run(parsed);
     const { model } = this.#scoring();
+    checkFitsTask(this.task, parsed);
     const { evaluate } = await import('./evaluate.js');
-    const { evaluation, testSet } = await evaluate(
-      run,
-      this.#definition as Predictor,
-      model,
-      inputs,
-      parsed,
-    );
+    const subject = { model: this.#definition as Predictor, shared: model };
+    const { evaluation, testSet } = await evaluate(run, subject, inputs, parsed);
     if (parsed.report !== undefined) {
       const { evaluationPage } = await import('../report/evaluation.js');
       await saveFile(parsed.report, await evaluationPage(run, this.inspect(), evaluation, testSet));
@@ -310,20 +261,15 @@ export class Model {
   }
 
   #encoding(): Encoding {
-    if (this.task !== 'cloud')
-      return { model: this.#shared as Encoding['model'], limits: this.#limits };
-    throw new HyperfeaturesError(
-      'WRONG_TASK',
-      'A cloud model scores patches, and has no feature vector',
-    );
+    checkEncodes(this.task);
+    return { model: this.#shared as Encoding['model'], limits: this.#limits };
   }
 
   #predicting(options?: PredictOptions) {
     const { parts, threshold } = parseOptions(predictShape, options);
-    return {
-      task: predictImages,
-      settings: { ...this.#scoring(), parts: parts || undefined, threshold },
-    };
+    const settings = { ...this.#scoring(), parts: parts || undefined, threshold };
+    checkFitsTask(this.task, settings);
+    return { task: predictImages, settings };
   }
 
   #scoring(): Scoring {

@@ -7,6 +7,7 @@ import type { Detector } from '../classify/detections.js';
 import { type Regions, regionEncoder } from '../classify/regions.js';
 import { cloudSchema } from '../cloud/schema.js';
 import type { CloudModel } from '../cloud/train.js';
+import { HyperfeaturesError } from '../errors.js';
 import type { DocumentFormat } from '../formats/document.js';
 import { affine, count } from '../formats/tensors.js';
 import { type Encoder, vectorLength } from '../hyperfeatures/levels.js';
@@ -90,3 +91,9 @@ export const MODEL_FORMAT: DocumentFormat<ModelDefinition> = {
     }),
   ]),
 };
+
+export function checkEncodes(task: TaskName): void {
+  if (task !== 'cloud') return;
+  const message = 'A cloud model scores patches, and has no feature vector';
+  throw new HyperfeaturesError('WRONG_TASK', message);
+}

@@ -21,7 +21,7 @@ import {
 } from './charts.js';
 import { Html, html, page, table } from './html.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
-import { classRows, overallRows, percent } from './words.js';
+import { classRows, overallRows, percent } from './wording.js';
 
 const MOST_CURVES = 40;
 const MOST_MISTAKES = 24;

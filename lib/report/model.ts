@@ -27,7 +27,7 @@ import type { Square } from './pictures.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
 
 const MOST_IMAGES = 300;
-const MOST_WORDS = 256;
+const MOST_WORDS = 400;
 const PATCHES_A_WORD = 4;
 const PATCH_SIDE = 52;
 

@@ -90,11 +90,13 @@ function cloudShapes({ prediction: { clouds = [] } }: Overlay, stroke: number): 
   return html`<g fill="none" stroke-width="${stroke}">${links}<g stroke-width="${2 * stroke}">${square(root, '#fff')}</g></g>`;
 }
 
-/** Each detection's box, in its class's colour, with a white edge that shows on any tint. */
-function detectionShapes({ classes, prediction: { detections = [] } }: Overlay, stroke: number) {
+/** A frame around each detection, in its class's colour, with a white edge that shows on any tint. */
+function detectionShapes({ classes, prediction: { detections = [] } }: Overlay, widest: number) {
   return detections.map(({ label, box: { xmin, ymin, xmax, ymax } }) => {
+    const stroke = Math.max(1, Math.min(widest, Math.min(xmax - xmin, ymax - ymin) / 4));
+    const path = `M${xmin - stroke} ${ymin - stroke}H${xmax + stroke}V${ymax + stroke}H${xmin - stroke}Z`;
     const outline = (colour: string, width: number) =>
-      html`<path d="M${xmin} ${ymin}H${xmax}V${ymax}H${xmin}Z" fill="none" stroke="${colour}" stroke-width="${width}"/>`;
+      html`<path d="${path}" fill="none" stroke="${colour}" stroke-width="${width}"/>`;
     return [outline('#fff', 2 * stroke), outline(colourOf(classes.indexOf(label)), stroke)];
   });
 }

@@ -3,8 +3,9 @@
 import sharp, { type Sharp } from 'sharp';
 import { openImage } from '../images/decode.js';
 import type { ImageLimits } from '../images/limits.js';
-import { type ImageSource, rangeOf, type Size } from '../images/pixels.js';
+import type { ImageSource, Size } from '../images/pixels.js';
 import { defineImageTask } from '../images/stream.js';
+import { rangeOf } from '../images/white.js';
 import { html } from './html.js';
 
 export interface Picture extends Size {

@@ -8,7 +8,7 @@ import {
   type SiftOptions,
 } from '../backend/backend.js';
 import { HyperfeaturesError } from '../errors.js';
-import { channelsOf } from '../images/maps.js';
+import { channelsOf } from '../images/feature-maps.js';
 import type { WorkingImage } from '../images/working.js';
 import type { Matrix } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';

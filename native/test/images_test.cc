@@ -90,7 +90,7 @@ void AddCell(const Table& layer, double centre_x, double centre_y, double size, 
       const double dy = layer.At(std::min(y + 1, height - 1), x) - layer.At(y > 0 ? y - 1 : 0, x);
       const double vote = across * down * std::hypot(dx, dy) / 2;
       const double angle = std::atan2(dy, dx) * 4 / kPi;
-      for (size_t bin = 0; bin < kSiftOrientations; ++bin) {
+      for (size_t bin = 0; bin < kOrientations; ++bin) {
         bins[bin] += vote * Triangle(std::remainder(angle - Real(bin), 8));
       }
     }
@@ -113,10 +113,10 @@ std::vector<double> Describe(const Table& layer, size_t left, size_t top,
     // From the patch's centre, in cells.
     const double x = Real(cell % kSiftCells) - 1.5;
     const double y = Real(cell / kSiftCells) - 1.5;
-    double* bins = &values[cell * kSiftOrientations];
+    double* bins = &values[cell * kOrientations];
     AddCell(layer, Real(left) + (x + 2) * size, Real(top) + (y + 2) * size, size, bins);
     const double window = std::exp(-(x * x + y * y) / 8);
-    for (size_t bin = 0; bin < kSiftOrientations; ++bin) bins[bin] *= window;
+    for (size_t bin = 0; bin < kOrientations; ++bin) bins[bin] *= window;
   }
   const double length = Normalise(values);
   for (double& value : values) {

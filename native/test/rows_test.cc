@@ -249,9 +249,11 @@ TEST(MomentsAddAboutEachMean) {
     std::vector<float> mass(problem.words, 1);
     std::vector<float> first(problem.words * problem.cols, 2);
     std::vector<float> second(problem.words * problem.cols, 3);
-    AddMoments(target, means.AsMatrix(), problem.AsRows(), codes.AsRows(true),
-               {mass.data(), first.data(), second.data()});
+    const double inertia =
+        AddMoments(target, means.AsMatrix(), problem.AsRows(), codes.AsRows(true),
+                   {mass.data(), first.data(), second.data()});
 
+    double added = 0;
     for (size_t index = 0; index < first.size(); ++index) {
       const size_t word = index / problem.cols;
       const size_t d = index % problem.cols;
@@ -265,7 +267,9 @@ TEST(MomentsAddAboutEachMean) {
       EXPECT_NEAR(mass[word], wanted[0], 2e-5);
       EXPECT_NEAR(first[index], wanted[1], 2e-5);
       EXPECT_NEAR(second[index], wanted[2], 2e-5);
+      added += wanted[2] - 3;
     }
+    EXPECT_NEAR(inertia, added, 2e-5);
   });
 }
 

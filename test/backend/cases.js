@@ -202,8 +202,12 @@ export const CASES = {
       const codes = randomMatrix(random, rows, words, { sparse: true });
       const [mass, first, second] = [1, cols, cols].map((width) => uniform(random, words * width));
       const { means } = wordsFor(shape, random);
-      backend.addMoments(means, rowsFor(shape, random), codes, { mass, first, second });
-      return [mass, first, second];
+      const inertia = backend.addMoments(means, rowsFor(shape, random), codes, {
+        mass,
+        first,
+        second,
+      });
+      return [mass, first, second, [inertia / (rows * cols)]];
     },
   },
 

@@ -52,3 +52,10 @@ for (const [line, stderr] of [
 ]) {
   t.match(await runCommand(`encode =in -o x.npy ${line}`, { cwd: at() }), { status: 1, stderr });
 }
+
+writeFileSync(at('none.csv'), 'path\n');
+t.match(
+  await runCommand('encode none.csv -m model -o x.npy --only-new first.npy', { cwd: at() }),
+  { status: 1, stderr: /NO_IMAGES/ },
+  'an input with no image at all is not a quiet day',
+);

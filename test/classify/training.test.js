@@ -80,6 +80,20 @@ t.test('folds', async (t) => {
     );
   });
 
+  t.test('give each group a fold of its own, whatever label it starts with', async (t) => {
+    const mixed = [...'abab'].map((label, group) => ({ label, group: `${group}` }));
+    t.strictSame(dealFolds(mixed, 4).sort(), [0, 1, 2, 3]);
+  });
+
+  t.test('split a group that holds a whole class, and say so', async (t) => {
+    const byClass = copies.map((example) => ({ ...example, group: example.label }));
+    const plain = { ...settings, folds: undefined };
+    const model = await smallModel(plain, byClass);
+    t.match(model.warnings, [/Too few groups hold the class/]);
+    t.equal(model.hash, (await smallModel(plain, ungrouped)).hash);
+    await refuses(t, smallModel({ ...settings, folds: 2 }, byClass), 'INVALID_OPTION', /one class/);
+  });
+
   t.test('leave the model as it is', async (t) => {
     const plain = await smallModel({ ...settings, folds: undefined }, copies);
     t.equal(plain.crossValidation, undefined);

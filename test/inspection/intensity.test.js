@@ -6,6 +6,7 @@ import { near } from '../support/checks.js';
 import { lumaOf, repaint, scene } from '../support/images.js';
 import { smallModel } from '../support/models.js';
 import { cosine, times } from '../support/numbers.js';
+import { tiff } from '../support/writers.js';
 
 const SETTINGS = { words: [8], colour: [4], epsilon: 0.01 };
 const greys = times(6, (seed) => lumaOf(scene(seed)));
@@ -50,4 +51,40 @@ t.test("a camera that uses a sliver of its range keeps its pictures' texture", a
   const wanted = await descriptorsOf(full, exposed(greys[0], 65_535));
   t.ok(cosine(found.data, wanted.data) > 0.999);
   near(t, found, wanted, 0.03);
+});
+
+t.test('hot pixels do not change what white is', async (t) => {
+  const withHot = (image, count) => {
+    const data = image.data.slice();
+    for (let hot = 1; hot <= count; hot++) data[data.length - hot] = 65_535;
+    return { ...image, data };
+  };
+  const large = exposed(lumaOf(scene(0, 160, 120)), 4095);
+  for (const [model, count] of [
+    [await smallModel(SETTINGS), 1],
+    [await trainedAt(4095), 100],
+  ]) {
+    near(
+      t,
+      await brightnessOf(model, withHot(large, count)),
+      await brightnessOf(model, large),
+      1e-6,
+    );
+  }
+  const model = await trainedAt(4095);
+  const sixteen = exposed(lumaOf(scene(0, 160, 120)), 65_535);
+  near(
+    t,
+    await brightnessOf(model, sixteen),
+    await brightnessOf(model, large),
+    1e-3,
+    'a 16-bit frame does',
+  );
+});
+
+t.test('a signed TIFF keeps its negative samples', async (t) => {
+  const model = await smallModel(SETTINGS);
+  const signed = repaint(greys[0], ([value]) => Math.round(4000 * value - 3000), Int16Array);
+  const floats = { ...signed, data: Float32Array.from(signed.data) };
+  near(t, await model.encode(tiff(signed)), await model.encode(floats), 1e-6);
 });

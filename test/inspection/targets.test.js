@@ -5,9 +5,10 @@ import fc from 'fast-check';
 import t from 'tap';
 import { componentsOf } from '../../dist/annotations/components.js';
 import { readTruth } from '../../dist/annotations/truth.js';
-import { chooseThreshold, detect, judgeDetections } from '../../dist/classify/detections.js';
+import { detect } from '../../dist/classify/detections.js';
 import { regionGrid } from '../../dist/classify/regions.js';
 import { labelSites } from '../../dist/classify/sites.js';
+import { chooseThreshold, judgeDetections } from '../../dist/classify/verdicts.js';
 import { box } from '../support/annotations.js';
 import { holds } from '../support/checks.js';
 import { matrixOf, Random, times } from '../support/numbers.js';
@@ -106,14 +107,22 @@ t.test('detections', async (t) => {
 
   const targets = [box('a', 30, 30, 50, 50), box('a', 85, 25, 95, 35), box('void', 0, 70, 9, 80)];
   const objects = (...scores) => scores.map((score) => ({ label: 'a', score }));
-  t.strictSame(judgeDetections(detections, targets, false), {
+  const answers = { targets, voidNodes: new Set([18]), side: 40, byOverlap: false };
+  t.strictSame(judgeDetections(detections, answers), {
     objects: objects(4, 0),
     falseAlarms: [3, 1],
   });
-  t.strictSame(judgeDetections(detections, targets, true), {
+  t.strictSame(judgeDetections(detections, { ...answers, byOverlap: true }), {
     objects: objects(4, 3),
     falseAlarms: [1],
   });
+
+  const everything = { label: 'a', score: 5, node: 0, box: box('a', 0, 0, 4000, 3000) };
+  t.strictSame(
+    judgeDetections([everything], answers),
+    { objects: objects(0, 0), falseAlarms: [5] },
+    'a box around the whole image finds nothing, and a void corner does not excuse it',
+  );
 });
 
 const scores = fc.array(fc.integer({ min: 1, max: 50 }), { maxLength: 5 });

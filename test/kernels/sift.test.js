@@ -112,7 +112,7 @@ t.test('bad pixels', async (t) => {
   await refuses(t, sift({ ...picture, width: 65 }), 'INVALID_DATA', /length/);
   await refuses(t, sift({ ...picture, width: 2 ** 16, height: 2 ** 16 }), 'INVALID_DATA');
   const holed = repaint(picture, ([grey], x, y) => (x === 5 && y === 0 ? Number.NaN : grey));
-  await refuses(t, sift(holed), 'INVALID_DATA', /Pixel 5 /);
+  await refuses(t, sift(holed), 'INVALID_DATA', /x 5, y 0 /);
 });
 
 t.test("it correlates with VLFeat's dense SIFT", needsPython, async (t) => {

@@ -85,3 +85,11 @@ t.test('a stream is read once, and may reuse its buffer', async (t) => {
   t.equal(read, images.length);
   await refuses(t, smallModel({ ...ONLINE, passes: 2 }, stream()), 'INVALID_OPTION', /only once/);
 });
+
+t.test('a checkpoint of other images is refused, and kept', async (t) => {
+  const settings = { ...ONLINE, checkpoint: `${t.testdir()}/checkpoint` };
+  const model = await smallModel(settings, images);
+  await refuses(t, smallModel(settings, images.slice(1)), 'CHECKPOINT_MISMATCH', /other images/);
+  t.equal((await smallModel(settings, images)).hash, model.hash);
+  await refuses(t, smallModel({ ...settings, online: false }), 'INVALID_OPTION', /needs `online`/);
+});

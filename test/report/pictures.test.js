@@ -36,7 +36,7 @@ t.test("an overlay tints each object, in the upright original's pixels", async (
   const box = { xmin: 20, ymin: 60, xmax: 170, ymax: 130 };
   const detections = [{ label: model.classes[1], score: 1, box }];
   const outlined = await model.overlay(scenes[0].picture, { ...prediction, detections });
-  near(t, pixelAt(await decoded(outlined), 100, 130), [0, 114, 178], 1, 'a detection is outlined');
+  near(t, pixelAt(await decoded(outlined), 100, 132), [0, 114, 178], 1, 'a detection is framed');
   await refuses(
     t,
     model.overlay(

@@ -46,7 +46,7 @@ export function tiff({ data, width, height, channels }) {
     [277, channels],
     [278, height],
     [279, data.byteLength],
-    [339, data instanceof Float32Array ? 3 : 1],
+    [339, { Float32Array: 3, Int16Array: 2 }[data.constructor.name] ?? 1],
   ];
   const oneLong = 4 << 16;
   return Buffer.concat([

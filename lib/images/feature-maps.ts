@@ -2,6 +2,7 @@
 
 import { types } from 'node:util';
 import { HyperfeaturesError, invalid } from '../errors.js';
+import { LARGEST_VALUE } from '../maths/matrix.js';
 import { move } from '../runtime/task.js';
 
 /** A grid of vectors that covers an image evenly: [height x width x channels]. */
@@ -43,9 +44,6 @@ export function copyOfMaps({ maps }: FeatureMaps): FeatureMaps {
   }
   return { maps: maps.map(copyOfMap) };
 }
-
-/** Squared distances between larger values would overflow float32. */
-const LARGEST_VALUE = 1e15;
 
 export function checkValues({ maps }: FeatureMaps): void {
   for (const [layer, map] of maps.entries()) {

@@ -1,0 +1,93 @@
+// The task that scores an image whose truth is known, for `evaluate` and for choosing thresholds.
+
+import { isVoid, readTruth, type Truth } from '../annotations/truth.js';
+import { type Labelling, labelSites, type SiteLabels, targetsOf } from '../classify/sites.js';
+import { type Answers, judgeDetections, type Verdicts } from '../classify/verdicts.js';
+import { type Banding, defineTiledTask } from '../images/tiles.js';
+import { scaleToOriginal } from '../images/working.js';
+import { type Matrix, range, takeRows } from '../maths/matrix.js';
+import { Random } from '../maths/random.js';
+import { unpack } from '../runtime/shared.js';
+import { framesOf } from '../stages/nodes.js';
+import { preparationOf } from './schema.js';
+import {
+  bandingFor,
+  detectionsOf,
+  gridsOf,
+  joinScores,
+  type Scoring,
+  scoreBand,
+} from './scoring.js';
+
+export interface TestScores {
+  scores: Matrix;
+  byDepth: Matrix[];
+  /** For sites: where they are, and their true labels. */
+  sites?: { frames: Matrix; labels: (string | undefined)[]; isSampled: boolean };
+  verdicts?: Verdicts;
+  /** The labels of the annotations that were taken for background, since they are of no class. */
+  unknownLabels?: string[];
+}
+
+/** The most background sites of one image that an evaluation ranks. Detections use them all. */
+const MOST_BACKGROUND = 4096;
+
+function sampled({ sites, labels }: SiteLabels): SiteLabels & { isSampled: boolean } {
+  const share = MOST_BACKGROUND / labels.filter((label) => label === undefined).length;
+  const random = new Random(0);
+  const isKept = labels.map((label) => label !== undefined || random.next() < share);
+  const kept = <T>(items: T[]) => items.filter((_, index) => isKept[index]);
+  return { sites: kept(sites), labels: kept(labels), isSampled: share < 1 };
+}
+
+interface TestPlan extends SiteLabels {
+  isSampled: boolean;
+  frames: Matrix;
+  answers: Answers;
+  unknownLabels: string[];
+}
+
+function planTest(frames: Matrix, truth: Truth, labelling: Labelling): TestPlan {
+  const { classes, byOverlap = false } = labelling;
+  const labelled = labelSites(frames, truth, labelling);
+  const counted = new Set(labelled.sites);
+  const voidNodes = new Set(range(frames.rows).filter((node) => !counted.has(node)));
+  const kept = sampled(labelled);
+  const labels = new Set(truth.targets().map(({ label }) => label));
+  return {
+    ...kept,
+    frames: takeRows(frames, kept.sites),
+    answers: { targets: targetsOf(truth, labelling), voidNodes, side: frames.data[2], byOverlap },
+    unknownLabels: [...labels].filter((label) => !isVoid(label) && !classes?.includes(label)),
+  };
+}
+
+export const scoreTestImages = defineTiledTask(import.meta.url, 'test', {
+  preparation: ({ model }: Scoring & { labelling: Labelling }) => preparationOf(unpack(model)),
+  async plan(
+    image,
+    subject,
+    { model: shared, labelling, limits },
+  ): Promise<{ plan: TestPlan | undefined; banding: Banding }> {
+    const model = unpack(shared);
+    const banding = bandingFor(model, image.size);
+    if (model.task === 'classify') return { plan: undefined, banding };
+    const truth = await readTruth(subject, image.original, labelling.palette, limits);
+    const frames = framesOf(gridsOf(model, image.size), scaleToOriginal(image));
+    return { plan: planTest(frames, truth, labelling), banding };
+  },
+  band: (context, image, _, { model }) => scoreBand(context, unpack(model), image, true),
+  join(context, parts, image, plan, settings): TestScores {
+    const model = unpack(settings.model);
+    const [scores, ...byDepth] = joinScores(context, model, parts, image.size, true);
+    if (!plan || model.task === 'classify') return { scores, byDepth };
+    const { sites, answers, unknownLabels, ...rest } = plan;
+    return {
+      scores: takeRows(scores, sites),
+      byDepth: byDepth.map((rows) => takeRows(rows, sites)),
+      sites: rest,
+      verdicts: judgeDetections(detectionsOf(model, image, scores), answers),
+      unknownLabels,
+    };
+  },
+});
