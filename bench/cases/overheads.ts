@@ -62,7 +62,7 @@ const oneCall = atSizes({ headline: [THUMBNAIL, WORKING_SIZE], sweep: [] }, (siz
 );
 
 /** Long enough for the batches, which start small, to reach their full size. */
-const STREAM_LENGTH = 256;
+const STREAM_LENGTH = 512;
 
 const feeding = (['default', 'fast'] as const).map((preset) =>
   defineCase({

@@ -3,10 +3,11 @@
 import type { Matrix, SparseMatrix } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
-import { defineTask, type Task } from '../runtime/task.js';
+import { defineTask, move } from '../runtime/task.js';
+import { summedBlockRows } from '../stages/learner.js';
 import { type Mixture, momentsIn } from '../stages/mixture.js';
 import { writeFisherVector, writeVlad } from '../stages/residuals.js';
-import { type Block, mapBlocks } from './rows.js';
+import { type BlockTask, mapBlocks } from './blocks.js';
 
 export function sumMoments(
   context: Context,
@@ -16,7 +17,7 @@ export function sumMoments(
 ): Float32Array {
   const sums = new Float32Array(means.rows + 2 * means.data.length);
   context.backend.addMoments(means, rows, codes, momentsIn(sums, means));
-  return sums;
+  return move(sums);
 }
 
 type Kind = 'vlad' | 'fisher';
@@ -35,7 +36,7 @@ const normalise = defineTask(
       { squareRoots: true, scale: 1 },
       out,
     );
-    return out;
+    return move(out);
   },
 );
 
@@ -43,16 +44,17 @@ const normalise = defineTask(
 export async function aggregate(
   wholeJob: Job,
   kind: Kind,
-  task: Task<Block<Mixture>, Float32Array>,
+  task: BlockTask<Mixture, Float32Array>,
   mixture: Mixture,
   rows: Matrix,
 ): Promise<Float32Array> {
   const cost = mixture.means.data.length * (kind === 'vlad' ? 1 : 2);
   const job = wholeJob.sized(rows.rows * cost);
   let sums: Float32Array | undefined;
-  for await (const part of mapBlocks(job, task, mixture, rows, cost)) {
+  const size = summedBlockRows(job, cost, 2 * mixture.means.rows);
+  for await (const part of mapBlocks(job, task, mixture, rows, { size })) {
     for (let at = 0; sums && at < part.length; at++) part[at] += sums[at];
     sums = part;
   }
-  return job.run(normalise, { kind, mixture, sums: sums as Float32Array });
+  return job.run(normalise, { kind, mixture, sums: move(sums as Float32Array) });
 }

@@ -6,7 +6,8 @@ import { integer, number, runShape, seed } from '../options.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { defineTask } from '../runtime/task.js';
 import { blockRows } from '../stages/learner.js';
-import { type Block, checkFinite, checkMatrix, checkSize, sharedRows } from './rows.js';
+import type { Block } from './blocks.js';
+import { checkFinite, checkMatrix, checkSize, sharedRows } from './rows.js';
 
 export interface FitOptions extends RunOptions {
   /** The number of clusters, components or topics. */

@@ -5,7 +5,7 @@ import { type CallOptions, callShape, jobForCall, number, parseOptions } from '.
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
 import { recycle } from '../runtime/spare.js';
-import { defineTask, move } from '../runtime/task.js';
+import { move } from '../runtime/task.js';
 import { ROUNDS_BEFORE_EM } from '../stages/coder.js';
 import { gaussiansOf, softCodes } from '../stages/codes.js';
 import { fit } from '../stages/learner.js';
@@ -20,6 +20,7 @@ import {
 } from '../stages/mixture.js';
 import { seedCentres } from '../stages/seeding.js';
 import { aggregate, sumMoments } from './aggregate.js';
+import { type Block, defineBlockTask, mapRows } from './blocks.js';
 import {
   checkEnoughRows,
   type FitOptions,
@@ -28,15 +29,7 @@ import {
   startFit,
   startingMatrix,
 } from './fitting.js';
-import {
-  type Block,
-  badRow,
-  checkMatrix,
-  type IntoOptions,
-  intoShape,
-  mapRows,
-  resultIn,
-} from './rows.js';
+import { badRow, checkMatrix, type IntoOptions, intoShape, resultIn } from './rows.js';
 
 export interface GmmParameters {
   /** [k x cols] */
@@ -72,7 +65,7 @@ function codesOf(context: Context, { parameters: mixture, rows, first }: Block<M
   return codes;
 }
 
-const posteriorsOfBlock = defineTask(
+const posteriorsOfBlock = defineBlockTask(
   import.meta.url,
   'posteriors',
   (context, block: Block<Mixture>) => {
@@ -81,8 +74,11 @@ const posteriorsOfBlock = defineTask(
   },
 );
 
-const momentsOfBlock = defineTask(import.meta.url, 'moments', (context, block: Block<Mixture>) =>
-  sumMoments(context, block.parameters.means, block.rows, codesOf(context, block)),
+const momentsOfBlock = defineBlockTask(
+  import.meta.url,
+  'moments',
+  (context, block: Block<Mixture>) =>
+    sumMoments(context, block.parameters.means, block.rows, codesOf(context, block)),
 );
 
 const posteriorsShape = { ...callShape, ...intoShape };

@@ -3,12 +3,13 @@ import type { Matrix } from '../maths/matrix.js';
 import { type CallOptions, jobForCall, parseOptions } from '../options.js';
 import type { Context } from '../runtime/context.js';
 import { recycle } from '../runtime/spare.js';
-import { defineTask, move } from '../runtime/task.js';
+import { move } from '../runtime/task.js';
 import { centresOf, hardCodes } from '../stages/codes.js';
 import { Accumulator, fit } from '../stages/learner.js';
 import { kMeans, type Mixture, mixtureAt, unusedWords } from '../stages/mixture.js';
 import { seedCentres } from '../stages/seeding.js';
 import { aggregate, sumMoments } from './aggregate.js';
+import { type Block, defineBlockTask, mapRows } from './blocks.js';
 import {
   checkEnoughRows,
   type FitOptions,
@@ -17,7 +18,7 @@ import {
   startFit,
   startingMatrix,
 } from './fitting.js';
-import { type Block, badRow, checkMatrix, mapRows } from './rows.js';
+import { badRow, checkMatrix } from './rows.js';
 
 export interface KMeansOptions extends FitOptions {
   /** The starting centres, [k x cols]. Default: chosen by k-means++. */
@@ -37,24 +38,22 @@ export interface KMeans extends FitReport {
   vlad(rows: Matrix, options?: CallOptions): Promise<Float32Array>;
 }
 
-function codesOf(
-  context: Context,
-  { parameters: { means }, rows, first }: Block<Pick<Mixture, 'means'>>,
-) {
+function codesOf(context: Context, { parameters: { means }, rows, first }: Block<Mixture>) {
   const codebook = context.derived(means, () => centresOf(context, means, rows));
   const codes = hardCodes(context, codebook, rows);
   if (codes.indices.includes(-1)) throw badRow('the rows', first + codes.indices.indexOf(-1));
   return codes;
 }
 
-const assignBlock = defineTask(
-  import.meta.url,
-  'assign',
-  (context, block: Block<Pick<Mixture, 'means'>>) => move(codesOf(context, block).indices.slice()),
+const assignBlock = defineBlockTask(import.meta.url, 'assign', (context, block: Block<Mixture>) =>
+  move(codesOf(context, block).indices.slice()),
 );
 
-const momentsOfBlock = defineTask(import.meta.url, 'moments', (context, block: Block<Mixture>) =>
-  sumMoments(context, block.parameters.means, block.rows, codesOf(context, block)),
+const momentsOfBlock = defineBlockTask(
+  import.meta.url,
+  'moments',
+  (context, block: Block<Mixture>) =>
+    sumMoments(context, block.parameters.means, block.rows, codesOf(context, block)),
 );
 
 const shape = { ...fitShape, init: z.custom<Matrix>().optional() };
@@ -89,7 +88,7 @@ export async function fitKMeans(matrix: Matrix, options: KMeansOptions): Promise
     async assign(given, call) {
       const input = checkMatrix('the rows', given, { cols });
       const layout = { cost: k * cols, width: 1, Out: Int32Array };
-      return mapRows(jobForCall(lasting, call), assignBlock, { means }, input, layout);
+      return mapRows(jobForCall(lasting, call), assignBlock, parameters, input, layout);
     },
     vlad: async (given, call) =>
       aggregate(

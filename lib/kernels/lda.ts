@@ -15,8 +15,9 @@ import {
   MOST_ALPHA,
   normaliseTopics,
 } from '../stages/lda.js';
+import { type Block, defineBlockTask, mapRows } from './blocks.js';
 import { type FitOptions, type FitReport, fitShape, startFit, startingMatrix } from './fitting.js';
-import { type Block, checkMatrix, checkSize, mapRows } from './rows.js';
+import { checkMatrix, checkSize } from './rows.js';
 
 export interface LdaOptions extends FitOptions {
   /** The Dirichlet prior on a document's topics. A given one is fixed. Default: learned, per topic. */
@@ -62,7 +63,7 @@ const compress = defineTask(
   (_, { rows, first }: Omit<Block<never>, 'parameters'>) => documentsIn('the counts', rows, first),
 );
 
-const inferBlock = defineTask(
+const inferBlock = defineBlockTask(
   import.meta.url,
   'infer',
   (context, { parameters: lda, rows, first }: Block<LdaParameters>) => {

@@ -5,10 +5,7 @@ import { z } from 'zod';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import { blocksOf, LARGEST_VALUE, type Matrix, rowOf } from '../maths/matrix.js';
 import { MAX_ELEMENTS } from '../runtime/context.js';
-import type { Job } from '../runtime/job.js';
 import { stackRows } from '../runtime/shared.js';
-import { move, type Task } from '../runtime/task.js';
-import { blockRows } from '../stages/learner.js';
 
 export interface Shape {
   rows?: number;
@@ -82,63 +79,4 @@ export function resultIn(into: Float32Array | undefined, length: number): Float3
   if (!into) return new Float32Array(length);
   if (into.length >= length) return into.subarray(0, length);
   throw invalid('into', `at least ${length} numbers long`, into.length);
-}
-
-export interface Block<Parameters> {
-  parameters: Parameters;
-  rows: Matrix;
-  /** The index of the block's first row in the whole matrix. */
-  first: number;
-  /** On the calling thread: where the result may be written. */
-  into?: Float32Array;
-}
-
-/** Runs a task over blocks of rows, which cost `cost` each. Inline, all are one block. */
-export async function* mapBlocks<Parameters, Out>(
-  job: Job,
-  task: Task<Block<Parameters>, Out>,
-  parameters: Parameters,
-  matrix: Matrix,
-  cost: number,
-): AsyncGenerator<Out> {
-  if (job.isInline) return yield await job.run(task, { parameters, rows: matrix, first: 0 });
-  const size = blockRows(cost);
-  const isShared = types.isSharedArrayBuffer(matrix.data.buffer);
-  function* blocks() {
-    for (const [index, block] of blocksOf(matrix, size).entries()) {
-      checkAttached(matrix);
-      const rows = isShared ? block : { ...block, data: move(block.data.slice()) };
-      yield { parameters, rows, first: index * size };
-    }
-  }
-  yield* job.map(task, blocks());
-}
-
-interface Layout<Out> {
-  /** Of each row. */
-  cost: number;
-  /** The numbers that each row gives. */
-  width: number;
-  Out: new (length: number) => Out;
-  into?: Out & Float32Array;
-}
-
-/** As {@link mapBlocks}, with the results joined. */
-export async function mapRows<Parameters, Out extends Float32Array | Int32Array>(
-  wholeJob: Job,
-  task: Task<Block<Parameters>, Out>,
-  parameters: Parameters,
-  matrix: Matrix,
-  { cost, width, Out, into }: Layout<Out>,
-): Promise<Out> {
-  checkSize('the result', matrix.rows, width);
-  const job = wholeJob.sized(matrix.rows * cost);
-  if (job.isInline) return job.run(task, { parameters, rows: matrix, first: 0, into });
-  const out = into ?? new Out(matrix.rows * width);
-  let end = 0;
-  for await (const part of mapBlocks(job, task, parameters, matrix, cost)) {
-    out.set(part, end);
-    end += part.length;
-  }
-  return out;
 }

@@ -18,8 +18,9 @@ import { sharedFloats } from '../runtime/shared.js';
 import { recycle } from '../runtime/spare.js';
 import { defineTask, move } from '../runtime/task.js';
 import { settingsShape } from '../settings.js';
+import { type Block, defineBlockTask, mapRows } from './blocks.js';
 import type { FitReport } from './fitting.js';
-import { type Block, badRow, checkMatrix, mapRows, sharedRows } from './rows.js';
+import { badRow, checkMatrix, sharedRows } from './rows.js';
 
 export interface SvmOptions extends RunOptions {
   /** C, the weight of the loss against |w|² / 2. Default: 1. */
@@ -45,7 +46,7 @@ export interface Svm extends FitReport {
   scores(rows: Matrix, options?: CallOptions): Promise<Float32Array>;
 }
 
-const scoreBlock = defineTask(
+const scoreBlock = defineBlockTask(
   import.meta.url,
   'score',
   ({ backend }, { parameters: weights, rows, first }: Block<Float32Array>) => {

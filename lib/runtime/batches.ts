@@ -5,7 +5,8 @@
 import { setImmediate } from 'node:timers/promises';
 import type { AnyIterable, Job } from './job.js';
 
-const BATCH_MILLISECONDS = 30;
+/** From sending a batch to its results, which includes its wait behind the one before. */
+const BATCH_MILLISECONDS = 60;
 const LARGEST_BATCH = 32;
 
 /** Groups items, but never holds one back to wait for a source that has nothing more yet. */

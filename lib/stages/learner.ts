@@ -82,6 +82,15 @@ export const addBlocks = defineTask(
 /** Rows in a block: few enough for float32 sums, and for a task of some milliseconds. */
 export const blockRows = (cost: number) => Math.max(48, Math.min(8192, Math.floor(4e8 / cost)));
 
+/**
+ * As {@link blockRows}, for blocks whose statistics are as large as so many rows. A smaller block
+ * would cost more to add up than to compute.
+ */
+export function summedBlockRows(job: Job, cost: number, rowsOfStatistics: number): number {
+  const affordable = (2 * TASK_COST[job.backend.name]) / cost;
+  return Math.max(blockRows(cost), Math.floor(Math.min(4 * rowsOfStatistics, affordable, 8192)));
+}
+
 /** The most multiply-adds in a task of several blocks: some tens of milliseconds. */
 const TASK_COST = { native: 4e9, typescript: 0 };
 
@@ -105,7 +114,7 @@ export class Accumulator<Parameters> {
   async over(rows: Rows, parameters: Parameters): Promise<number> {
     const { job, learner, totals } = this;
     const cost = learner.cost(parameters);
-    const size = blockRows(cost);
+    const size = summedBlockRows(job, cost, totals.length / rows.cols);
     const blocks = blocksOf(rows, size);
     const wave = Math.max(job.threads, Math.floor(WAITING_STATISTICS / totals.length));
     let objective = 0;

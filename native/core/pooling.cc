@@ -1,5 +1,7 @@
 #include "core/pooling.h"
 
+#include <utility>
+
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -16,9 +18,15 @@ namespace {
 // stores that they depend on, and do not stall.
 constexpr size_t kBatch = 8;
 
+// With more words than this, a neighbourhood leaves most vectors of its histogram empty, and it
+// pays to mark the others. A mark is a bit.
+constexpr size_t kFewWords = 32 * kLanes;
+constexpr size_t kBinsOfMarks = 64 * kLanes;
+
 // Adds the codes of one neighbourhood to `histogram`, and returns its number of nodes.
+template <bool kMarks>
 HWY_INLINE size_t Vote(const Rows& codes, const Neighbourhoods& neighbourhoods, size_t index,
-                       float* HWY_RESTRICT histogram) {
+                       float* HWY_RESTRICT histogram, uint64_t* HWY_RESTRICT marks) {
   const int32_t* HWY_RESTRICT words = codes.indices;
   const float* HWY_RESTRICT votes = codes.data;
   int32_t nodes = 0;
@@ -28,44 +36,61 @@ HWY_INLINE size_t Vote(const Rows& codes, const Neighbourhoods& neighbourhoods, 
     nodes += ends[1] - ends[0];
     const int32_t end = codes.offsets[ends[1]];
     for (int32_t entry = codes.offsets[ends[0]]; entry < end; ++entry) {
-      histogram[words[entry]] += votes[entry];
+      const size_t word = static_cast<size_t>(words[entry]);
+      histogram[word] += votes[entry];
+      if (kMarks) marks[word / kBinsOfMarks] |= uint64_t{1} << (word / kLanes % 64);
     }
   }
   return static_cast<size_t>(nodes);
 }
 
 // Moves the bins that are not empty to `words` and `values`, and returns their number.
-HWY_INLINE size_t Drain(float* histogram, size_t bins, int32_t* words, float* values) {
+template <bool kMarks>
+HWY_INLINE size_t Drain(float* histogram, uint64_t* marks, size_t bins, int32_t* words,
+                        float* values) {
   const Floats zero = hn::Zero(kFloats);
-  Ints indices = hn::Iota(kInts, 0);
   size_t count = 0;
-  for (size_t bin = 0; bin < bins; bin += kLanes) {
+  const auto drain = [&](size_t bin) HWY_ATTR {
     const Floats sums = hn::Load(kFloats, histogram + bin);
     const auto used = hn::Gt(sums, zero);
+    const Ints indices = hn::Iota(kInts, static_cast<int32_t>(bin));
     hn::StoreU(hn::Compress(indices, hn::RebindMask(kInts, used)), kInts, words + count);
     hn::StoreU(hn::Compress(sums, used), kFloats, values + count);
     hn::Store(zero, kFloats, histogram + bin);
     count += hn::CountTrue(kFloats, used);
-    indices = hn::Add(indices, hn::Set(kInts, static_cast<int32_t>(kLanes)));
+  };
+  if (!kMarks) {
+    for (size_t bin = 0; bin < bins; bin += kLanes) drain(bin);
+    return count;
+  }
+  for (size_t first = 0; first < bins; first += kBinsOfMarks) {
+    for (uint64_t left = std::exchange(*marks++, 0); left != 0; left &= left - 1) {
+      drain(first + hwy::Num0BitsBelowLS1Bit_Nonzero64(left) * kLanes);
+    }
   }
   return count;
 }
 
-void Pool(const Rows& codes, const Neighbourhoods& neighbourhoods, Pooling pooling,
-          const SparseOutput& out) {
+template <bool kMarks>
+void PoolBatches(const Rows& codes, const Neighbourhoods& neighbourhoods, Pooling pooling,
+                 const SparseOutput& out) {
   const size_t stride = Padded(codes.cols);
   const Buffer<float> histograms(kBatch * stride, 0.0f);
+  const size_t mark_stride = DivideUp(codes.cols, kBinsOfMarks);
+  const Buffer<uint64_t> marks(kBatch * mark_stride, 0);
   out.offsets[0] = 0;
   for (size_t first = 0; first < neighbourhoods.count; first += kBatch) {
     const size_t batch = std::min(kBatch, neighbourhoods.count - first);
     int32_t* offsets = out.offsets + first;
     size_t nodes[kBatch];
     for (size_t n = 0; n < batch; ++n) {
-      nodes[n] = Vote(codes, neighbourhoods, first + n, &histograms[n * stride]);
+      nodes[n] = Vote<kMarks>(codes, neighbourhoods, first + n, &histograms[n * stride],
+                              &marks[n * mark_stride]);
     }
     for (size_t n = 0; n < batch; ++n) {
-      const size_t count = Drain(&histograms[n * stride], codes.cols, out.indices + offsets[n],
-                                 out.data + offsets[n]);
+      const size_t count =
+          Drain<kMarks>(&histograms[n * stride], &marks[n * mark_stride], codes.cols,
+                        out.indices + offsets[n], out.data + offsets[n]);
       offsets[n + 1] = offsets[n] + static_cast<int32_t>(count);
     }
     if (pooling == Pooling::kSum) continue;
@@ -79,6 +104,12 @@ void Pool(const Rows& codes, const Neighbourhoods& neighbourhoods, Pooling pooli
       });
     }
   }
+}
+
+void Pool(const Rows& codes, const Neighbourhoods& neighbourhoods, Pooling pooling,
+          const SparseOutput& out) {
+  (codes.cols > kFewWords ? PoolBatches<true> : PoolBatches<false>)(codes, neighbourhoods, pooling,
+                                                                    out);
 }
 
 }  // namespace

@@ -32,15 +32,16 @@ class Buffer {
  public:
   // Leaves the elements uninitialised.
   explicit Buffer(size_t count)
-      : storage_(new T[count + 2 * kMaxLanes * sizeof(float) / sizeof(T)]),
-        data_(Aligned(storage_.get())) {}
+      : storage_(new T[count + 2 * kLine]), data_(Aligned(storage_.get())) {}
 
-  Buffer(size_t count, T value) : Buffer(count) { std::fill_n(data_, count + kMaxLanes, value); }
+  Buffer(size_t count, T value) : Buffer(count) { std::fill_n(data_, count + kLine, value); }
 
   T* data() const { return data_; }
   T& operator[](size_t index) const { return data_[index]; }
 
  private:
+  static constexpr size_t kLine = kMaxLanes * sizeof(float) / sizeof(T);
+
   std::unique_ptr<T[]> storage_;
   T* data_;
 };

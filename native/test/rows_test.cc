@@ -313,6 +313,7 @@ TEST(PoolSumsEachNeighbourhood) {
         CheckPool(target, nodes, words, pooling);
       }
     }
+    CheckPool(target, nodes, 2077, Pooling::kMean);
   }
 }
 

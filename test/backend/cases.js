@@ -214,7 +214,7 @@ export const CASES = {
   pool: {
     shapes: {
       nodes: size,
-      words: upTo(140),
+      words: fc.oneof(upTo(140), upTo(2500)),
       count: upTo(20),
       pooling: fc.constantFrom('sum', 'mean', 'root'),
     },

@@ -51,3 +51,18 @@ t.test('a bad start', async (t) => {
   await refuses(t, start({ variances: matrixOf([[1], [-1]]) }), 'INVALID_DATA', /init.variances/);
   await refuses(t, start({ means: matrixOf([[0]]) }), 'INVALID_DATA', /init.means/);
 });
+
+t.test('a large call is spread over threads, into any memory, with the same result', async (t) => {
+  const { matrix } = clusters({ rows: 9000, cols: 64, k: 8, deviation: 1 });
+  const gmm = await fitGmm(matrix, { k: 400, init: firstRows(matrix, 400), iterations: 1 });
+  const { data } = await gmm.posteriors(matrix);
+  const few = await gmm.posteriors(firstRows(matrix, 50));
+  near(t, data.subarray(0, few.data.length), few, 0, 'as on the calling thread');
+  for (const Memory of [ArrayBuffer, SharedArrayBuffer]) {
+    const into = new Float32Array(new Memory(4 * data.length + 8)).fill(7);
+    const result = await gmm.posteriors(matrix, { into });
+    t.equal(result.data.buffer, into.buffer, Memory.name);
+    t.ok(data.every((value, at) => value === into[at]));
+    t.equal(into.at(-1), 7, 'and nothing is written past the end');
+  }
+});

@@ -1,0 +1,96 @@
+// Applies what has been fitted to a caller's rows, a block at a time.
+
+import { types } from 'node:util';
+import { blocksOf, type Matrix } from '../maths/matrix.js';
+import type { Context } from '../runtime/context.js';
+import type { Job } from '../runtime/job.js';
+import { type Shared, share, unpack } from '../runtime/shared.js';
+import { defineTask, move, type Task } from '../runtime/task.js';
+import { blockRows } from '../stages/learner.js';
+import { checkAttached, checkSize } from './rows.js';
+
+export interface Block<Parameters> {
+  parameters: Parameters;
+  rows: Matrix;
+  /** The index of the block's first row in the whole matrix. */
+  first: number;
+  /** Where the result may be written. */
+  into?: Float32Array;
+}
+
+/** Other threads get the parameters shared, so that they make their tables only once. */
+type Sent<Parameters> = Block<Parameters> | (Block<undefined> & { shared: Shared<Parameters> });
+
+export type BlockTask<Parameters, Out> = Task<Sent<Parameters>, Out>;
+
+export const defineBlockTask = <Parameters, Out>(
+  module: string,
+  name: string,
+  run: (context: Context, block: Block<Parameters>) => Out,
+): BlockTask<Parameters, Out> =>
+  defineTask(module, name, (context, sent: Sent<Parameters>) =>
+    run(context, 'shared' in sent ? { ...sent, parameters: unpack(sent.shared) } : sent),
+  );
+
+const shares = new WeakMap<object, Shared<unknown>>();
+
+function sharedOnce<Parameters extends object>(parameters: Parameters) {
+  if (!shares.has(parameters)) shares.set(parameters, share(parameters));
+  return shares.get(parameters) as Shared<Parameters>;
+}
+
+/** Runs a task over blocks of `size` rows. Inline, all are one block. `into` is in shared memory. */
+export async function* mapBlocks<Parameters extends object, Out>(
+  job: Job,
+  task: BlockTask<Parameters, Out>,
+  parameters: Parameters,
+  matrix: Matrix,
+  { size, into }: { size: number; into?: Matrix },
+): AsyncGenerator<Out> {
+  if (job.isInline) return yield await job.run(task, { parameters, rows: matrix, first: 0 });
+  const isShared = types.isSharedArrayBuffer(matrix.data.buffer);
+  const sent = { parameters: undefined, shared: sharedOnce(parameters) };
+  const places = into && blocksOf(into, size);
+  function* blocks() {
+    for (const [index, block] of blocksOf(matrix, size).entries()) {
+      checkAttached(matrix);
+      const rows = isShared ? block : { ...block, data: move(block.data.slice()) };
+      yield { ...sent, rows, first: index * size, into: places?.[index].data };
+    }
+  }
+  yield* job.map(task, blocks());
+}
+
+interface Layout<Out> {
+  /** Of each row. */
+  cost: number;
+  /** The numbers that each row gives. */
+  width: number;
+  Out: new (length: number) => Out;
+  into?: Out & Float32Array;
+}
+
+/** As {@link mapBlocks}, with the results joined. */
+export async function mapRows<Parameters extends object, Out extends Float32Array | Int32Array>(
+  wholeJob: Job,
+  task: BlockTask<Parameters, Out>,
+  parameters: Parameters,
+  matrix: Matrix,
+  { cost, width, Out, into }: Layout<Out>,
+): Promise<Out> {
+  checkSize('the result', matrix.rows, width);
+  const job = wholeJob.sized(matrix.rows * cost);
+  if (job.isInline) return job.run(task, { parameters, rows: matrix, first: 0, into });
+  const out = into ?? new Out(matrix.rows * width);
+  const inPlace =
+    into && types.isSharedArrayBuffer(into.buffer)
+      ? { data: into, rows: matrix.rows, cols: width }
+      : undefined;
+  const blocks = { size: blockRows(cost), into: inPlace };
+  let end = 0;
+  for await (const part of mapBlocks(job, task, parameters, matrix, blocks)) {
+    if (!inPlace) out.set(part, end);
+    end += part.length;
+  }
+  return out;
+}
