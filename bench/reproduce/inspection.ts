@@ -4,7 +4,7 @@ import { type Evaluation, listImages } from 'hyperfeatures';
 import sharp from 'sharp';
 import { range } from '../../dist/maths/matrix.js';
 import { Random, seedFor } from '../../dist/maths/random.js';
-import { generateSurface } from '../data/flaws.js';
+import { blemishOf, generateSurface } from '../data/flaws.js';
 import { inScratch, megabytes, startCommand } from '../scale/trial.js';
 import { type Experiment, each, listOf, percent, type ReproduceOptions, table } from './shared.js';
 
@@ -15,7 +15,12 @@ interface Trial {
   /** Which of KTH-TIPS's images are tiled. */
   textures: RegExp;
   depth: number;
+  /** Whether to keep textures with blemishes of their own, which tiling repeats as unmarked flaws. */
+  keepsBlemishes?: boolean;
 }
+
+/** As a share of a flaw's depth. */
+const DEEPEST_BLEMISH = 0.5;
 
 /** Scales 1 and 2 are close-ups, whose grains are as large as flaws. */
 const FINE: Trial = { textures: /(cotton|linen|sandpaper|styrofoam).*scale_[3-8]/, depth: 3 };
@@ -31,7 +36,10 @@ async function generate(
 ) {
   const textures: string[] = [];
   for await (const { image } of listImages(listOf(data, 'kth', part))) {
-    if (trial.textures.test(image as string)) textures.push(image as string);
+    const file = image as string;
+    if (!trial.textures.test(file)) continue;
+    const isClean = trial.keepsBlemishes || (await blemishOf(file)) < DEEPEST_BLEMISH * trial.depth;
+    if (isClean) textures.push(file);
   }
   new Random(seed).shuffle(textures);
   const lines = ['path,label,xmin,ymin,xmax,ymax'];
@@ -90,4 +98,5 @@ const inspect =
     );
 
 export const inspectFineSurfaces = inspect(FINE);
+export const inspectBlemishedSurfaces = inspect({ ...FINE, keepsBlemishes: true });
 export const inspectAllSurfaces = inspect(ALL);

@@ -5,7 +5,7 @@ import { Command } from 'commander';
 import { compareWithArc1, measurePaperSetting, reproduceCloud } from './cloud.js';
 import { compareCloudWords } from './cloud-words.js';
 import { findDuplicates } from './duplicates.js';
-import { inspectAllSurfaces, inspectFineSurfaces } from './inspection.js';
+import { inspectAllSurfaces, inspectBlemishedSurfaces, inspectFineSurfaces } from './inspection.js';
 import { compareLevels, compareOnline } from './levels.js';
 import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.js';
 import { ablation, accuratePreset, defaultPreset, otherPresets } from './presets.js';
@@ -34,6 +34,7 @@ const EXPERIMENTS: Record<string, Experiment> = {
   'cloud-cost': measurePaperSetting,
   'cloud-words': compareCloudWords,
   inspection: inspectFineSurfaces,
+  'inspection-blemished': inspectBlemishedSurfaces,
   'inspection-all': inspectAllSurfaces,
   duplicates: findDuplicates,
 };

@@ -9,16 +9,26 @@ const CURE =
   'npm install-scripts approve hyperfeatures && npm rebuild hyperfeatures ' +
   '(before npm 12, only the second command)';
 
-let addon: { backends: Backend[] } | { problem: string } | undefined;
+interface Addon {
+  backends: Backend[];
+  trimMemory(): void;
+}
+
+let addon: Addon | { problem: string } | undefined;
 let warned = false;
 
 function loadAddon() {
   try {
     const findAddon = createRequire(import.meta.url)('node-gyp-build');
-    return findAddon(fileURLToPath(new URL('../..', import.meta.url))) as { backends: Backend[] };
+    return findAddon(fileURLToPath(new URL('../..', import.meta.url))) as Addon;
   } catch (error) {
     return { problem: `The native addon did not load (${messageOf(error).split('\n')[0]})` };
   }
+}
+
+/** Gives the allocator's free memory back to the system, if the addon is loaded. */
+export function trimMemory(): void {
+  if (addon && 'trimMemory' in addon) addon.trimMemory();
 }
 
 /** The addon's kernels for each instruction set that this CPU has, fastest first. */

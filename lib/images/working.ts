@@ -1,6 +1,7 @@
 // The working image: upright, in planes, and scaled down to the model's size.
 
 import type { SampleRange } from '../backend/backend.js';
+import { trimMemory } from '../backend/load.js';
 import { HyperfeaturesError } from '../errors.js';
 import type { Matrix } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
@@ -90,6 +91,9 @@ function decodedMaps(source: ImageSource): DecodedImage {
   return { maps: source.maps, original: { width, height }, working: { width, height } };
 }
 
+/** Decoding more than this leaves enough freed memory behind to be worth giving back. */
+const LARGE_RASTER_BYTES = 2 ** 23;
+
 export async function decodeImage(
   source: ImageSource,
   preparation: Preparation,
@@ -103,6 +107,7 @@ export async function decodeImage(
   const factor = preparation.trims ? 4 : 2; // Trimming may leave only half of the picture.
   const reduced = { width: factor * working.width, height: factor * working.height };
   const raster = await read({ size: width > 1.5 * reduced.width ? reduced : undefined });
+  if (raster.data.byteLength > LARGE_RASTER_BYTES) trimMemory();
   return { raster, original: { width, height }, working, preparation };
 }
 

@@ -2,6 +2,10 @@
 
 #include "binding/kernels.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace hyperfeatures::binding {
 namespace {
 
@@ -16,12 +20,20 @@ Napi::Object MakeBackend(Napi::Env env, Target target) {
   return backend.object;
 }
 
+// glibc keeps freed blocks of up to 32 MB in the arena of each thread that ever allocated one.
+void TrimMemory(const Napi::CallbackInfo&) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 Napi::Object Initialise(Napi::Env env, Napi::Object exports) {
   Napi::Array backends = Napi::Array::New(env);
   for (const Target target : SupportedTargets()) {
     backends[backends.Length()] = MakeBackend(env, target);
   }
   exports["backends"] = backends;
+  exports["trimMemory"] = Napi::Function::New(env, TrimMemory);
   return exports;
 }
 
