@@ -1,14 +1,14 @@
 // Which detections are right, and the threshold that keeps the wrong ones to a rate.
 
 import { areaOf, isVoid, type Target } from '../annotations/truth.js';
-import { sum } from '../maths/matrix.js';
+import { argMax, mean, sum } from '../maths/matrix.js';
 import type { Peak } from './detections.js';
 
 /** How an image's detections fared. */
 export interface Verdicts {
   /** For each object, the best score of a detection that finds it; 0 if there is none. */
   objects: { label: string; score: number }[];
-  /** The scores of the detections that find no object. */
+  /** The scores of the detections that find no object, highest first. */
   falseAlarms: number[];
 }
 
@@ -73,4 +73,22 @@ export function chooseThreshold(images: Verdicts[], perImage: number): number {
     .filter((score) => score > refused)
     .sort((a, b) => a - b);
   return above.length > 0 ? (refused + above[Math.floor(SPARED * above.length)]) / 2 : refused + 1;
+}
+
+/** The share of the objects that one image must cost, to be pointed out. */
+const COSTLY = 0.1;
+
+/** The image whose false alarms alone raise the threshold above many objects, if there is one. */
+export function costliestImage(images: Verdicts[], perImage: number) {
+  const recallWith = (some: Verdicts[]) => {
+    const threshold = chooseThreshold(some, perImage);
+    const scores = images.flatMap(({ objects }) => objects.map(({ score }) => score));
+    return mean(scores.map((score) => Number(score >= threshold)));
+  };
+  const index = argMax(images.map(({ falseAlarms }) => falseAlarms[0] ?? 0));
+  const recall = recallWith(images);
+  const without = recallWith(
+    images.map((one, at) => (at === index ? { ...one, falseAlarms: [] } : one)),
+  );
+  return without - recall >= COSTLY ? { index, recall, without } : undefined;
 }

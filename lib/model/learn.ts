@@ -6,11 +6,11 @@ import { learnImageClassifier } from '../classify/images.js';
 import { learnRegionClassifier } from '../classify/region-training.js';
 import { planRegions } from '../classify/regions.js';
 import type { Labelling } from '../classify/sites.js';
-import { chooseThreshold } from '../classify/verdicts.js';
+import { chooseThreshold, costliestImage, type Verdicts } from '../classify/verdicts.js';
 import { learnClouds } from '../cloud/train.js';
 import { learnEncoder } from '../hyperfeatures/learn.js';
 import { planFront } from '../hyperfeatures/plan.js';
-import type { Example } from '../images/example.js';
+import { type Example, nameOf } from '../images/example.js';
 import { sharing } from '../runtime/shared.js';
 import type { Training } from '../training.js';
 import { type Tested, testImages } from './evaluate.js';
@@ -49,8 +49,19 @@ async function withThreshold(
       ...(await testModel(training, `choosing the threshold, part ${index + 1}`, trial, examples)),
     );
   }
-  const verdicts = tested.flatMap((one) => one.verdicts ?? []);
-  const threshold = chooseThreshold(verdicts, training.settings.falseAlarmsPerImage);
+  const verdicts = tested.map((one) => one.verdicts as Verdicts);
+  const { falseAlarmsPerImage } = training.settings;
+  const threshold = chooseThreshold(verdicts, falseAlarmsPerImage);
+  const costly = costliestImage(verdicts, falseAlarmsPerImage);
+  if (costly) {
+    const [recall, without] = [costly.recall, costly.without].map((share) =>
+      Math.round(100 * share),
+    );
+    training.warn(
+      `The false alarms in ${nameOf(tested[costly.index].example, costly.index)} alone lower the recall from ${without}% to ${recall}%. ` +
+        'If it has objects that are not marked, mark them and train again.',
+    );
+  }
   return { ...model, detector: { ...model.detector, threshold } };
 }
 

@@ -5,7 +5,7 @@
 import { blocksOf, type Rows, range } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
-import { sharedDoubles, sharedFloats } from '../runtime/shared.js';
+import { sharedDoubles, sharedFloats, sharedIntegers } from '../runtime/shared.js';
 import { defineTask } from '../runtime/task.js';
 
 export interface LearnerDefinition<Parameters> {
@@ -42,6 +42,14 @@ export interface Block {
   sums: Float32Array;
 }
 
+/** One task's share of a pass. */
+interface Share<Parameters> {
+  parameters: Parameters;
+  blocks: Block[];
+  /** Shared memory, set to 1 once nobody wants the results. */
+  abandoned: Int32Array;
+}
+
 export function defineLearner<Parameters>(
   module: string,
   name: string,
@@ -52,9 +60,11 @@ export function defineLearner<Parameters>(
     accumulateTask: defineTask(
       module,
       `${name} accumulate`,
-      (context, { parameters, blocks }: { parameters: Parameters; blocks: Block[] }) =>
+      (context, { parameters, blocks, abandoned }: Share<Parameters>) =>
         blocks.map(({ rows, sums, first }) =>
-          definition.accumulate(context, parameters, rows, sums.fill(0), first),
+          Atomics.load(abandoned, 0)
+            ? 0
+            : definition.accumulate(context, parameters, rows, sums.fill(0), first),
         ),
     ),
     updateTask: defineTask(
@@ -100,6 +110,7 @@ const WAITING_STATISTICS = 2 ** 23;
 /** Sums a learner's statistics over rows in shared memory, again and again in the same space. */
 export class Accumulator<Parameters> {
   readonly #slots: Float32Array[] = [];
+  readonly #abandoned = sharedIntegers(1);
   readonly totals: Float64Array;
 
   constructor(
@@ -131,10 +142,13 @@ export class Accumulator<Parameters> {
       const inputs = range(Math.ceil(placed.length / each)).map((task) => ({
         parameters,
         blocks: placed.slice(task * each, (task + 1) * each),
+        abandoned: this.#abandoned,
       }));
-      for await (const parts of job.map(learner.accumulateTask, inputs)) {
-        for (const part of parts) objective += part;
-      }
+      const parts = await job.all(learner.accumulateTask, inputs).catch((error) => {
+        Atomics.store(this.#abandoned, 0, 1);
+        throw error;
+      });
+      for (const part of parts.flat()) objective += part;
       await job.run(addBlocks, { slots: placed.map(({ sums }) => sums), totals });
     }
     return objective;

@@ -8,7 +8,7 @@ import { readTruth } from '../../dist/annotations/truth.js';
 import { detect } from '../../dist/classify/detections.js';
 import { regionGrid } from '../../dist/classify/regions.js';
 import { labelSites } from '../../dist/classify/sites.js';
-import { chooseThreshold, judgeDetections } from '../../dist/classify/verdicts.js';
+import { chooseThreshold, costliestImage, judgeDetections } from '../../dist/classify/verdicts.js';
 import { box } from '../support/annotations.js';
 import { holds } from '../support/checks.js';
 import { matrixOf, Random, times } from '../support/numbers.js';
@@ -141,4 +141,11 @@ await holds(t, 'a threshold keeps to its rate', fc.tuple(verdicts, rates), ([dra
     clear.every((score) => score >= threshold),
     'it gave up an object that beats every false alarm',
   );
+});
+
+t.test('an image with unmarked objects is pointed out', async (t) => {
+  const images = times(10, (score) => ({ objects: [{ score: 5 + score }], falseAlarms: [1] }));
+  t.equal(costliestImage(images, 0), undefined);
+  images[3].falseAlarms = [9.5, 9];
+  t.strictSame(costliestImage(images, 0), { index: 3, recall: 0.5, without: 1 });
 });
