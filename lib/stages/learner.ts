@@ -43,7 +43,7 @@ export interface Block {
 }
 
 /** One task's share of a pass. */
-interface Share<Parameters> {
+export interface Share<Parameters> {
   parameters: Parameters;
   blocks: Block[];
   /** Shared memory, set to 1 once nobody wants the results. */
