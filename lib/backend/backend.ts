@@ -239,6 +239,8 @@ export interface Backend {
    */
   addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): number;
 
+  /** Writes every entry, zeros too. JavaScript clears shared memory one number at a time. */
+  densify(codes: SparseMatrix, out: Float32Array): void;
   pool(codes: SparseMatrix, around: Neighbourhoods, pooling: Pooling, out: SparseMatrix): void;
 
   /**

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { invalid } from '../errors.js';
-import { type Matrix, sum, toDense } from '../maths/matrix.js';
+import { type Matrix, sum } from '../maths/matrix.js';
 import { type CallOptions, callShape, jobForCall, number, parseOptions } from '../options.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
@@ -70,7 +70,9 @@ const posteriorsOfBlock = defineBlockTask(
   'posteriors',
   (context, block: Block<Mixture>) => {
     const codes = codesOf(context, block);
-    return block.into ? toDense(codes, block.into.fill(0)).data : move(toDense(codes).data);
+    const out = block.into ?? move(new Float32Array(codes.rows * codes.cols));
+    context.backend.densify(codes, out);
+    return out;
   },
 );
 

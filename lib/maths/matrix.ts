@@ -79,12 +79,10 @@ export function joinRows(parts: Matrix[]): Matrix {
   return joined;
 }
 
-/** Dense rows as they are, or sparse ones spread out, over any zeros that are given. */
-export function toDense(source: Rows, over?: Float32Array): Matrix {
+/** Dense rows as they are, or sparse ones spread out. */
+export function toDense(source: Rows): Matrix {
   if (!isSparse(source)) return source;
-  const dense = over
-    ? { data: over, rows: source.rows, cols: source.cols }
-    : zeros(source.rows, source.cols);
+  const dense = zeros(source.rows, source.cols);
   const { offsets, indices, data, cols } = source;
   for (let row = 0; row < source.rows; row++) {
     for (let entry = offsets[row]; entry < offsets[row + 1]; entry++) {

@@ -63,7 +63,9 @@ export function writeFisherVector(
   out: Float32Array,
 ): void {
   const { rows, cols } = means;
-  const inverse = context.derived(variances, () => variances.data.map((value) => value ** -0.5));
+  const inverse = context.derived(variances, () =>
+    variances.data.map((value) => 1 / Math.sqrt(value)),
+  );
   const [offset, half] = [firstWord * cols, rows * cols];
   for (let word = 0; word < rows; word++) {
     const votes = mass[firstWord + word];

@@ -61,6 +61,13 @@ void CallPool(Target target, Call call) {
        ReadSparseOutput(call[3], neighbourhoods.count, codes.cols));
 }
 
+void CallDensify(Target, Call call) {
+  const Rows codes = ReadRows(call[0]);
+  Expect(call.Env(), codes.IsSparse(), "sparse codes");
+  float* out = Elements<float>(call[1], codes.rows * codes.cols);
+  for (size_t row = 0; row < codes.rows; ++row) codes.Dense(row, out + row * codes.cols);
+}
+
 Topics ReadTopics(Napi::Value value, const Rows& documents, size_t rows, size_t topics) {
   const auto beta = ReadMatrix<const float>(Field(value, "beta"));
   Expect(value.Env(), beta.rows == documents.cols && beta.cols == topics && rows == documents.rows,
@@ -97,6 +104,7 @@ void DefineCodingKernels(const Backend& backend) {
   backend.Define("squaredDistances", CallSquaredDistances);
   backend.Define("posteriors", CallPosteriors);
   backend.Define("addMoments", CallAddMoments);
+  backend.Define("densify", CallDensify);
   backend.Define("pool", CallPool);
   backend.Define("inferTopics", CallInferTopics);
   backend.Define("scoreTopics", CallScoreTopics);

@@ -211,6 +211,16 @@ export const CASES = {
     },
   },
 
+  densify: {
+    shapes: { rows: size, cols: size },
+    tolerance: 0,
+    run(backend, { rows, cols }, random) {
+      const out = unwritten(rows, cols);
+      backend.densify(randomMatrix(random, rows, cols, { sparse: true }), out.data);
+      return out;
+    },
+  },
+
   pool: {
     shapes: {
       nodes: size,

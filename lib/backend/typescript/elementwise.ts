@@ -1,5 +1,9 @@
-import type { Matrix } from '../../maths/matrix.js';
+import { type Matrix, type SparseMatrix, toDense } from '../../maths/matrix.js';
 
 export function exponentiate({ data, rows, cols }: Matrix, scale: number): void {
   for (let at = 0; at < rows * cols; at++) data[at] = Math.exp(scale * data[at]);
+}
+
+export function densify(codes: SparseMatrix, out: Float32Array): void {
+  out.set(toDense(codes).data);
 }

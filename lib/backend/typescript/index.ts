@@ -3,7 +3,7 @@
 import type { Backend } from '../backend.js';
 import { applyAffine, packAffine } from './affine.js';
 import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
-import { exponentiate } from './elementwise.js';
+import { densify, exponentiate } from './elementwise.js';
 import { scanClouds, searchClouds } from './latent-search.js';
 import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
@@ -27,6 +27,7 @@ export const typescriptBackend: Backend = {
   squaredDistances,
   posteriors,
   addMoments,
+  densify,
   pool,
   inferTopics,
   scoreTopics,
