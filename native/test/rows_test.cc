@@ -269,7 +269,7 @@ TEST(MomentsAddAboutEachMean) {
       EXPECT_NEAR(second[index], wanted[2], 2e-5);
       added += wanted[2] - 3;
     }
-    EXPECT_NEAR(inertia, added, 2e-5);
+    EXPECT_NEAR(inertia, added, 1e-6 * (1 + added));
   });
 }
 
