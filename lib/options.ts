@@ -19,6 +19,8 @@ export const oneOf = <const Names extends readonly string[]>(names: Names) =>
 export const callback = <Argument>() =>
   z.custom<(argument: Argument) => void>((value) => typeof value === 'function', 'a function');
 
+export const MAX_MODEL_BYTES = 2 ** 30;
+
 export const seed = integer(0, 2 ** 32 - 1);
 
 /** The options of a call on a model. */

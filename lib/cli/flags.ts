@@ -2,7 +2,7 @@
 
 import { type Command, Option } from 'commander';
 import { DEFAULT_LIMITS } from '../images/limits.js';
-import { MAX_MODEL_BYTES } from '../model/options.js';
+import { MAX_MODEL_BYTES } from '../options.js';
 import { PRESETS } from '../presets.js';
 import { SETTING_GROUPS, type Settings, settingsShape } from '../settings.js';
 

@@ -91,7 +91,7 @@ export async function learnOnline(training: Training, source: Source): Promise<E
   try {
     // 1. Run Algorithm 1 on a few images.
     const first = await next(STARTING_IMAGES);
-    const start = fingerprintOf(first);
+    const start = checkpoint === undefined ? '' : fingerprintOf(first);
     if (checkpoint !== undefined) state = await loadState(checkpoint, settings, start);
     state ??= { start, encoder: (await learnInBatch(training, first)).encoder, batches: 0 };
     // 2. Update the codebooks of all levels together, from all images.

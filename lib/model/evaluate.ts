@@ -71,10 +71,16 @@ export interface Tested extends TestScores {
   threshold: number;
 }
 
+/** A model, and its copy for the threads. */
+export interface ModelOnTest {
+  model: Predictor;
+  shared: Shared<Predictor>;
+}
+
 export async function testImages(
   run: Run,
   stage: string,
-  { model, shared }: { model: Predictor; shared: Shared<Predictor> },
+  { model, shared }: ModelOnTest,
   examples: Example[],
   given: Labelling,
 ): Promise<Tested[]> {
@@ -160,10 +166,8 @@ export interface TestOptions extends AnnotationOptions {
   threshold?: number;
 }
 
-type Subject = Parameters<typeof testImages>[2];
-
 /** Images of other labels are left out. */
-async function testWholeImages(run: Run, subject: Subject, inputs: Inputs) {
+async function testWholeImages(run: Run, subject: ModelOnTest, inputs: Inputs) {
   const classes = classesOf(subject.model);
   const examples = await run.job.abortable(collect(inputs));
   const labels = examples.map(labelOf);
@@ -173,7 +177,7 @@ async function testWholeImages(run: Run, subject: Subject, inputs: Inputs) {
   return { tested: await testImages(run, 'scoring', subject, known, { classes }), unknown };
 }
 
-async function testSites(run: Run, subject: Subject, inputs: Inputs, options: TestOptions) {
+async function testSites(run: Run, subject: ModelOnTest, inputs: Inputs, options: TestOptions) {
   const model = subject.model as Localiser;
   const { threshold = model.detector.threshold } = options;
   const classes = classesOf(model);
@@ -191,7 +195,7 @@ async function testSites(run: Run, subject: Subject, inputs: Inputs, options: Te
 
 export async function evaluate(
   run: Run,
-  subject: Subject,
+  subject: ModelOnTest,
   inputs: Inputs,
   options: TestOptions,
 ): Promise<{ evaluation: Evaluation; testSet: TestSet }> {

@@ -4,10 +4,10 @@ import { coded, HyperfeaturesError } from '../errors.js';
 import { readDocument } from '../formats/document.js';
 import { bytesOf } from '../formats/safetensors.js';
 import { checkedPath } from '../images/source.js';
-import { integer, parseOptions } from '../options.js';
+import { integer, MAX_MODEL_BYTES, parseOptions } from '../options.js';
 import { Job } from '../runtime/job.js';
 import { Model } from './model.js';
-import { MAX_MODEL_BYTES, type ModelOptions, modelShape } from './options.js';
+import { type ModelOptions, modelShape } from './options.js';
 import { MODEL_FORMAT } from './schema.js';
 
 export interface LoadOptions extends ModelOptions {

@@ -16,8 +16,6 @@ export interface ModelOptions extends RunOptions, Partial<ImageLimits> {
   maxQueue?: number;
 }
 
-export const MAX_MODEL_BYTES = 2 ** 30;
-
 export const modelShape = {
   ...runShape,
   maxPixels: integer(1, 2 ** 31 - 1).default(DEFAULT_LIMITS.maxPixels),

@@ -89,8 +89,15 @@ export const addBlocks = defineTask(
   },
 );
 
-/** Rows in a block: few enough for float32 sums, and for a task of some milliseconds. */
-export const blockRows = (cost: number) => Math.max(48, Math.min(8192, Math.floor(4e8 / cost)));
+/** More rows than this are too many for float32 sums. */
+const LARGEST_BLOCK = 8192;
+
+/** The most multiply-adds in a task of several blocks: some tens of milliseconds. */
+const TASK_COST = { native: 4e9, typescript: 0 };
+
+/** Rows in a block: few enough for a task of some milliseconds. */
+export const blockRows = (cost: number) =>
+  Math.max(48, Math.min(LARGEST_BLOCK, Math.floor(4e8 / cost)));
 
 /**
  * As {@link blockRows}, for blocks whose statistics are as large as so many rows. A smaller block
@@ -98,11 +105,11 @@ export const blockRows = (cost: number) => Math.max(48, Math.min(8192, Math.floo
  */
 export function summedBlockRows(job: Job, cost: number, rowsOfStatistics: number): number {
   const affordable = (2 * TASK_COST[job.backend.name]) / cost;
-  return Math.max(blockRows(cost), Math.floor(Math.min(4 * rowsOfStatistics, affordable, 8192)));
+  return Math.max(
+    blockRows(cost),
+    Math.floor(Math.min(4 * rowsOfStatistics, affordable, LARGEST_BLOCK)),
+  );
 }
-
-/** The most multiply-adds in a task of several blocks: some tens of milliseconds. */
-const TASK_COST = { native: 4e9, typescript: 0 };
 
 /** The most statistics that wait to be summed. */
 const WAITING_STATISTICS = 2 ** 23;
