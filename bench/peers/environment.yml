@@ -13,3 +13,5 @@ dependencies:
   - pyarrow
   - pandas
   - threadpoolctl
+  - tifffile
+  - imagecodecs

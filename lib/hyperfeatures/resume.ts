@@ -22,7 +22,7 @@ export interface OnlineState {
 
 const FORMAT: DocumentFormat<OnlineState & { settings: Partial<Settings> }> = {
   name: 'hyperfeatures training checkpoint',
-  version: 1,
+  version: 2,
   schema: z.object({
     settings: z.object(settingsShape).partial(),
     start: z.string(),

@@ -64,7 +64,7 @@ const record = { preset: z.string(), settings: z.object(settingsShape).partial()
 
 export const MODEL_FORMAT: DocumentFormat<ModelDefinition> = {
   name: 'hyperfeatures model',
-  version: 1,
+  version: 2,
   codes: { corrupt: 'MODEL_CORRUPT', tooNew: 'MODEL_TOO_NEW' },
   schema: z.discriminatedUnion('task', [
     z.object({ task: z.literal('encode'), ...record, encoder }),
