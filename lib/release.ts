@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { hasQuickDecoder } from './images/jpeg.js';
+import { hasTurbo } from './images/jpeg.js';
 import type { Model } from './model/model.js';
 
 const require = createRequire(import.meta.url);
@@ -20,6 +20,6 @@ export const backendOf = ({ backend }: Pick<Model, 'backend'>) =>
 /** Everything beside the model that decides the last bits of a feature. */
 export function engineOf(model: Model): string {
   const parts = [`hyperfeatures ${RELEASE}`, backendOf(model), `sharp ${versionOf('sharp', 2)}`];
-  if (hasQuickDecoder) parts.push(`@napi-rs/image ${versionOf('@napi-rs/image', 1)}`);
+  if (hasTurbo) parts.push(`jpeg-turbo ${versionOf('@julusian/jpeg-turbo', 1)}`);
   return parts.join(', ');
 }

@@ -23,9 +23,15 @@ export interface Skipped {
   error: HyperfeaturesError;
 }
 
+/** More names than this would bury the other warnings. */
+const MAX_NAMED = 100;
+
 /** A call that goes over many images, and where it reports. */
 export class Run {
+  /** What the run had to work around. */
+  readonly warnings: string[] = [];
   readonly #skipped = new Map<ImageInput, Skipped>();
+  readonly #named = new Set<ImageInput>();
 
   constructor(
     readonly job: Job,
@@ -36,6 +42,21 @@ export class Run {
   /** An image counts once, however many passes meet it. */
   get skipped(): Skipped[] {
     return [...this.#skipped.values()];
+  }
+
+  warn(message: string): void {
+    if (!this.warnings.includes(message)) this.warnings.push(message);
+  }
+
+  #warnOf(example: Example, index: number, warning: string): void {
+    if (this.#named.has(example.image)) return;
+    const isFull = this.#named.size === MAX_NAMED;
+    if (!isFull) this.#named.add(example.image);
+    this.warn(
+      isFull
+        ? 'More images have warnings, which are not shown.'
+        : `${nameOf(example, index)}: ${warning}.`,
+    );
   }
 
   progress(stage: string, done: number, total?: number): void {
@@ -57,6 +78,7 @@ export class Run {
         const error = errorFrom(outcome.failure);
         this.#skipped.set(item.image, { input: item.image, name: nameOf(item, index), error });
       } else {
+        if (outcome.warning) this.#warnOf(item, index, outcome.warning);
         yield { index, example: item, value: outcome.value };
       }
     }
@@ -72,7 +94,6 @@ export class Run {
 
 /** What every part of one training run needs. */
 export class Training extends Run {
-  readonly warnings: string[] = [];
   /** What the colours of masks mean. */
   palette?: PaletteEntry[];
 
@@ -83,9 +104,5 @@ export class Training extends Run {
     ...run: ConstructorParameters<typeof Run>
   ) {
     super(...run);
-  }
-
-  warn(message: string): void {
-    if (!this.warnings.includes(message)) this.warnings.push(message);
   }
 }

@@ -3,9 +3,9 @@
 import { z } from 'zod';
 import { anchorsEach } from '../backend/backend.js';
 import { matrix, vector } from '../formats/tensors.js';
-import { descriptorSchema, preparationSchema } from '../hyperfeatures/schema.js';
+import { descriptorSchema, isPrepared, preparationSchema } from '../hyperfeatures/schema.js';
 import { integer } from '../options.js';
-import { lengthOf, patchOf } from '../stages/descriptor.js';
+import { lengthOf } from '../stages/descriptor.js';
 import { REGRESSIONS, shapeOf } from './basis.js';
 import type { CloudClassifier } from './classifier.js';
 import { PARTITIONS } from './graph.js';
@@ -53,7 +53,7 @@ export const cloudSchema = z
   .refine(({ classes, classifiers, scales, offsets }) =>
     [classifiers, scales, offsets].every(({ length }) => length === classes.length),
   )
-  .refine(({ preparation, descriptor }) => patchOf(descriptor) <= preparation.patch)
+  .refine(({ preparation, descriptor }) => isPrepared(descriptor, preparation))
   .refine(({ descriptor, classifiers }) =>
     classifiers.every((one) => shapesAgree(one, lengthOf(descriptor))),
   );

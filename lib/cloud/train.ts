@@ -3,6 +3,8 @@
 import { readTruth } from '../annotations/truth.js';
 import { checkClasses } from '../classify/classes.js';
 import { type Labelling, labelSites, type SiteLabels } from '../classify/sites.js';
+import { measureIntensity } from '../hyperfeatures/calibration.js';
+import { planFront } from '../hyperfeatures/plan.js';
 import { isLarge, keepCrops } from '../images/crops.js';
 import type { Example } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
@@ -49,11 +51,11 @@ interface Describing extends Front {
 const describeScenes = defineImageTask(
   import.meta.url,
   'scenes',
-  async (context, subject, settings: Describing) => {
+  async (context, subject, settings: Describing, { warn }) => {
     const { preparation, descriptor, labelling, limits, pixels, seed } = settings;
     const decoded = await decodeImage(subject.image, preparation, limits);
     const truth = await readTruth(subject, decoded.original, labelling.palette, limits);
-    const image = workingImage(context, decoded);
+    const image = workingImage(context, decoded, warn);
     const scale = scaleToOriginal(image);
     const random = new Random(seedFor(seed, 'crops', subject.index));
     const parts = isLarge(image.size)
@@ -115,13 +117,14 @@ function splitBy(label: string, { scene, sites, labels }: LabelledScene): Split 
 export async function learnClouds(
   training: Training,
   examples: Example[],
-  front: Front,
+  { preparation }: Front,
   labelling: Labelling,
   isHeld: boolean[],
 ): Promise<{ cloud: CloudModel; trial: CloudModel }> {
   const { job, settings } = training;
-  const { descriptor } = front;
   checkCloudSettings(settings);
+  const front = planFront(settings, await measureIntensity(training, examples, preparation));
+  const { descriptor } = front;
   const scenes = await loadScenes(training, examples, front, labelling);
   const found = new Set(scenes.flatMap(({ labels }) => labels));
   const classes = [...found].filter((label) => label !== undefined).sort();

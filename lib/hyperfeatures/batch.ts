@@ -3,21 +3,21 @@
 import { HyperfeaturesError } from '../errors.js';
 import type { Example } from '../images/example.js';
 import { channelsOf } from '../images/feature-maps.js';
-import { contrastOf } from '../images/intensity.js';
 import type { WorkingImage } from '../images/working.js';
 import type { SparseMatrix } from '../maths/matrix.js';
 import { seedFor } from '../maths/random.js';
 import { recycle } from '../runtime/spare.js';
 import { learnCoder } from '../stages/coder.js';
-import type { Descriptor } from '../stages/descriptor.js';
+import { type Descriptor, nameOfDescriptor } from '../stages/descriptor.js';
 import { type Front, withRoomForCoordinates } from '../stages/front.js';
 import { learnLda } from '../stages/lda.js';
 import { unusedWords } from '../stages/mixture.js';
 import { learnProjection } from '../stages/projection.js';
 import type { Training } from '../training.js';
+import { measureIntensity } from './calibration.js';
 import type { Encoder, Level, Stream } from './levels.js';
-import { type LevelPlan, planEncoder } from './plan.js';
-import { loadSample, type Sample, sampleRows } from './sample.js';
+import { type LevelPlan, planEncoder, planFront } from './plan.js';
+import { loadSample, sampleRows } from './sample.js';
 
 /** The options of one fit, which reports its rounds as `stage`. */
 function fitting(training: Training, stage: string) {
@@ -36,7 +36,8 @@ const INFERENCE = { iterations: 20, tolerance: 0.005 };
 /** Principal components need far less than a codebook. */
 const PCA_SAMPLE = { images: 128, rows: 20_000 };
 
-const nameOfTop = ({ descriptor, levels }: Stream) => `${descriptor.kind} level ${levels.length}`;
+const nameOfTop = ({ descriptor, levels }: Stream) =>
+  `${nameOfDescriptor(descriptor)} level ${levels.length}`;
 
 async function learnFront(
   training: Training,
@@ -108,9 +109,8 @@ async function learnLevel(
 }
 
 /** The descriptor, with what only the sample can tell. */
-function fitted(descriptor: Descriptor, { images, intensity }: Sample): Descriptor {
-  if (descriptor.kind !== 'own')
-    return { ...descriptor, epsilon: descriptor.epsilon * contrastOf(intensity) };
+function fitted(descriptor: Descriptor, images: WorkingImage[]): Descriptor {
+  if (descriptor.kind !== 'own') return descriptor;
   const [length, other] = new Set(images.flatMap(({ maps = [] }) => maps.map(channelsOf)));
   if (other === undefined) return { ...descriptor, length };
   throw new HyperfeaturesError(
@@ -121,16 +121,18 @@ function fitted(descriptor: Descriptor, { images, intensity }: Sample): Descript
 
 /** Learns every stream from a sample of examples. */
 export async function learnInBatch(training: Training, examples: Example[]) {
-  const { preparation, streams: plans, mirror } = planEncoder(training.settings);
-  const sample = await loadSample(training, examples, preparation);
-  const { images, intensity } = sample;
+  const { settings } = training;
+  planEncoder(settings); // Settings that are at odds are refused before any image is read.
+  const intensity = await measureIntensity(training, examples, planFront(settings).preparation);
+  const { preparation, streams: plans, mirror } = planEncoder(settings, intensity);
+  const images = await loadSample(training, examples, preparation);
   const streams: Stream[] = [];
   for (const { descriptor, levels } of plans) {
-    const stream: Stream = { descriptor: fitted(descriptor, sample), levels: [] };
+    const stream: Stream = { descriptor: fitted(descriptor, images), levels: [] };
     // For l = 0, ..., N: cluster F(l), over images, positions and scales, into level l's codebook.
     for (const plan of levels) stream.levels.push(await learnLevel(training, images, stream, plan));
     streams.push(stream);
   }
-  const encoder: Encoder = { preparation: { ...preparation, intensity }, streams, mirror };
+  const encoder: Encoder = { preparation, streams, mirror };
   return { encoder, images };
 }

@@ -88,9 +88,13 @@ function denseCopy(rows: Rows): Matrix {
 export const extractLocalFeatures = defineImageTask(
   import.meta.url,
   'local features',
-  async (context, { image }, { model, limits }: Encoding) => {
+  async (context, { image }, { model, limits }: Encoding, { warn }) => {
     const { encoder } = unpack(model);
-    const working = workingImage(context, await decodeImage(image, encoder.preparation, limits));
+    const working = workingImage(
+      context,
+      await decodeImage(image, encoder.preparation, limits),
+      warn,
+    );
     return encoder.streams.flatMap((stream) =>
       Array.from(
         climb(context, stream, working),

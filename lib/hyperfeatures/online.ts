@@ -63,7 +63,7 @@ async function reduced(
   examples: Example[],
 ): Promise<Encoder> {
   if (training.settings.dimensions === 0) return encoder;
-  const { images } = await loadSample(training, examples, encoder.preparation);
+  const images = await loadSample(training, examples, encoder.preparation);
   return withReduction(training, encoder, images);
 }
 

@@ -1,7 +1,9 @@
 // From the flat settings that users give to what each stage of each level is to be.
 
 import { invalid } from '../errors.js';
+import { contrastOf, type Intensity } from '../images/intensity.js';
 import { NATIVE_BOUNDS, type Preparation } from '../images/working.js';
+import { range } from '../maths/matrix.js';
 import type { Settings } from '../settings.js';
 import type { CoderPlan } from '../stages/coder.js';
 import { type Descriptor, footprintOf } from '../stages/descriptor.js';
@@ -70,41 +72,50 @@ export function boundsOf(size: string): Preparation['bounds'] {
   return [long, short];
 }
 
-function planDescriptor(settings: Settings): Descriptor {
-  const { layers, layersPerOctave, stride, cellSize, patchSize, epsilon, rootSift } = settings;
+/** What a descriptor takes from the images' intensity. In a multichannel model it reads them all. */
+const fittedTo = ({ epsilon }: Settings, intensity?: Intensity) => ({
+  epsilon: epsilon * contrastOf(intensity),
+  channels: intensity?.channels && [...intensity.channels.keys()],
+});
+
+function planDescriptor(settings: Settings, intensity?: Intensity): Descriptor {
+  const { layers, layersPerOctave, stride, cellSize, patchSize, rootSift } = settings;
   const pyramid = { layers, layersPerOctave, stride };
   // The length of the caller's own descriptors is known once the first has been seen.
   if (settings.descriptor === 'own') return { kind: 'own', ...pyramid, length: 1 };
-  const patches = { ...pyramid, epsilon, root: rootSift };
+  const patches = { ...pyramid, ...fittedTo(settings, intensity), root: rootSift };
   return settings.descriptor === 'phog'
     ? { kind: 'phog', ...patches, patchSize }
     : { kind: 'sift', ...patches, cellSize };
 }
 
 /** What comes before the levels: the working image, and its descriptors. */
-export function planFront(settings: Settings): {
+export function planFront(
+  settings: Settings,
+  intensity?: Intensity,
+): {
   preparation: Preparation;
   descriptor: Descriptor;
 } {
-  const descriptor = planDescriptor(settings);
+  const descriptor = planDescriptor(settings, intensity);
   const bounds = boundsOf(settings.size);
   const patch = footprintOf(descriptor);
   if (bounds[1] < patch)
     throw invalid('size', `at least a patch, ${patch}x${patch}`, settings.size);
   const needs = descriptor.kind === 'own' ? 'maps' : undefined;
-  return { preparation: { bounds, patch, needs, trims: settings.trim }, descriptor };
+  return { preparation: { bounds, patch, needs, trims: settings.trim, intensity }, descriptor };
 }
 
 /** Colour changes slowly, so its patches are on every octave only, and overlap by half. */
-function planColour(settings: Settings, patch: number): StreamPlan {
-  const { layers, layersPerOctave, epsilon, colourWeight: weight } = settings;
+function planColour(settings: Settings, { patch, intensity }: Preparation): StreamPlan {
+  const { layers, layersPerOctave, colourWeight: weight } = settings;
   const descriptor: Descriptor = {
     kind: 'colour',
     layers: Math.ceil(layers / layersPerOctave),
     layersPerOctave: 1,
     stride: 1,
     reduction: patch / 2,
-    epsilon,
+    ...fittedTo(settings, intensity),
   };
   const levels = settings.colour.filter(Boolean).map((words, level) => {
     const plan = planLevel({ ...settings, topics: [0], stopWord: false }, words, level);
@@ -119,17 +130,38 @@ function planColour(settings: Settings, patch: number): StreamPlan {
   return { descriptor, levels };
 }
 
-export function planEncoder(settings: Settings) {
-  const { preparation, descriptor } = planFront(settings);
+/** Neighbouring channels of a spectrum are much alike, so a few components hold nearly all of it. */
+const SPECTRAL_COMPONENTS = 24;
+
+/**
+ * Each channel gets the streams that it would have as a grey image, so that nothing in the others
+ * can hide what it shows. One more stream, on the local means of them all, sees how they go together.
+ */
+function forEachChannel(streams: StreamPlan[], count: number): StreamPlan[] {
+  const separate = range(count).flatMap((channel) =>
+    streams.map(({ descriptor, levels }) => ({
+      descriptor: { ...descriptor, channels: [channel] },
+      levels,
+    })),
+  );
+  const joint = streams.slice(1).map(({ descriptor, levels: [first, ...rest] }) => ({
+    descriptor,
+    levels: [{ ...first, pca: { dimensions: SPECTRAL_COMPONENTS, whitening: 0 } }, ...rest],
+  }));
+  return [...separate, ...joint];
+}
+
+export function planEncoder(settings: Settings, intensity?: Intensity) {
+  const { preparation, descriptor } = planFront(settings, intensity);
   const levels = settings.words.map((words, level) => planLevel(settings, words, level));
   const streams: StreamPlan[] = [{ descriptor, levels }];
   if (descriptor.kind === 'own') return { preparation, streams };
-  const colour = planColour(settings, preparation.patch);
-  const mirror = settings.mirror || undefined;
-  if (colour.levels.length === 0) return { preparation, streams, mirror };
+  const colour = planColour(settings, preparation);
+  if (colour.levels.length > 0) streams.push(colour);
+  const channels = intensity?.channels?.length;
   return {
-    preparation: { ...preparation, needs: 'colour' as const },
-    streams: [...streams, colour],
-    mirror,
+    preparation: streams.length > 1 ? { ...preparation, needs: 'colour' as const } : preparation,
+    streams: channels ? forEachChannel(streams, channels) : streams,
+    mirror: settings.mirror || undefined,
   };
 }

@@ -4,7 +4,6 @@ import type { PaletteEntry } from '../annotations/palette.js';
 import { readTruth } from '../annotations/truth.js';
 import { isLarge, keepCrops } from '../images/crops.js';
 import type { Example } from '../images/example.js';
-import { commonIntensity, type Intensity, measureIntensity } from '../images/intensity.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageTask } from '../images/stream.js';
 import {
@@ -40,46 +39,29 @@ interface Preparing {
 const prepareImages = defineImageTask(
   import.meta.url,
   'prepare',
-  async (context, subject, { preparation, limits, palette, pixels, seed }: Preparing) => {
+  async (context, subject, { preparation, limits, palette, pixels, seed }: Preparing, { warn }) => {
     const decoded = await decodeImage(subject.image, preparation, limits);
     const truth =
       isLarge(decoded.working) && (await readTruth(subject, decoded.original, palette, limits));
-    const { range, ...image } = workingImage(context, decoded);
+    const image = workingImage(context, decoded, warn);
     const random = new Random(seedFor(seed, 'crops', subject.index));
     const targets = truth ? truth.targets() : [];
-    return {
-      images: keepCrops(image, { patch: preparation.patch, pixels, targets, random }),
-      intensity:
-        decoded.raster && range && measureIntensity(decoded.raster, range.white, image.planes[0]),
-    };
+    return keepCrops(image, { patch: preparation.patch, pixels, targets, random });
   },
 );
-
-const dim = defineTask(
-  import.meta.url,
-  'dim',
-  (_, input: { images: WorkingImage[]; factor: number }) => {
-    for (const { data } of input.images.flatMap(({ planes }) => planes)) {
-      for (let at = 0; at < data.length; at++) data[at] *= input.factor;
-    }
-  },
-);
-
-export interface Sample {
-  images: WorkingImage[];
-  intensity?: Intensity;
-}
 
 /** Decodes examples until the bound is met. Bad ones are reported and passed over. */
 export async function loadSample(
   training: Training,
   examples: Example[],
   preparation: Preparation,
-): Promise<Sample> {
-  const { job, palette, settings } = training;
-  const pixels = MOST_NUMBERS / 4 / examples.length;
+): Promise<WorkingImage[]> {
+  const { palette, settings } = training;
+  const planes = Math.max(preparation.intensity?.channels?.length ?? 0, 3);
+  // The crops around targets take some of the room too.
+  const pixels = MOST_NUMBERS / (planes + 1) / examples.length;
   const preparing = { preparation, palette, pixels, seed: settings.seed };
-  const found: Sample[] = [];
+  const images: WorkingImage[] = [];
   let numbers = 0;
   for await (const { value } of training.mapImages(
     'decoding',
@@ -87,21 +69,14 @@ export async function loadSample(
     examples,
     preparing,
   )) {
-    found.push(value);
-    for (const { planes, maps = [] } of value.images) {
+    images.push(...value);
+    for (const { planes, maps = [] } of value) {
       numbers += sum([...planes, ...maps].map(({ data }) => data.length));
     }
     if (numbers >= MOST_NUMBERS) break;
   }
-  if (found.length === 0) throw training.noImages('train on');
-
-  // A dark image was taken for one of fewer bits, which the others now show to be wrong.
-  const intensity = commonIntensity(found.map((one) => one.intensity));
-  for (const { images, intensity: own } of found) {
-    if (!own || own.depth !== intensity?.depth || own.white === intensity.white) continue;
-    await job.run(dim, { images, factor: own.white / intensity.white });
-  }
-  return { images: found.flatMap(({ images }) => images), intensity };
+  if (images.length === 0) throw training.noImages('train on');
+  return images;
 }
 
 /** A stream so far, and as much of the level on top of it as has been learned. */

@@ -3,10 +3,12 @@
 import { z } from 'zod';
 import { affine, allFrom, count, matrix, vector } from '../formats/tensors.js';
 import { DEPTHS } from '../images/intensity.js';
+import { MAX_CHANNELS } from '../images/limits.js';
+import type { Preparation } from '../images/working.js';
 import { integer, number } from '../options.js';
 import { settingsShape } from '../settings.js';
 import { CODERS } from '../stages/coder.js';
-import { footprintOf, lengthOf } from '../stages/descriptor.js';
+import { type Descriptor, footprintOf, lengthOf } from '../stages/descriptor.js';
 import { COORDINATES } from '../stages/front.js';
 import { LEAST_ALPHA, LEAST_BETA } from '../stages/lda.js';
 import { OUTPUTS } from '../stages/output.js';
@@ -63,7 +65,12 @@ const level = z
   );
 
 const { layers, layersPerOctave, stride, cellSize, patchSize, epsilon } = settingsShape;
-const pyramid = { layers, layersPerOctave, stride };
+const channels = z
+  .array(integer(0, MAX_CHANNELS - 1))
+  .min(1)
+  .max(MAX_CHANNELS)
+  .optional();
+const pyramid = { layers, layersPerOctave, stride, channels };
 const patches = { ...pyramid, epsilon, root: z.boolean() };
 export const descriptorSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('sift'), ...patches, cellSize }),
@@ -71,6 +78,8 @@ export const descriptorSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('colour'), ...pyramid, reduction: number(1, 1024), epsilon }),
   z.object({ kind: z.literal('own'), ...pyramid, length: count }),
 ]);
+
+const range = { low: z.number(), high: z.number(), leastSpan: z.number().optional() };
 
 export const preparationSchema = z.object({
   bounds: z.tuple([count, count]).readonly(),
@@ -81,11 +90,24 @@ export const preparationSchema = z.object({
     .object({
       depth: z.enum(DEPTHS),
       white: z.number().positive(),
-      low: z.number(),
-      high: z.number(),
+      ...range,
+      channels: z.array(z.object(range)).min(2).max(MAX_CHANNELS).optional(),
     })
     .optional(),
 });
+
+/** Whether the working image has the planes, and the size, that a descriptor reads. */
+export function isPrepared(
+  descriptor: Descriptor,
+  { patch, needs, intensity }: Preparation,
+): boolean {
+  const count = intensity?.channels?.length ?? 0;
+  return (
+    footprintOf(descriptor) <= patch &&
+    (descriptor.kind === 'own') === (needs === 'maps') &&
+    (descriptor.channels?.every((channel) => channel < count) ?? count === 0)
+  );
+}
 
 /** Whether each stage takes rows as wide as the stage before it gives. */
 function stagesFit({ descriptor, levels }: Stream): boolean {
@@ -110,11 +132,8 @@ export const encoderSchema = z
     mirror: number(0, 1).optional(),
     reduction: affine.optional(),
   })
-  .refine(({ preparation: { patch, needs }, streams }) =>
-    streams.every(
-      ({ descriptor }) =>
-        footprintOf(descriptor) <= patch && (descriptor.kind === 'own') === (needs === 'maps'),
-    ),
+  .refine(({ preparation, streams }) =>
+    streams.every(({ descriptor }) => isPrepared(descriptor, preparation)),
   )
   .refine(
     ({ streams, reduction }) => !reduction || reduction.weights.rows === vectorLength({ streams }),

@@ -83,9 +83,13 @@ interface Batch {
 const accumulateImages = defineImageTask(
   import.meta.url,
   'accumulate',
-  async (context, { image, index }, batch: Batch) => {
+  async (context, { image, index }, batch: Batch, { warn }) => {
     const { preparation, streams } = unpack(batch.encoder);
-    const working = workingImage(context, await decodeImage(image, preparation, batch.limits));
+    const working = workingImage(
+      context,
+      await decodeImage(image, preparation, batch.limits),
+      warn,
+    );
     const random = new Random(seedFor(batch.seed, index));
     const [part] = isLarge(working.size)
       ? keepCrops(working, { patch: 2 * preparation.patch, pixels: 0, targets: [], random })

@@ -1,54 +1,45 @@
 // Opens an image of any kind. A file's content decides its format; its name does not.
 
-import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
-import { coded, HyperfeaturesError, messageOf } from '../errors.js';
+import { coded, HyperfeaturesError } from '../errors.js';
 import { isFeatureMaps } from './feature-maps.js';
-import { extensionOf, type Format, formatOf, hasUnreadableExtension } from './formats.js';
+import { type ImageFile, openFile, readWhole } from './file.js';
+import {
+  extensionOf,
+  type Format,
+  formatOf,
+  hasUnreadableExtension,
+  SIGNATURE_BYTES,
+} from './formats.js';
 import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
-import { type FilePart, type ImageSource, isFilePart, type Raster, type Size } from './pixels.js';
+import { splitPage } from './names.js';
+import {
+  checkFinite,
+  type FilePart,
+  type ImageSource,
+  isFilePart,
+  isPage,
+  type Raster,
+  type Size,
+} from './pixels.js';
 
 /** An image whose header has been read. Its size is the upright one, after EXIF orientation. */
 export interface OpenImage extends Size {
+  /** Whether it is an ordinary picture: grey or in colour, of at most 8 bits. */
+  isOrdinary: boolean;
+  /** What the user should know of how it is read. */
+  warning?: string;
   read(options?: ReadOptions): Promise<Raster>;
 }
 
 export interface ReadOptions {
   /** A decoder that can do so cheaply reduces the image to this on the way. */
   size?: Size;
-  /** The stored values, with no colour management: for masks. */
+  /** The stored values, with no colour management and no filling of missing pixels: for masks. */
   isExact?: boolean;
 }
 
-/** Reads on this thread, which is a worker's, and leaves libuv's few threads to the host. */
-export function readImageFile(source: string | FilePart, limits: ImageLimits): Buffer {
-  const {
-    file,
-    start = 0,
-    size,
-    problem,
-  }: Partial<FilePart> & { file: string } = isFilePart(source) ? source : { file: source };
-  if (problem) throw new HyperfeaturesError('IMAGE_CORRUPT', problem);
-  let descriptor: number | undefined;
-  try {
-    descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK); // A pipe would block.
-    const status = fstatSync(descriptor);
-    if (!status.isFile()) throw new Error('it is not a regular file');
-    checkBytes(size ?? status.size, limits);
-    const bytes = Buffer.allocUnsafe(size ?? status.size);
-    let length = 0;
-    for (let more = 1; more > 0 && length < bytes.length; length += more) {
-      more = readSync(descriptor, bytes, length, bytes.length - length, start + length);
-    }
-    return bytes.subarray(0, length);
-  } catch (error) {
-    if (error instanceof HyperfeaturesError) throw error;
-    // The system's message ends with the call and the path, which the caller knows.
-    const cause = messageOf(error).replace(/, \w+( '.*')?$/s, '');
-    throw new HyperfeaturesError('IMAGE_UNREADABLE', `The file cannot be read: ${cause}`);
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
-  }
-}
+export const readImageFile = (source: string | FilePart, limits: ImageLimits) =>
+  readWhole(openFile(source), limits);
 
 /** Loads a module when it is first needed, and only once: import() looks it up every time. */
 function lazily<Module>(load: () => Promise<Module>): () => Promise<Module> {
@@ -63,10 +54,12 @@ const bmp = lazily(() => import('./bmp.js'));
 const netpbm = lazily(() => import('./netpbm.js'));
 const jpeg = lazily(() => import('./jpeg.js'));
 const sharp = lazily(() => import('./sharp.js'));
+const tiff = lazily(() => import('./tiff/open.js'));
 
-type Opener = (bytes: Buffer) => Promise<OpenImage>;
+/** `directory` counts a TIFF's images from 0. */
+export type Opener = (bytes: Buffer, directory?: number) => Promise<OpenImage>;
 
-const openWithSharp: Opener = async (bytes) => (await sharp()).openWithSharp(bytes);
+const openWithSharp: Opener = async (...file) => (await sharp()).openWithSharp(...file);
 
 const OPENERS: Partial<Record<Format, Opener>> = {
   bmp: async (bytes) => (await bmp()).openBmp(bytes),
@@ -74,7 +67,7 @@ const OPENERS: Partial<Record<Format, Opener>> = {
   jpeg: async (bytes) => (await jpeg()).openJpeg(bytes, openWithSharp),
 };
 
-function unsupported(name: string): HyperfeaturesError {
+function unknownFormat(name: string): HyperfeaturesError {
   const cause = hasUnreadableExtension(name)
     ? `The .${extensionOf(name)} format cannot be read`
     : 'The content is not an image that can be read';
@@ -86,34 +79,44 @@ function corrupt(error: unknown): never {
   throw coded('IMAGE_CORRUPT', 'The image is damaged', error);
 }
 
-async function openFile(bytes: Buffer, name: string): Promise<OpenImage> {
-  if (bytes.length === 0) throw new HyperfeaturesError('IMAGE_CORRUPT', 'The file is empty');
-  const format = formatOf(bytes);
+async function openContent(file: ImageFile, name: string, limits: ImageLimits, page?: number) {
+  if (file.size === 0) throw new HyperfeaturesError('IMAGE_CORRUPT', 'The file is empty');
+  const format = formatOf(file.read(0, SIGNATURE_BYTES));
   // Most cameras' raw files are TIFFs, whose first image is only a thumbnail.
-  if (!format || (format === 'tiff' && hasUnreadableExtension(name))) throw unsupported(name);
-  try {
-    const image = await (OPENERS[format] ?? openWithSharp)(bytes);
-    return { ...image, read: (options) => image.read(options).catch(corrupt) };
-  } catch (error) {
-    return corrupt(error);
+  if (format === 'tiff' && !hasUnreadableExtension(name)) {
+    return (await tiff()).openTiff(file, page, limits, openWithSharp);
   }
+  checkBytes(file.size, limits);
+  if (!format || format === 'tiff') throw unknownFormat(name);
+  if (page !== undefined && page !== 1) {
+    throw new HyperfeaturesError('IMAGE_UNREADABLE', 'Only a TIFF has pages');
+  }
+  return (OPENERS[format] ?? openWithSharp)(readWhole(file, limits));
+}
+
+async function openEncoded(
+  source: string | FilePart | Uint8Array,
+  limits: ImageLimits,
+  page?: number,
+): Promise<OpenImage> {
+  const name = typeof source === 'string' ? source : '';
+  const image = await openContent(openFile(source), name, limits, page).catch(corrupt);
+  checkPixels(image, limits);
+  return { ...image, read: (options) => image.read(options).catch(corrupt) };
 }
 
 export async function openImage(source: ImageSource, limits: ImageLimits): Promise<OpenImage> {
-  let image: OpenImage;
-  if (typeof source === 'string' || isFilePart(source)) {
-    image = await openFile(readImageFile(source, limits), isFilePart(source) ? '' : source);
-  } else if (ArrayBuffer.isView(source)) {
-    checkBytes(source.length, limits);
-    image = await openFile(Buffer.from(source.buffer, source.byteOffset, source.length), '');
-  } else if (isFeatureMaps(source)) {
-    throw new HyperfeaturesError(
-      'INVALID_DATA',
-      "Feature maps need a model with the descriptor 'own'",
-    );
-  } else {
-    image = { width: source.width, height: source.height, read: async () => source };
+  if (typeof source === 'string') {
+    const { file, page } = splitPage(source);
+    return openEncoded(file, limits, page);
   }
-  checkPixels(image, limits);
-  return image;
+  if (isPage(source)) return openEncoded(source.stack, limits, source.page);
+  if (isFilePart(source) || ArrayBuffer.isView(source)) return openEncoded(source, limits);
+  if (isFeatureMaps(source)) {
+    const message = "Feature maps need a model with the descriptor 'own'";
+    throw new HyperfeaturesError('INVALID_DATA', message);
+  }
+  checkPixels(source, limits);
+  const { width, height } = source;
+  return { width, height, isOrdinary: false, read: async () => checkFinite(source) };
 }

@@ -13,13 +13,29 @@ import {
   isClutter,
   SIGNATURE_BYTES,
 } from './formats.js';
+import { nameOfBytes, onDisk } from './names.js';
 
 const byName = (a: Dirent, b: Dirent) => (a.name < b.name ? -1 : 1);
+
+/** Node.js would replace the bytes of a name that is not UTF-8, and could then not open the file. */
+async function entriesOf(folder: string): Promise<Dirent[]> {
+  const entries = await readdir(onDisk(folder), { withFileTypes: true, encoding: 'buffer' });
+  return entries.map((entry) => Object.assign(entry, { name: nameOfBytes(entry.name) }));
+}
+
+const realPathOf = async (file: string) => nameOfBytes(await realpath(onDisk(file), 'buffer'));
+
+/** The same entries, for the glob library. */
+const GLOB_FILES = {
+  readdir(folder: string, _: unknown, done: (error: Error | null, entries?: Dirent[]) => void) {
+    entriesOf(folder).then((entries) => done(null, entries), done);
+  },
+} as import('tinyglobby').GlobOptions['fs'];
 
 /** Stores that name files by a hash give them no extension, so an unknown file is looked into. */
 async function startsLikeAnImage(file: string): Promise<boolean> {
   if (hasSidecarExtension(file)) return false;
-  const handle = await open(file).catch(() => undefined);
+  const handle = await open(onDisk(file)).catch(() => undefined);
   if (!handle) return false;
   try {
     const { buffer } = await handle.read(Buffer.alloc(SIGNATURE_BYTES));
@@ -38,20 +54,20 @@ const isWithin = (folder: string, file: string) =>
 
 /** Images directly in `root` get `ownLabel`; deeper ones get the name of the first folder down. */
 export async function* walkFolder(root: string, ownLabel?: string): AsyncGenerator<Example> {
-  const top = await realpath(root);
+  const top = await realPathOf(root);
   const visited = new Set<string>();
 
   async function* walk(folder: string, label?: string): AsyncGenerator<Example> {
-    const entries = await readdir(folder, { withFileTypes: true }).catch((error) => {
+    const entries = await entriesOf(folder).catch((error) => {
       throw coded('INPUT_NOT_FOUND', `The folder ${folder} cannot be listed`, error);
     });
     for (const entry of entries.sort(byName)) {
       if (isClutter(entry.name)) continue;
       const file = path.join(folder, entry.name);
       const isLink = entry.isSymbolicLink();
-      const kind = isLink ? await stat(file).catch(() => entry) : entry;
+      const kind = isLink ? await stat(onDisk(file)).catch(() => entry) : entry;
       if (kind.isDirectory()) {
-        const real = await realpath(file);
+        const real = await realPathOf(file);
         // A link into the tree, or above it, leads to images that have a place of their own.
         const isWalked =
           isWithin(top, real) && !real.slice(top.length).split(path.sep).some(isClutter);
@@ -72,11 +88,11 @@ export async function* walkFolder(root: string, ownLabel?: string): AsyncGenerat
 
 /** Links can lead to one folder by many routes. This keeps its own, or else the shortest. */
 async function withoutDetours(base: string, matches: string[]): Promise<string[]> {
-  const top = await realpath(base).catch(() => base);
+  const top = await realPathOf(base).catch(() => base);
   const routes = new Map<string, string>();
   const folders = new Set(matches.map((match) => path.dirname(match)));
   for (const folder of [...folders].sort((a, b) => a.length - b.length)) {
-    const real = await realpath(path.join(base, folder)).catch(() => folder);
+    const real = await realPathOf(path.join(base, folder)).catch(() => folder);
     if (!routes.has(real) || real === path.join(top, folder)) routes.set(real, folder);
   }
   const kept = new Set(routes.values());
@@ -90,7 +106,7 @@ export async function* matchGlob(pattern: string): AsyncGenerator<Example> {
   const fixed = parts.findIndex((part) => part !== '' && isDynamicPattern(part));
   if (fixed < 0) return;
   const base = fixed === 0 ? '.' : `${parts.slice(0, fixed).join('/')}/`;
-  const options = { cwd: base, caseSensitiveMatch: false };
+  const options = { cwd: base, caseSensitiveMatch: false, fs: GLOB_FILES };
   const matches = (await glob(parts.slice(fixed).join('/'), options)).sort();
   for (const match of await withoutDetours(base, matches)) {
     const names = match.split('/');

@@ -22,6 +22,10 @@ export const hasImageExtension = (file: string) =>
 
 export const hasUnreadableExtension = (file: string) => UNREADABLE.has(extensionOf(file));
 
+/** Microscopes and slide scanners give their TIFFs many extensions. A page's name has one too. */
+export const mayBeStack = (file: string) =>
+  /\.tiff?$/i.test(file) || !(hasImageExtension(file) || /\.tiff?#\d+$/i.test(file));
+
 export const hasSidecarExtension = (file: string) => SIDECARS.has(extensionOf(file));
 
 export const isArchive = (file: string) => /\.(tar|tar\.gz|tgz)$/i.test(file);

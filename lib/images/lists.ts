@@ -1,8 +1,6 @@
-// Lists of images: a CSV table, or plain paths with one on each line.
+// Lists of images as CSV tables.
 
 import path from 'node:path';
-import { createInterface } from 'node:readline';
-import type { Readable } from 'node:stream';
 import { HyperfeaturesError } from '../errors.js';
 import type { Box, Example } from './example.js';
 import { readTable, type TableRow } from './table.js';
@@ -102,15 +100,5 @@ export async function* readList(file: string): AsyncGenerator<Example> {
   );
   for (const { boxes, ...example } of boxed.values()) {
     yield { ...example, boxes: boxes.map(upright), label: commonLabel(boxes) };
-  }
-}
-
-/** Paths, one on each line. `resolve` turns a line into a path. */
-export async function* readLines(
-  input: Readable,
-  resolve: (line: string) => string,
-): AsyncGenerator<Example> {
-  for await (const line of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
-    if (line.trim() !== '') yield { image: resolve(line.replace(/^\ufeff/, '')) };
   }
 }

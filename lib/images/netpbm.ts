@@ -45,7 +45,9 @@ export function openNetpbm(bytes: Buffer): OpenImage {
   if (width === 0 || height === 0) throw corrupt(`is ${width}x${height}`);
   if (largest === 0 || largest > 65535) throw corrupt(`has a largest value of ${largest}`);
 
-  const start = numbers.at + 1;
+  // One white-space character ends the header, but programs on Windows end each line with two.
+  const hasCrlf = [2, numbers.at].every((at) => bytes[at] === RETURN && bytes[at + 1] === NEWLINE);
+  const start = numbers.at + (hasCrlf ? 2 : 1);
   const count = width * height * channels;
   const sampleBytes = largest > 255 ? 2 : 1;
   const bitmapRowBytes = Math.ceil(width / 8);
@@ -60,6 +62,10 @@ export function openNetpbm(bytes: Buffer): OpenImage {
   async function read(): Promise<Raster> {
     const rawBytes = isBitmap ? bitmapRowBytes * height : count * sampleBytes;
     if (bytes.length - start < (isRaw ? rawBytes : count)) throw corrupt('is truncated');
+    const surplus = bytes.toString('latin1', start + rawBytes, start + rawBytes + 3);
+    if (isRaw && hasCrlf && !/^(\s{0,2}$|P\d)/.test(surplus)) {
+      throw corrupt('is too long: it was written as text, which changes its samples');
+    }
     if (isRaw && largest === 255) {
       return { data: bytes.subarray(start, start + count), width, height, channels };
     }
@@ -74,5 +80,5 @@ export function openNetpbm(bytes: Buffer): OpenImage {
     return { data, width, height, channels };
   }
 
-  return { width, height, read };
+  return { width, height, isOrdinary: largest <= 255, read };
 }

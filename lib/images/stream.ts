@@ -2,7 +2,7 @@
 // neither stops the run nor shifts the images after it.
 
 import { setImmediate } from 'node:timers/promises';
-import { type Failure, failureFrom } from '../errors.js';
+import { coded, type Failure, failureFrom } from '../errors.js';
 import { mapInBatches } from '../runtime/batches.js';
 import type { Context } from '../runtime/context.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
@@ -13,7 +13,13 @@ import type { ImageLimits } from './limits.js';
 import type { ImageInput, ImageSource } from './pixels.js';
 import { sourceOf } from './source.js';
 
-export type Outcome<T> = { value: T; failure?: undefined } | { failure: Failure };
+/** A `warning` is something that the user should know of an image that has a result all the same. */
+export type Outcome<T> = { value: T; warning?: string; failure?: undefined } | { failure: Failure };
+
+/** Whatever one image throws, it is that image that fails. */
+export const failureOfImage = (error: unknown) => ({
+  failure: failureFrom(coded('IMAGE_FAILED', 'The image could not be processed', error)),
+});
 
 /** An example as a worker gets it. */
 export interface Subject extends Omit<Example, 'image' | 'mask'> {
@@ -33,31 +39,40 @@ export type ImageTask<Settings, Result> = Task<
   Outcome<Result>[]
 >;
 
+export interface ImageCall {
+  /** Whether the image has the task to itself. */
+  isAlone: boolean;
+  warn(message: string): void;
+}
+
 export function defineImageTask<Settings, Result>(
   module: string,
   name: string,
-  run: (
-    context: Context,
-    subject: Subject,
-    settings: Settings,
-    isAlone: boolean,
-  ) => Promise<Result>,
+  run: (context: Context, subject: Subject, settings: Settings, call: ImageCall) => Promise<Result>,
 ): ImageTask<Settings, Result> {
   return defineTask(module, name, async (context, { subjects, settings, abandoned }) => {
+    async function outcomeOf(subject: Subject): Promise<Outcome<Result>> {
+      let warning: string | undefined;
+      const warn = (message: string) => {
+        warning = message;
+      };
+      try {
+        const value = await run(context, subject, settings, {
+          isAlone: subjects.length === 1,
+          warn,
+        });
+        return warning === undefined ? { value } : { value, warning };
+      } catch (error) {
+        return failureOfImage(error);
+      }
+    }
+
     const outcomes: Outcome<Result>[] = [];
     for (const subject of subjects) {
       // A decoder's memory is given back only when the event loop turns.
       if (outcomes.length > 0) await setImmediate();
       if (abandoned && Atomics.load(abandoned, 0)) break;
-      try {
-        outcomes.push(
-          subject.failure
-            ? subject
-            : { value: await run(context, subject.value, settings, subjects.length === 1) },
-        );
-      } catch (error) {
-        outcomes.push({ failure: failureFrom(error) });
-      }
+      outcomes.push(subject.failure ? subject : await outcomeOf(subject.value));
     }
     return outcomes;
   });
@@ -76,7 +91,7 @@ export function subjectOf(
     };
     return { value: { ...sources, boxes, frame, index } };
   } catch (error) {
-    return { failure: failureFrom(error) };
+    return failureOfImage(error);
   }
 }
 

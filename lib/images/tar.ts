@@ -2,7 +2,7 @@
 // up to the first dot of the name. A sample's label is its .cls file, or else its folder.
 
 import { createReadStream } from 'node:fs';
-import { pipeline } from 'node:stream';
+import { pipeline, Transform } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import tar from 'tar-stream';
@@ -10,6 +10,7 @@ import { coded, messageOf } from '../errors.js';
 import type { Example } from './example.js';
 import { extensionOf, hasImageExtension, isClutter } from './formats.js';
 import { DEFAULT_LIMITS } from './limits.js';
+import { onDisk } from './names.js';
 import type { FilePart, ImageInput } from './pixels.js';
 
 const LONGEST_LABEL = 1024;
@@ -31,12 +32,28 @@ const unusable = (file: string, problem: string): FilePart => ({
 
 const isCompressed = (archive: string) => extensionOf(archive) !== 'tar';
 
-function entriesOf(archive: string) {
+const BLOCK = 512;
+
+/** tar-stream takes any block's end for the archive's. A whole one ends with a block of zeros. */
+async function* entriesOf(archive: string) {
   const entries = tar.extract({ allowUnknownFormat: true } as object);
-  const file = createReadStream(archive, { highWaterMark: 2 ** 20 });
-  const streams = [file, ...(isCompressed(archive) ? [createGunzip()] : []), entries];
-  pipeline(streams as NodeJS.ReadWriteStream[], () => {}); // Their reader gets any error.
-  return entries;
+  let [length, end, tail]: [number, number, Buffer] = [0, 0, Buffer.alloc(0)];
+  const measure = new Transform({
+    transform(chunk: Buffer, _, done) {
+      length += chunk.length;
+      tail = Buffer.concat([tail, chunk.subarray(-BLOCK)]).subarray(-BLOCK);
+      done(null, chunk);
+    },
+  });
+  const file = createReadStream(onDisk(archive), { highWaterMark: 2 ** 20 });
+  const streams = [file, ...(isCompressed(archive) ? [createGunzip()] : []), measure, entries];
+  pipeline(streams as NodeJS.ReadWriteStream[], () => {}); // The loop below gets any error.
+  for await (const entry of entries) {
+    const { byteOffset, size } = entry.header as Header;
+    end = byteOffset + size;
+    yield entry;
+  }
+  if (length < end + BLOCK || tail.some((byte) => byte !== 0)) throw new Error('it is cut short');
 }
 
 /**

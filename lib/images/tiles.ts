@@ -1,14 +1,20 @@
 // Runs a task on a large image as horizontal bands, so that its memory does not grow with the
 // image's height. An image that has a task to itself spreads its bands over the pool.
 
-import { failureFrom } from '../errors.js';
+import { HyperfeaturesError } from '../errors.js';
 import { sum } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
 import { sharedFloats, sharedIntegers } from '../runtime/shared.js';
 import { defineTask, withSequel } from '../runtime/task.js';
 import type { ImageLimits } from './limits.js';
-import { defineImageTask, type ImageTask, type Outcome, type Subject } from './stream.js';
+import {
+  defineImageTask,
+  failureOfImage,
+  type ImageTask,
+  type Outcome,
+  type Subject,
+} from './stream.js';
 import {
   type Band,
   decodeImage,
@@ -96,12 +102,17 @@ export function defineTiledTask<Settings extends { limits: ImageLimits }, Plan, 
   const start = defineImageTask(
     module,
     name,
-    async (context, subject, settings: Settings, isAlone): Promise<{ result: Result } | Spread> => {
+    async (
+      context,
+      subject,
+      settings: Settings,
+      { isAlone, warn },
+    ): Promise<{ result: Result } | Spread> => {
       const decoded = await decodeImage(subject.image, work.preparation(settings), settings.limits);
       // Inline, other work may run during an await, so scratch memory is taken only after the last.
       const outline = { size: decoded.working, original: decoded.original, planes: [] };
       const { plan, banding } = await work.plan(outline, subject, settings);
-      const image = workingImage(context, decoded);
+      const image = workingImage(context, decoded, warn);
       const bands = bandsOf(image, banding);
       const loan = isAlone && bands.length > 1 && lend(image);
       if (loan) return { ...loan, plan, bands };
@@ -119,7 +130,8 @@ export function defineTiledTask<Settings extends { limits: ImageLimits }, Plan, 
       return { value: await job.run(joinBands, { parts, image, plan, settings }) };
     } catch (error) {
       job.throwIfAborted();
-      return { failure: failureFrom(error) };
+      if (error instanceof HyperfeaturesError && error.code === 'THREAD_FAILED') throw error;
+      return failureOfImage(error);
     } finally {
       Atomics.store(isLent, 0, 0);
     }
@@ -129,8 +141,9 @@ export function defineTiledTask<Settings extends { limits: ImageLimits }, Plan, 
     const finished: Outcome<Result>[] = [];
     for (const outcome of outcomes) {
       if (outcome.failure) finished.push(outcome);
-      else if ('result' in outcome.value) finished.push({ value: outcome.value.result });
-      else finished.push(await spread(job, outcome.value, settings));
+      else if ('result' in outcome.value)
+        finished.push({ ...outcome, value: outcome.value.result });
+      else finished.push({ ...outcome, ...(await spread(job, outcome.value, settings)) });
     }
     return finished;
   });

@@ -1,62 +1,88 @@
-// What white is in a raster of more than 8 bits.
+// What white is in samples of more than 8 bits.
 //
-// 16-bit files often hold 12 or 14 bits, and floats may run to 1, to 255 or further. So white is the
+// 16-bit files often hold 8 to 14 bits, and floats may run to 1, to 255 or further. So white is the
 // first usual value that holds the samples. The steps are coarse on purpose: stretching to the
 // image's own range would turn a flat image's noise to texture.
 
 import { types } from 'node:util';
-import type { SampleRange } from '../backend/backend.js';
-import { HyperfeaturesError } from '../errors.js';
-import type { Raster } from './pixels.js';
+import type { Samples } from '../backend/backend.js';
 
-const WHITES_OF_16_BITS = [4095, 16383, 65535];
-const WHITES_OF_FLOATS = [1, 255, ...WHITES_OF_16_BITS];
+const WHITES_OF_16_BITS = [255, 1023, 4095, 16383, 65535];
 
-/** The share of the pixels that may be hot: in any image, and in one from a camera that is known. */
-const STRAYS = { unknown: 1e-4, known: 1e-2 };
+/** Two bits more at each step, up to the largest float that counts as a measurement. */
+const WIDER_WHITES = Array.from({ length: 42 }, (_, step) => 4 ** (9 + step));
 
-/** Of the colours. It checks the alpha too. */
-function largestOf({ data, width, channels }: Raster): number {
-  const colours = channels < 3 ? 1 : 3;
-  let largest = 0;
-  let check = 0;
-  for (let at = 0; at < data.length; at += channels) {
-    for (let channel = 0; channel < channels; channel++) {
-      const sample = Math.abs(data[at + channel]);
-      if (sample > largest && channel < colours) largest = sample;
-      check += sample;
+const WHITES_OF_FLOATS = [1, ...WHITES_OF_16_BITS, ...WIDER_WHITES];
+
+/**
+ * The share of the samples that may lie above white. A guess allows for hot pixels. The white of a
+ * known camera stands through any glint, until most of the image says otherwise.
+ */
+const OUTLIERS = { guessed: 1e-4, known: 0.5 };
+
+/** An outlier of more than this many whites would overflow the descriptors. */
+const MAX_OUTLIER = 65535;
+
+/** A share of a half is judged well enough from every so many pixels. It is prime, as widths are not. */
+const SAMPLING_STEP = 61;
+
+function extremesOf({ data, channels }: Samples, first: number, end: number) {
+  let [least, most] = [0, 0];
+  for (let channel = first; channel < end; channel++) {
+    for (let at = channel; at < data.length; at += channels) {
+      if (data[at] > most) most = data[at];
+      else if (data[at] < least) least = data[at];
     }
   }
-  if (Number.isFinite(check)) return largest;
-  const pixel = Math.floor(data.findIndex((sample) => !Number.isFinite(sample)) / channels);
-  const place = `x ${pixel % width}, y ${Math.floor(pixel / width)}`;
-  throw new HyperfeaturesError('INVALID_DATA', `The pixel at ${place} is NaN or infinite`);
+  return { least, largest: Math.max(most, -least) };
 }
 
-function hasFewAbove({ data, channels }: Raster, ceiling: number, share: number): boolean {
-  const colours = channels < 3 ? 1 : 3;
-  let allowed = (share * data.length * colours) / channels;
-  for (let at = 0; at < data.length; at += channels) {
-    for (let channel = 0; channel < colours; channel++) {
-      if (Math.abs(data[at + channel]) > ceiling && --allowed < 0) return false;
+function hasFewAbove({ data, channels }: Samples, count: number, limit: number, share: number) {
+  const step = channels * (share === OUTLIERS.known ? SAMPLING_STEP : 1);
+  let allowed = share * count * Math.ceil(data.length / step);
+  for (let at = 0; at < data.length; at += step) {
+    for (let channel = 0; channel < count; channel++) {
+      if (Math.abs(data[at + channel]) > limit && --allowed < 0) return false;
     }
   }
   return true;
 }
 
-/** `known` is the white of the camera that a model was trained on. The result is never below it. */
-export function rangeOf(raster: Raster, known = 0): SampleRange {
-  if (types.isUint8Array(raster.data)) return { white: 255, opaque: 255 };
-  const isFloat = types.isFloat32Array(raster.data);
-  const largest = largestOf(raster);
-  function holds(white: number): boolean {
-    const ceiling = white === 1 ? 2 : white; // Filters and tone curves overshoot 1 a little.
-    if (largest <= ceiling) return true;
-    // No sensor's stray is larger, and what is would overflow the descriptors.
-    if (largest > 65535) return false;
-    return hasFewAbove(raster, ceiling, white === known ? STRAYS.known : STRAYS.unknown);
-  }
+export interface WhiteHints {
+  /** The white of the camera that a model was trained on. The result is never below it. */
+  known?: number;
+  /** The largest sample that the file could hold. */
+  ceiling?: number;
+}
+
+/** The white of the first `count` channels. */
+export function whiteOf(samples: Samples, count: number, hints: WhiteHints = {}): number {
+  const { known = 0, ceiling = Number.POSITIVE_INFINITY } = hints;
+  if (types.isUint8Array(samples.data)) return 255;
+  const isFloat = types.isFloat32Array(samples.data);
+  // Filters and tone curves overshoot 1 a little.
+  const limitOf = (white: number) => (white === 1 ? 2 : white);
+  const isKnown = known > 0 && hasFewAbove(samples, count, limitOf(known), OUTLIERS.known);
+  if (isKnown && !isFloat) return known;
+
+  const { least, largest } = extremesOf(samples, 0, count);
+  if (isKnown && largest <= MAX_OUTLIER * known) return known;
+  const holds = (white: number) =>
+    largest <= limitOf(white) ||
+    (largest <= MAX_OUTLIER * white &&
+      hasFewAbove(samples, count, limitOf(white), OUTLIERS.guessed));
   const usual = (isFloat ? WHITES_OF_FLOATS : WHITES_OF_16_BITS).filter((white) => white > known);
-  const white = (known > 0 ? [known, ...usual] : usual).find(holds) ?? largest;
-  return { white, opaque: isFloat ? white : 65535 };
+  const white = usual.find(holds) ?? largest;
+  // Signed samples that use both signs span twice their ceiling.
+  return least < 0 ? white : Math.min(white, ceiling);
+}
+
+/** The alpha of an opaque pixel, in grey or RGB whose last channel is alpha. */
+export function opaqueOf(samples: Samples, white: number): number {
+  if (types.isUint8Array(samples.data)) return 255;
+  const { largest } = extremesOf(samples, samples.channels - 1, samples.channels);
+  // Cameras write alpha with as few bits as the colours, and some programs with fewer.
+  const isFloat = types.isFloat32Array(samples.data);
+  if ((isFloat ? WHITES_OF_FLOATS : WHITES_OF_16_BITS).includes(largest)) return largest;
+  return Math.max(isFloat || largest === white ? white : 65535, largest);
 }

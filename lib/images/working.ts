@@ -1,17 +1,16 @@
 // The working image: upright, in planes, and scaled down to the model's size.
 
-import type { SampleRange } from '../backend/backend.js';
 import { trimMemory } from '../backend/load.js';
 import { HyperfeaturesError } from '../errors.js';
-import type { Matrix } from '../maths/matrix.js';
+import { type Matrix, range } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
-import { openImage } from './decode.js';
+import { type OpenImage, openImage } from './decode.js';
 import { checkValues, type FeatureMap, isFeatureMaps } from './feature-maps.js';
-import { type Intensity, knownWhite } from './intensity.js';
+import { type Intensity, rangeWarning, stretch } from './intensity.js';
 import type { ImageLimits } from './limits.js';
 import type { ImageSource, Raster, Size } from './pixels.js';
-import { cutOut, withoutBorders } from './trim.js';
-import { rangeOf } from './white.js';
+import { type PlaneSource, planesOf } from './planes.js';
+import { cutOut, type Rectangle, withoutBorders } from './trim.js';
 
 /** A horizontal strip of an image, which is worked on by itself. */
 export interface Band {
@@ -29,7 +28,10 @@ export interface WorkingImage {
   size: Size;
   /** The size of the upright original. */
   original: Size;
-  /** Grey from 0 to 1. Blue and red chroma follow, if the model and the picture have colour. */
+  /**
+   * Grey from 0 to 1, and then blue and red chroma if the model and the picture have colour. For a
+   * multichannel model, each channel from 0 to 1.
+   */
   planes: Matrix[];
   /** In place of planes: the caller's own descriptors. */
   maps?: FeatureMap[];
@@ -48,7 +50,7 @@ export interface Preparation {
   needs?: 'colour' | 'maps';
   /** Whether plain borders are cut off first. */
   trims?: boolean;
-  /** What training found in images of more than 8 bits. */
+  /** What training found, unless its images were ordinary 8-bit pictures. */
   intensity?: Intensity;
 }
 
@@ -59,16 +61,23 @@ export const NATIVE_BOUNDS = [2 ** 31 - 1, 2 ** 31 - 1] as const;
 export const scaleWithin = ({ width, height }: Size, [long, short]: Preparation['bounds']) =>
   Math.min(1, long / Math.max(width, height), short / Math.min(width, height));
 
-export function workingSize({ width, height }: Size, { bounds, patch }: Preparation): Size {
-  const scale = scaleWithin({ width, height }, bounds);
-  const size = { width: Math.round(width * scale), height: Math.round(height * scale) };
-  if (Math.min(size.width, size.height) >= patch) return size;
-  const scaled =
-    scale < 1 ? `; scaled to fit ${bounds.join('x')} it is ${size.width}x${size.height}` : '';
-  throw new HyperfeaturesError(
-    'IMAGE_TOO_SMALL',
-    `The image is ${width}x${height}${scaled}, and a patch needs ${patch} pixels each way`,
-  );
+/** A strip that would be too thin within the bounds keeps their area, and so some of its detail. */
+function scaleOfStrip({ width, height }: Size, { bounds: [long, short], patch }: Preparation) {
+  const byArea = Math.sqrt((long * short) / (width * height));
+  return Math.min(1, Math.max(byArea, patch / Math.min(width, height)));
+}
+
+export function workingSize(original: Size, preparation: Preparation): Size {
+  const { width, height } = original;
+  const { bounds, patch } = preparation;
+  if (Math.min(width, height) < patch) {
+    const message = `The image is ${width}x${height}, and a patch needs ${patch} pixels each way`;
+    throw new HyperfeaturesError('IMAGE_TOO_SMALL', message);
+  }
+  const within = scaleWithin(original, bounds);
+  const isTooThin = Math.round(Math.min(width, height) * within) < patch;
+  const scale = isTooThin ? scaleOfStrip(original, preparation) : within;
+  return { width: Math.round(width * scale), height: Math.round(height * scale) };
 }
 
 /** An image that is decoded, and not yet scaled. */
@@ -79,6 +88,7 @@ export interface DecodedImage {
   original: Size;
   working: Size;
   preparation?: Preparation;
+  warning?: string;
 }
 
 function decodedMaps(source: ImageSource): DecodedImage {
@@ -94,75 +104,92 @@ function decodedMaps(source: ImageSource): DecodedImage {
 /** Decoding more than this leaves enough freed memory behind to be worth giving back. */
 const LARGE_RASTER_BYTES = 2 ** 23;
 
+export async function readReduced(image: OpenImage, preparation: Preparation) {
+  const { width, height, warning } = image;
+  const working = workingSize(image, preparation);
+  // A decoder skips most of the work on a large photo if it may reduce it. It stops at twice the
+  // working size, so that our own area averaging shapes the result, whatever the format.
+  const factor = preparation.trims ? 4 : 2; // Trimming may leave only half of the picture.
+  const reduced = { width: factor * working.width, height: factor * working.height };
+  const raster = await image.read({ size: width > 1.5 * reduced.width ? reduced : undefined });
+  if (raster.data.byteLength > LARGE_RASTER_BYTES) trimMemory();
+  return { raster, original: { width, height }, working, preparation, warning };
+}
+
 export async function decodeImage(
   source: ImageSource,
   preparation: Preparation,
   limits: ImageLimits,
 ): Promise<DecodedImage> {
   if (preparation.needs === 'maps') return decodedMaps(source);
-  const { width, height, read } = await openImage(source, limits);
-  const working = workingSize({ width, height }, preparation);
-  // A decoder skips most of the work on a large photo if it may reduce it. It stops at twice the
-  // working size, so that our own area averaging shapes the result, whatever the format.
-  const factor = preparation.trims ? 4 : 2; // Trimming may leave only half of the picture.
-  const reduced = { width: factor * working.width, height: factor * working.height };
-  const raster = await read({ size: width > 1.5 * reduced.width ? reduced : undefined });
-  if (raster.data.byteLength > LARGE_RASTER_BYTES) trimMemory();
-  return { raster, original: { width, height }, working, preparation };
+  return readReduced(await openImage(source, limits), preparation);
 }
 
-/** BT.601's Y, Cb and Cr. */
-const MIXES = [
-  { total: 1, green: 0.587, blue: 0.114 },
-  { total: 0, green: -0.331264, blue: 0.5 },
-  { total: 0, green: -0.418688, blue: -0.081312 },
-];
+/** The planes of a raster, or of the `inner` part of it, at the given size. They are scratch memory. */
+export function scaledPlanes(
+  context: Context,
+  source: PlaneSource,
+  full: Size,
+  size: Size,
+  inner?: Rectangle,
+): Matrix[] {
+  return range(source.count).map((index) => {
+    const out = context.matrix(`plane ${index}`, size.height, size.width);
+    const isAsItIs = !inner && size.width === full.width && size.height === full.height;
+    const plane = isAsItIs ? out : context.matrix('full plane', full.height, full.width);
+    source.write(index, plane);
+    if (!isAsItIs) context.backend.shrink(inner ? cutOut(plane, inner) : plane, out);
+    return out;
+  });
+}
 
-/** The planes of the picture inside any plain borders, which then counts as the original. */
-function trimmed(context: Context, planes: Matrix[], original: Size, preparation: Preparation) {
+/** The picture inside any plain borders of the first plane, which then counts as the original. */
+function trimmed(
+  context: Context,
+  source: PlaneSource,
+  full: Size,
+  original: Size,
+  preparation: Preparation,
+) {
   const { patch } = preparation;
-  const inner = withoutBorders(planes[0], 2 * patch);
+  const first = context.matrix('full plane', full.height, full.width);
+  source.write(0, first);
+  const inner = withoutBorders(first, 2 * patch);
   const scale = scaleWithin(inner, preparation.bounds);
   const [width, height] = [inner.width, inner.height].map((side) =>
     Math.max(Math.round(side * scale), patch),
   );
-  const enlarged = (side: number) => Math.round((side * original.width) / planes[0].cols);
+  const enlarged = (side: number) => Math.round((side * original.width) / full.width);
   return {
     size: { width, height },
     original: { width: enlarged(inner.width), height: enlarged(inner.height) },
-    planes: planes.map((plane, index) =>
-      scaled(context, cutOut(plane, inner), { width, height }, index),
-    ),
+    planes: scaledPlanes(context, source, full, { width, height }, inner),
   };
 }
 
-function scaled(context: Context, plane: Matrix, { width, height }: Size, index: number): Matrix {
-  if (plane.cols === width && plane.rows === height) return plane;
-  const out = context.matrix(`scaled plane ${index}`, height, width);
-  context.backend.shrink(plane, out);
-  return out;
-}
-
-/** The result is scratch memory. `range` is what its samples were divided by. */
+/** The result is scratch memory. `warn` hears what the user should know of the image. */
 export function workingImage(
   context: Context,
-  { raster, maps, original, working: size, preparation }: DecodedImage,
-): WorkingImage & { range?: SampleRange } {
+  { raster, maps, original, working: size, preparation, warning }: DecodedImage,
+  warn?: (message: string) => void,
+): WorkingImage {
   if (!raster) return { size, original, planes: [], maps };
-  const range = rangeOf(raster, knownWhite(raster, preparation?.intensity));
-  const hasColour = preparation?.needs === 'colour' && raster.channels >= 3;
-  const planes = MIXES.slice(0, hasColour ? 3 : 1).map((mix, index) => {
-    const plane = context.matrix(`plane ${index}`, raster.height, raster.width);
-    context.backend.mixChannels(raster, { ...mix, ...range }, plane);
-    return plane;
+  const { intensity, needs } = preparation ?? {};
+  const source = planesOf(context, raster, {
+    channels: intensity?.channels?.length,
+    wantsChroma: needs === 'colour',
+    camera: intensity,
   });
-  if (preparation?.trims) return { ...trimmed(context, planes, original, preparation), range };
-  return {
-    size,
-    original,
-    planes: planes.map((plane, index) => scaled(context, plane, size, index)),
-    range,
-  };
+  const image = preparation?.trims
+    ? trimmed(context, source, raster, original, preparation)
+    : { size, original, planes: scaledPlanes(context, source, raster, size) };
+  const concern =
+    warn && (warning ?? rangeWarning(image.planes, source.samples, source.white, intensity));
+  if (concern) warn(concern);
+  intensity?.channels?.forEach((own, channel) => {
+    stretch(image.planes[channel], own, intensity.white);
+  });
+  return image;
 }
 
 /** What takes lengths in the working image to the original's pixels. */

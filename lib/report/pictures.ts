@@ -1,11 +1,14 @@
 // Images for people to look at: upright, 8-bit sRGB, on white.
 
-import sharp, { type Sharp } from 'sharp';
+import type { Sharp } from 'sharp';
+import { coloursOf, hasColours, pickChannels } from '../images/channels.js';
 import { openImage } from '../images/decode.js';
+import { spreadOf } from '../images/intensity.js';
 import type { ImageLimits } from '../images/limits.js';
-import type { ImageSource, Size } from '../images/pixels.js';
+import { sharp } from '../images/load-sharp.js';
+import type { ImageSource, Raster, Size } from '../images/pixels.js';
 import { defineImageTask } from '../images/stream.js';
-import { rangeOf } from '../images/white.js';
+import { opaqueOf, whiteOf } from '../images/white.js';
 import { html } from './html.js';
 
 export interface Picture extends Size {
@@ -13,10 +16,27 @@ export interface Picture extends Size {
   data: Uint8ClampedArray;
 }
 
+/** Channels take red, green and blue in turn, each on its own range; a pixel shows the brightest. */
+function falseColours({ data: samples, width, height, channels, alpha }: Raster): Picture {
+  const data = new Uint8ClampedArray(3 * width * height);
+  for (let channel = 0; channel < channels - Number(alpha ?? false); channel++) {
+    const own = Float32Array.from(pickChannels({ data: samples, channels }, [channel]).data);
+    const { low, high } = spreadOf({ data: own, rows: height, cols: width });
+    for (let pixel = 0, at = channel % 3; pixel < own.length; pixel++, at += 3) {
+      data[at] = Math.max(data[at], (255 * (own[pixel] - low)) / (high - low || 1));
+    }
+  }
+  return { data, width, height };
+}
+
 export async function readPicture(source: ImageSource, limits: ImageLimits): Promise<Picture> {
   const raster = await (await openImage(source, limits)).read();
-  const { width, height, channels, data: samples } = raster;
-  const { white, opaque } = rangeOf(raster);
+  if (!hasColours(raster)) return falseColours(raster);
+  const { width, height, ceiling } = raster;
+  const colours = coloursOf(raster);
+  const { channels, data: samples } = colours;
+  const white = whiteOf(colours, channels < 3 ? 1 : 3, { ceiling });
+  const opaque = opaqueOf(colours, white);
   const data = new Uint8ClampedArray(3 * width * height);
   for (let pixel = 0; pixel < width * height; pixel++) {
     const at = pixel * channels;

@@ -1,6 +1,7 @@
 // The base features: a descriptor for each patch of the pyramid.
 
 import {
+  type PatchGrid,
   PHOG_LENGTH,
   type PhogOptions,
   SIFT_CELLS,
@@ -10,9 +11,9 @@ import {
 import { HyperfeaturesError } from '../errors.js';
 import { channelsOf } from '../images/feature-maps.js';
 import type { WorkingImage } from '../images/working.js';
-import type { Matrix } from '../maths/matrix.js';
+import { type Matrix, rowOf } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
-import { COLOUR_CELLS, COLOUR_LENGTH, colourStrengths, describeColours } from './colour.js';
+import { COLOUR_CELLS, colourStrengths, describeColours, describeMeans } from './colour.js';
 import { countNodes, evenAxis, type Nodes, numberNodes } from './nodes.js';
 import {
   type Allocate,
@@ -21,8 +22,10 @@ import {
   type PyramidSettings,
 } from './pyramid.js';
 
-export type Descriptor = PyramidSettings &
-  (
+export type Descriptor = PyramidSettings & {
+  /** In a multichannel model: the channels that it describes, side by side. They count from 0. */
+  channels?: number[];
+} & (
     | ({ kind: 'sift' } & SiftOptions)
     | ({ kind: 'phog' } & PhogOptions)
     | { kind: 'colour'; reduction: number; epsilon: number }
@@ -40,10 +43,55 @@ export function patchOf(descriptor: Descriptor): number {
 export const footprintOf = (descriptor: Descriptor) =>
   patchOf(descriptor) * (descriptor.reduction ?? 1);
 
-const LENGTHS = { sift: SIFT_LENGTH, phog: PHOG_LENGTH, colour: COLOUR_LENGTH };
+/** For each plane that a descriptor reads. */
+const LENGTHS = { sift: SIFT_LENGTH, phog: PHOG_LENGTH, colour: COLOUR_CELLS ** 2 };
+
+const planesOf = ({ kind, channels }: Descriptor) =>
+  channels ?? (kind === 'colour' ? [0, 1, 2] : [0]);
 
 export const lengthOf = (descriptor: Descriptor) =>
-  descriptor.kind === 'own' ? descriptor.length : LENGTHS[descriptor.kind];
+  descriptor.kind === 'own'
+    ? descriptor.length
+    : LENGTHS[descriptor.kind] * planesOf(descriptor).length;
+
+/** As people are told of it, such as 'sift', or 'sift of channel 2'. */
+export function nameOfDescriptor({ kind, channels }: Descriptor): string {
+  if (!channels) return kind;
+  return `${kind} of ${channels.length > 1 ? 'all channels' : `channel ${channels[0] + 1}`}`;
+}
+
+type PlaneKernel = (plane: Matrix, patches: PatchGrid, out: Float32Array) => void;
+
+/** Describes each plane by itself, and puts the results side by side. */
+function sideBySide(
+  context: Context,
+  kernel: PlaneKernel,
+  length: number,
+): PatchKernel['describe'] {
+  return (planes, patches, out) => {
+    if (planes.length === 1) return kernel(planes[0], patches, out);
+    const own = context.matrix('one channel', patches.rows * patches.columns, length);
+    for (const [index, plane] of planes.entries()) {
+      kernel(plane, patches, own.data);
+      for (let row = 0; row < own.rows; row++) {
+        out.set(rowOf(own, row), (row * planes.length + index) * length);
+      }
+    }
+  };
+}
+
+function kernelOf(
+  context: Context,
+  descriptor: Exclude<Descriptor, { kind: 'own' }>,
+): PatchKernel['describe'] {
+  if (descriptor.kind === 'colour') return descriptor.channels ? describeMeans : describeColours;
+  const { backend } = context;
+  const kernel: PlaneKernel = (plane, patches, out) =>
+    descriptor.kind === 'sift'
+      ? backend.sift(plane, patches, descriptor, out)
+      : backend.phog(plane, patches, descriptor, out);
+  return sideBySide(context, kernel, LENGTHS[descriptor.kind]);
+}
 
 function nodesOfMaps({ size, maps = [] }: WorkingImage, length: number, allocate: Allocate) {
   const axis = (count: number, side: number) =>
@@ -74,16 +122,11 @@ export function describe(
   allocate: Allocate = (rows, cols) => context.matrix('descriptors', rows, cols),
 ): Nodes<Matrix> {
   if (descriptor.kind === 'own') return nodesOfMaps(image, descriptor.length, allocate);
-  const { backend } = context;
   const kernel: PatchKernel = {
     patch: patchOf(descriptor),
     length: lengthOf(descriptor),
-    planes: descriptor.kind === 'colour' ? 3 : 1,
-    describe(planes, patches, out) {
-      if (descriptor.kind === 'sift') backend.sift(planes[0], patches, descriptor, out);
-      else if (descriptor.kind === 'phog') backend.phog(planes[0], patches, descriptor, out);
-      else describeColours(planes, patches, out);
-    },
+    planes: planesOf(descriptor),
+    describe: kernelOf(context, descriptor),
   };
   const nodes = describePyramid(context, image, descriptor, kernel, allocate);
   if (descriptor.kind !== 'colour') return nodes;

@@ -112,8 +112,8 @@ function withinBand({ layers, grids }: Pyramid, patch: number, band: Band): Pyra
 export interface PatchKernel {
   patch: number;
   length: number;
-  /** How many of the image's planes it reads, if the image has them. */
-  planes: number;
+  /** The planes that it reads, if the image has them. */
+  planes: number[];
   describe(planes: Matrix[], patches: PatchGrid, out: Float32Array): void;
 }
 
@@ -130,8 +130,9 @@ export function describePyramid(
   const whole = pyramidOf(size, kernel.patch, settings);
   const { layers, grids } = band ? withinBand(whole, kernel.patch, band) : whole;
   const values = allocate(countNodes(grids), kernel.length);
+  const read = kernel.planes.flatMap((plane) => planes[plane] ?? []);
   for (const [index, { width, height, top, bottom, patches }] of layers.entries()) {
-    const scaled = planes.slice(0, kernel.planes).map((plane, channel) => {
+    const scaled = read.map((plane, channel) => {
       const isUnscaled = width === plane.cols && height === plane.rows;
       if (isUnscaled && !isMirrored) return sliceRows(plane, top, bottom);
       const layer = context.matrix(`layer ${channel}`, bottom - top, width);

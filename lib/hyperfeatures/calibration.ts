@@ -1,0 +1,107 @@
+// Before any learning, a sample of the training images decides the model's channels and intensity.
+
+import { channelsToLearn } from '../images/channels.js';
+import { openImage } from '../images/decode.js';
+import type { Example } from '../images/example.js';
+import { depthOf, type Intensity, magnitudeOf, type Range, spreadOf } from '../images/intensity.js';
+import type { ImageLimits } from '../images/limits.js';
+import { planesOf } from '../images/planes.js';
+import { defineImageTask } from '../images/stream.js';
+import { type Preparation, readReduced, scaledPlanes } from '../images/working.js';
+import type { Run } from '../training.js';
+
+/** Enough to outvote a few odd frames, and a small part of what the codebooks decode. */
+const SURVEYED_IMAGES = 100;
+
+interface Survey extends Pick<Intensity, 'depth' | 'white'> {
+  /** Absent for grey or RGB. */
+  channels?: number;
+  /** Of each channel, or else of the grey. */
+  ranges: Range[];
+}
+
+const ORDINARY: Survey = { depth: 'uint8', white: 255, ranges: [] };
+
+const surveyImages = defineImageTask(
+  import.meta.url,
+  'survey',
+  async (context, { image }, settings: { preparation: Preparation; limits: ImageLimits }) => {
+    const opened = await openImage(image, settings.limits);
+    if (opened.isOrdinary) return ORDINARY;
+    const { raster, working } = await readReduced(opened, settings.preparation);
+    const channels = channelsToLearn(raster);
+    const source = planesOf(context, raster, { channels });
+    const { samples, white } = source;
+    const ranges = scaledPlanes(context, source, raster, working).map((one) =>
+      spreadOf(one, white),
+    );
+    return { depth: depthOf(samples), white, channels, ranges };
+  },
+);
+
+/** The items that have the commonest key. Of keys that tie, the largest wins. */
+function commonest<T>(items: T[], keyOf: (item: T) => number): T[] {
+  const counts = new Map<number, number>();
+  for (const item of items) counts.set(keyOf(item), (counts.get(keyOf(item)) ?? 0) + 1);
+  const [[key]] = [...counts].sort(([a, ofA], [b, ofB]) => ofB - ofA || b - a);
+  return items.filter((item) => keyOf(item) === key);
+}
+
+/** A 12-bit camera's dark frames pass for 8 or 10 bits, so all three vote together. */
+const familyOf = ({ white }: Survey) => (white < 255 ? white : Math.max(white, 4095));
+
+/** The share of that family's frames that the chosen white must hold. */
+const HELD_SHARE = 0.9;
+
+/** Floats that stay below one level of 8 bits are in small units, and are not dark pictures. */
+const SMALL_UNITS = 1 / 255;
+
+function united(ranges: Range[]): Range {
+  return {
+    low: Math.min(...ranges.map(({ low }) => low)),
+    high: Math.max(...ranges.map(({ high }) => high)),
+    leastSpan: Math.min(...ranges.map(({ low, high }) => high - low)),
+  };
+}
+
+/** Undefined if the images are mostly ordinary pictures. */
+function commonIntensity(surveys: Survey[]): Intensity | undefined {
+  const alike = commonest(surveys, ({ channels = 0 }) => channels);
+  const sameDepth = commonest(alike, ({ depth }) => ['float32', 'uint16', 'uint8'].indexOf(depth));
+  const [{ depth, channels }] = sameDepth;
+  if (depth === 'uint8' && !channels) return undefined;
+
+  const whites = Float64Array.from(commonest(sameDepth, familyOf), ({ white }) => white).sort();
+  const white = whites[Math.ceil(HELD_SHARE * whites.length) - 1];
+  // A frame with a higher white has a glint, or is another camera's.
+  const held = sameDepth.filter((one) => one.white <= white);
+  const whole = united(held.flatMap(({ ranges }) => ranges));
+  const magnitude = magnitudeOf(whole);
+  return {
+    depth,
+    white: magnitude > 0 && magnitude < SMALL_UNITS ? 2 ** Math.ceil(Math.log2(magnitude)) : white,
+    ...whole,
+    ...(channels && {
+      channels: held[0].ranges.map((_, channel) =>
+        united(held.map(({ ranges }) => ranges[channel])),
+      ),
+    }),
+  };
+}
+
+/** `examples` are in random order. */
+export async function measureIntensity(
+  run: Run,
+  examples: Example[],
+  preparation: Preparation,
+): Promise<Intensity | undefined> {
+  if (preparation.needs === 'maps') return undefined;
+  const surveys: Survey[] = [];
+  for await (const { value } of run.mapImages('calibrating', surveyImages, examples, {
+    preparation,
+  })) {
+    if (surveys.push(value) === SURVEYED_IMAGES) break;
+  }
+  if (surveys.length === 0) throw run.noImages('train on');
+  return commonIntensity(surveys);
+}

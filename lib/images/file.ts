@@ -1,0 +1,81 @@
+// The bytes of an image's file, which are read only as they are needed: a stack may be far larger
+// than its page. Reads block this thread, which is a worker's, and leave libuv's few to the host.
+
+import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { HyperfeaturesError, messageOf } from '../errors.js';
+import { checkBytes, type ImageLimits } from './limits.js';
+import { onDisk } from './names.js';
+import { type FilePart, isFilePart } from './pixels.js';
+
+export interface ImageFile {
+  size: number;
+  /** Changes when the content does. Absent for bytes that cannot be told apart cheaply. */
+  key?: string;
+  /** Gives fewer bytes where the file ends. */
+  read(start: number, length: number): Buffer;
+}
+
+/** One read takes this much, which is the whole of most files. */
+const FIRST_BYTES = 2 ** 18;
+
+function usingFile<T>(file: string, work: (descriptor: number) => T): T {
+  let descriptor: number | undefined;
+  try {
+    // A pipe would block.
+    descriptor = openSync(onDisk(file), constants.O_RDONLY | constants.O_NONBLOCK);
+    return work(descriptor);
+  } catch (error) {
+    // The system's message ends with the call and the path, which the caller knows.
+    const cause = messageOf(error).replace(/, \w+( '.*')?$/s, '');
+    throw new HyperfeaturesError('IMAGE_UNREADABLE', `The file cannot be read: ${cause}`);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+function readRange(descriptor: number, start: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  let done = 0;
+  for (let more = 1; more > 0 && done < length; done += more) {
+    more = readSync(descriptor, bytes, done, length - done, start + done);
+  }
+  return bytes.subarray(0, done);
+}
+
+function openOnDisk({
+  file,
+  start: offset = 0,
+  size: given,
+}: Partial<FilePart> & { file: string }) {
+  const { size, key, first } = usingFile(file, (descriptor) => {
+    const status = fstatSync(descriptor);
+    if (!status.isFile()) throw new Error('it is not a regular file');
+    const size = Math.max(Math.min(given ?? status.size, status.size - offset), 0);
+    return {
+      size,
+      key: [status.dev, status.ino, status.ctimeMs, file, offset, size].join(),
+      first: readRange(descriptor, offset, Math.min(size, FIRST_BYTES)),
+    };
+  });
+  function read(start: number, length: number): Buffer {
+    const end = Math.min(start + length, size);
+    if (end <= Math.max(first.length, start)) return first.subarray(start, end);
+    return usingFile(file, (descriptor) => readRange(descriptor, offset + start, end - start));
+  }
+  return { size, key, read };
+}
+
+export function openFile(source: string | FilePart | Uint8Array): ImageFile {
+  if (typeof source === 'string') return openOnDisk({ file: source });
+  if (isFilePart(source)) {
+    if (source.problem) throw new HyperfeaturesError('IMAGE_CORRUPT', source.problem);
+    return openOnDisk(source);
+  }
+  const bytes = Buffer.from(source.buffer, source.byteOffset, source.length);
+  return { size: bytes.length, read: (start, length) => bytes.subarray(start, start + length) };
+}
+
+export function readWhole({ size, read }: ImageFile, limits: ImageLimits): Buffer {
+  checkBytes(size, limits);
+  return read(0, size);
+}

@@ -1,0 +1,80 @@
+// Missing pixels are filled smoothly from the pixels around them, by push-pull interpolation
+// (Gortler et al., 1996). So they add no edge, next to no texture, and no value outside the range.
+
+import { type Matrix, zeros } from '../maths/matrix.js';
+import type { Raster } from './pixels.js';
+
+/** The mean of what each 2x2 block has. It is NaN where all four are. */
+function halved({ data, rows, cols }: Matrix): Matrix {
+  const half = zeros(Math.ceil(rows / 2), Math.ceil(cols / 2));
+  const counts = new Uint8Array(half.data.length);
+  for (let y = 0, at = 0; y < rows; y++) {
+    for (let x = 0; x < cols; x++, at++) {
+      if (Number.isNaN(data[at])) continue;
+      half.data[(y >> 1) * half.cols + (x >> 1)] += data[at];
+      counts[(y >> 1) * half.cols + (x >> 1)]++;
+    }
+  }
+  for (let at = 0; at < counts.length; at++) half.data[at] /= counts[at];
+  return half;
+}
+
+/** Replaces each NaN by the bilinear interpolation of the plane at half the size, filled first. */
+function interpolate(plane: Matrix): void {
+  const { data, rows, cols } = plane;
+  if (!data.some(Number.isNaN)) return;
+  if (data.length === 1) return void data.fill(0);
+  const half = halved(plane);
+  interpolate(half);
+  // A pixel lies a quarter of the way from its own block's centre to the next one's.
+  const next = (pixel: number, count: number) =>
+    Math.max(0, Math.min((pixel >> 1) + (pixel & 1 ? 1 : -1), count - 1));
+  for (let y = 0, at = 0; y < rows; y++) {
+    const [near, far] = [(y >> 1) * half.cols, next(y, half.rows) * half.cols];
+    const column = (x: number) => 0.75 * half.data[near + x] + 0.25 * half.data[far + x];
+    for (let x = 0; x < cols; x++, at++) {
+      if (Number.isNaN(data[at]))
+        data[at] = 0.75 * column(x >> 1) + 0.25 * column(next(x, half.cols));
+    }
+  }
+}
+
+/** Fills, in place, the samples of one channel for whose index in `data` the test holds. */
+function fillChannel(raster: Raster, channel: number, isMissing: (at: number) => boolean): void {
+  const { data, width, height, channels } = raster;
+  let first = channel;
+  while (first < data.length && !isMissing(first)) first += channels;
+  if (first >= data.length) return;
+  const plane = zeros(height, width);
+  for (let pixel = 0, at = channel; at < data.length; at += channels) {
+    plane.data[pixel++] = isMissing(at) ? Number.NaN : data[at];
+  }
+  interpolate(plane);
+  const rounding = data instanceof Float32Array ? 0 : 0.5;
+  for (let pixel = 0, at = channel; at < data.length; at += channels) {
+    data[at] = plane.data[pixel++] + rounding;
+  }
+}
+
+/** Programs mark missing floats with the largest ones, and do not always say so. */
+const MAX_MEASURED = 1e30;
+
+/** Fills what is NaN, infinite or equal to a file's marker, in every channel but `alphaAt`. */
+export function fillMarked(raster: Raster, marker: number, alphaAt: number): void {
+  const { data, channels } = raster;
+  if (Number.isNaN(marker) && !(data instanceof Float32Array)) return;
+  const stored = Math.fround(marker);
+  const isMarked = (at: number) => data[at] === stored || !(Math.abs(data[at]) < MAX_MEASURED);
+  const isNotFinite = (at: number) => !Number.isFinite(data[at]);
+  for (let channel = 0; channel < channels; channel++) {
+    fillChannel(raster, channel, channel === alphaAt ? isNotFinite : isMarked);
+  }
+}
+
+/** Fills the pixels whose last channel, their alpha, is zero. */
+export function fillTransparent(raster: Raster): void {
+  const { data, channels } = raster;
+  for (let channel = 0; channel < channels - 1; channel++) {
+    fillChannel(raster, channel, (at) => data[at - channel + channels - 1] === 0);
+  }
+}

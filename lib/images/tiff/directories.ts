@@ -1,0 +1,80 @@
+// A TIFF is a chain of directories, each of which describes one image. geotiff parses them.
+
+import { GeoTIFF, GeoTIFFImage } from 'geotiff';
+import { HyperfeaturesError } from '../../errors.js';
+
+/** Gives fewer bytes where the file ends. */
+export type ReadRange = (start: number, length: number) => Buffer | Promise<Buffer>;
+
+/** What tells a stack's planes from its thumbnails. */
+export interface Directory {
+  /** Its place in the chain, from 0. */
+  index: number;
+  offset: number;
+  width: number;
+  height: number;
+  /** The samples in a pixel. */
+  samples: number;
+  isTiled: boolean;
+  /** Whether the file calls it a reduced copy, or a transparency mask, of another image. */
+  isAuxiliary: boolean;
+}
+
+export interface Chain {
+  directories: Directory[];
+  /** The first directory's, where programs record what a stack's planes are. */
+  description: string;
+  /** Whether the chain goes on into bytes that are missing or damaged. */
+  isCut: boolean;
+}
+
+/** Bits of NewSubfileType, and the value of the older SubfileType. */
+const [REDUCED_OR_MASK, OLD_REDUCED] = [0b101, 2];
+
+export class TiffFile {
+  private constructor(private readonly tiff: GeoTIFF) {}
+
+  static async open(read: ReadRange): Promise<TiffFile> {
+    const copyOf = async ({ offset, length }: { offset: number; length: number }) =>
+      new Uint8Array(await read(offset, length)).buffer;
+    const source = { fetch: (slices: never[]) => Promise.all(slices.map(copyOf)) };
+    const tiff = await GeoTIFF.fromSource(source as unknown as GeoTIFF['source']);
+    // geotiff takes the arrays that it loads on demand for little-endian.
+    tiff.parser.eager = !tiff.littleEndian;
+    return new TiffFile(tiff);
+  }
+
+  async imageAt(offset: number): Promise<GeoTIFFImage> {
+    const { parser, littleEndian, source } = this.tiff;
+    return new GeoTIFFImage(await parser.parseFileDirectoryAt(offset), littleEndian, false, source);
+  }
+
+  /** geotiff's own walk never ends on a chain that loops. */
+  async readChain(): Promise<Chain> {
+    const chain: Chain = { directories: [], description: '', isCut: false };
+    const seen = new Set([0]);
+    for (let offset = this.tiff.firstIFDOffset; !seen.has(offset); ) {
+      seen.add(offset);
+      const index = chain.directories.length;
+      const image = await this.imageAt(offset).catch((error) => {
+        if (error instanceof HyperfeaturesError) throw error; // The storage failed, and not the file.
+      });
+      if (!image?.getWidth() || !image.getHeight()) return { ...chain, isCut: true };
+      const tags = image.fileDirectory;
+      if (index === 0) chain.description = `${(await tags.loadValue('ImageDescription')) ?? ''}`;
+      chain.directories.push({
+        index,
+        offset,
+        width: image.getWidth(),
+        height: image.getHeight(),
+        samples: image.getSamplesPerPixel(),
+        isTiled: image.isTiled,
+        isAuxiliary:
+          ((tags.getValue('NewSubfileType') ?? 0) & REDUCED_OR_MASK) !== 0 ||
+          tags.getValue('SubfileType') === OLD_REDUCED,
+      });
+      offset = tags.nextIFDByteOffset;
+    }
+    return chain;
+  }
+}
