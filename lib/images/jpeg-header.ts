@@ -27,6 +27,8 @@ export interface JpegHeader extends Size {
    * hide a later one about lost pixels.
    */
   file: Buffer;
+  /** Where the first scan's data begins in it. */
+  dataStart: number;
 }
 
 /** False too for EXIF data that is malformed, which is then sharp's to judge. */
@@ -84,6 +86,7 @@ export function readJpegHeader(bytes: Buffer): JpegHeader {
     isUsualProcess: frame[4] === 8 && DCT_FRAMES.includes(frame[1]),
     isUpright: withMarker(MARKER.exif).every((segment) => isUpright(segment.subarray(4))),
     hasProfile: withMarker(MARKER.icc).length > 0,
+    dataStart: head.length,
     file: isTidy ? bytes : Buffer.concat([head, bytes.subarray(end)]),
   };
 }

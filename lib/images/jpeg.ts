@@ -14,6 +14,9 @@ const MIN_REDUCTION = 3;
 /** The binding counts an image's bytes in a signed 32-bit integer. */
 const MAX_SAMPLES = 2 ** 31 - 1;
 
+const END_MARKER = Buffer.of(0xff, 0xd9);
+const MORE_DATA = Buffer.alloc(64, 0xa5);
+
 function loadTurbo(): typeof import('@julusian/jpeg-turbo') | undefined {
   try {
     return createRequire(import.meta.url)('@julusian/jpeg-turbo');
@@ -26,17 +29,31 @@ const turbo = loadTurbo();
 
 export const hasTurbo = turbo !== undefined;
 
-/** Undefined if libjpeg has any complaint, whose text the binding loses. */
-function decodeWithTurbo({ file, width, height, channels }: JpegHeader): Raster | undefined {
-  if (!turbo || width * height * channels > MAX_SAMPLES) return undefined;
-  const data = Buffer.allocUnsafe(width * height * channels);
+type Turbo = NonNullable<typeof turbo>;
+
+/** libjpeg decodes to the end after a warning. The binding then throws, and loses its text. */
+function decompress(library: Turbo, { width, height, channels }: JpegHeader, file: Buffer) {
+  const data = Buffer.alloc(width * height * channels);
+  const format = channels === 1 ? library.FORMAT_GRAY : library.FORMAT_RGB;
   try {
-    const format = channels === 1 ? turbo.FORMAT_GRAY : turbo.FORMAT_RGB;
-    turbo.decompressSync(file, data, { format });
-    return { data, width, height, channels };
+    library.decompressSync(file, data, { format });
+    return { data, isClean: true };
   } catch {
-    return undefined;
+    return { data, isClean: false };
   }
+}
+
+/** Undefined leaves the file to sharp, which tells padding from damage in all but the last rows. */
+function decodeWithTurbo(header: JpegHeader): Raster | undefined {
+  const { file, width, height, channels, dataStart } = header;
+  if (!turbo || width * height * channels > MAX_SAMPLES) return undefined;
+  const { data, isClean } = decompress(turbo, header, file);
+  if (isClean) return { data, width, height, channels };
+  // If more data would change the picture, there is too little.
+  const end = file.indexOf(END_MARKER, dataStart);
+  const longer = Buffer.concat([file.subarray(0, end), MORE_DATA, END_MARKER]);
+  if (end < 0 || data.equals(decompress(turbo, header, longer).data)) return undefined;
+  throw new Error('its data ends before its pixels do');
 }
 
 export async function openJpeg(bytes: Buffer, openWithSharp: Opener): Promise<OpenImage> {

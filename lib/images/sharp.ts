@@ -37,8 +37,6 @@ export async function openWithSharp(bytes: Buffer, page = 0): Promise<OpenImage>
     throw new HyperfeaturesError('IMAGE_UNSUPPORTED', 'HEIC cannot be read: convert it to JPEG');
   }
   const { space, depth, Samples } = outputOf(metadata);
-  // libvips packs Lab into bytes that are not channels, and would average those.
-  const isLab = metadata.space.startsWith('lab');
 
   async function decode(
     failOn: 'warning' | 'error',
@@ -49,8 +47,10 @@ export async function openWithSharp(bytes: Buffer, page = 0): Promise<OpenImage>
     if (space === 'rgb16' && metadata.hasProfile && !isExact) {
       image.withIccProfile('srgb', { attach: false });
     }
+    // libvips packs Lab into bytes that are not channels, and would average those.
+    if (metadata.space.startsWith('lab')) image.pipelineColourspace('srgb');
     // A linear filter cannot overshoot, which would make 12-bit data look like 14.
-    if (size && !isLab) image.resize({ ...size, fit: 'fill', kernel: 'linear' });
+    if (size) image.resize({ ...size, fit: 'fill', kernel: 'linear' });
     image.toColourspace(space).raw({ depth });
     const { data, info } = await usingLibuv(() => image.toBuffer({ resolveWithObject: true }));
     const { width, height, channels } = info;

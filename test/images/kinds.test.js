@@ -166,3 +166,16 @@ t.test('a large image looks alike whether or not its decoder reduces it', async 
     near(t, norm(found.data) / norm(wanted.data), 1, 0.005, 'and is as bright');
   }
 });
+
+t.test('a strip that would be too thin keeps the area of the bounds', async (t) => {
+  for (const [width, height, wanted] of [
+    [320, 9600, '51x1518'],
+    [50_000, 20, '40000x16'],
+    [2000, 16, '2000x16'],
+    [320, 6400, '16x320'],
+  ]) {
+    const data = new Uint8Array(width * height);
+    const { cols, rows } = await greyOf(png({ data, width, height, channels: 1 }), { patch: 16 });
+    t.equal(`${cols}x${rows}`, wanted, `${width}x${height}`);
+  }
+});

@@ -5,6 +5,8 @@ import { rmSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { listImages, loadModel } from 'hyperfeatures';
 import t from 'tap';
+import { defineImageTask, mapImages } from '../../dist/images/stream.js';
+import { Job } from '../../dist/runtime/job.js';
 import { collect, holds, near, refuses } from '../support/checks.js';
 import { scene, sharpOf } from '../support/images.js';
 import { folderOf, smallModel } from '../support/models.js';
@@ -34,7 +36,7 @@ t.test('truncated', async (t) => {
 t.test('too small', async (t) => {
   await refuses(t, model.encode(blank(15, 15)), 'IMAGE_TOO_SMALL', /15x15.*16 pixels/);
   await refuses(t, model.encode(blank(1, 60)), 'IMAGE_TOO_SMALL', /1x60/);
-  await refuses(t, model.encode(blank(50_000, 20)), 'IMAGE_TOO_SMALL', /50000x20; scaled/);
+  await refuses(t, model.encode(blank(50_000, 15)), 'IMAGE_TOO_SMALL', /50000x15/);
 });
 
 t.test('too large, by the header alone', async (t) => {
@@ -96,4 +98,25 @@ t.test('files that are not what they seem', async (t) => {
   ]) {
     await refuses(t, model.encode(at(name)), code, message);
   }
+});
+
+t.test('whatever one image throws, only that image fails', async (t) => {
+  const hostile = {
+    get data() {
+      throw new TypeError('no pixels here');
+    },
+  };
+  const results = await collect(model.encodeAll([picture, hostile, picture]));
+  t.match(results[1].error, { code: 'IMAGE_FAILED', message: /no pixels here/ });
+  t.ok(results[0].vector && results[2].vector);
+
+  const run = defineImageTask(import.meta.url, 'throws', async (_, { index }) =>
+    [1, undefined, 3][index].toFixed(),
+  );
+  const job = Job.start({}).inline();
+  const outcomes = await collect(mapImages(job, run, ['a', 'b', 'c'], { limits: {} }));
+  t.match(
+    outcomes.map(({ outcome }) => outcome),
+    [{ value: '1' }, { failure: { code: 'IMAGE_FAILED' } }, { value: '3' }],
+  );
 });

@@ -9,6 +9,7 @@ import { collect, until } from '../support/checks.js';
 import { scene, sharpOf } from '../support/images.js';
 import { scenes, smallModel } from '../support/models.js';
 import { times } from '../support/numbers.js';
+import { runScript } from '../support/processes.js';
 import { gated } from '../support/tasks.js';
 
 const model = await smallModel({ threads: 1 });
@@ -67,4 +68,18 @@ t.test('memory levels off', async (t) => {
   const growth = (await residentAfter(300)) - settled;
   // To keep one copy of each of those models would take 107 MB.
   t.ok(growth < 60e6, `it grew by ${(growth / 1e6).toFixed()} MB`);
+});
+
+t.test("the host's settings of sharp survive", async (t) => {
+  const { stdout } = await runScript(`
+    import sharp from 'sharp';
+    import { train } from 'hyperfeatures';
+    import { photo, SMALL } from './test/support/models.js';
+    sharp.cache({ memory: 7, files: 3, items: 5 });
+    sharp.concurrency(3);
+    const examples = [1, 2, 3, 4].map((seed) => ({ image: photo(seed), label: 'ab'[seed % 2] }));
+    const model = await train(examples, { ...SMALL, task: 'classify', threads: 2 });
+    await model.overlay(photo(1), await model.predict(photo(1)));
+    console.log(...Object.values(sharp.cache()).map(({ max }) => max), sharp.concurrency());`);
+  t.equal(stdout.trim(), '7 3 5 3');
 });

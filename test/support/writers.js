@@ -34,30 +34,7 @@ export function png({ data, width, height, channels }, palette) {
   ]);
 }
 
-/** Grey or RGB, of bytes, 16-bit integers or floats, in one uncompressed strip. */
-export function tiff({ data, width, height, channels }) {
-  const tags = [
-    [256, width],
-    [257, height],
-    [258, 8 * data.BYTES_PER_ELEMENT],
-    [259, 1], // no compression
-    [262, channels === 1 ? 1 : 2], // black is zero, or RGB
-    [273, 8], // where the strip is
-    [277, channels],
-    [278, height],
-    [279, data.byteLength],
-    [339, { Float32Array: 3, Int16Array: 2 }[data.constructor.name] ?? 1],
-  ];
-  const oneLong = 4 << 16;
-  return Buffer.concat([
-    Buffer.from('II*\0'),
-    littleEndian(Uint32Array.of(8 + data.byteLength)),
-    littleEndian(data),
-    littleEndian(Uint16Array.of(tags.length)),
-    littleEndian(Uint32Array.from(tags.flatMap(([tag, value]) => [tag | oneLong, 1, value]))),
-    Buffer.alloc(4),
-  ]);
-}
+export { tiff } from './tiff.js';
 
 /** From RGB. At 32 bits the fourth byte is zero, as most writers leave it. */
 export function bmp(picture, { bits = 24, topDown = false } = {}) {

@@ -4,39 +4,23 @@
 import type { GeoTIFFImage } from 'geotiff';
 import QuickLRU from 'quick-lru';
 import { HyperfeaturesError } from '../../errors.js';
-import { sum } from '../../maths/matrix.js';
 import type { Opener, OpenImage, ReadOptions } from '../decode.js';
 import { type ImageFile, readWhole } from '../file.js';
 import { checkBytes, checkPixels, type ImageLimits } from '../limits.js';
 import { fillMarked } from '../missing.js';
 import type { Raster } from '../pixels.js';
-import {
-  canDecompress,
-  compressionOf,
-  isNewCompression,
-  sampleTypeOf,
-  unsupported,
-} from './blocks.js';
+import { isKnownColourSpace, type Meaning, meaningOf, standardise } from './channels.js';
+import { COMPRESSION, compressionOf, decompressorOf } from './compressions.js';
 import { TiffFile } from './directories.js';
 import { type PagePlanes, pagesOf } from './pages.js';
 import { blocksOf, type OpenPlane, placementOf, readSamples } from './raster.js';
-
-const PHOTOMETRIC = {
-  whiteIsZero: 0,
-  blackIsZero: 1,
-  rgb: 2,
-  palette: 3,
-  cmyk: 5,
-  yCbCr: 6,
-  lab: 8,
-};
-const EXTRA_SAMPLE = { premultiplied: 1, alpha: 2 };
+import { type SampleType, sampleTypeOf, unsupported } from './samples.js';
 
 /** Fax codes, old and new JPEG, and WebP. */
 const PICTURE_CODECS = [2, 3, 4, 6, 7, 50001];
 
 /** Walking a long stack again for each of its pages would take quadratic time. */
-const stacks = new QuickLRU<string, PagePlanes[]>({ maxSize: 4 });
+const stacks = new QuickLRU<string, PagePlanes[]>({ maxSize: 16 });
 
 async function knownPages(tiff: TiffFile, { key }: ImageFile): Promise<PagePlanes[]> {
   const pages = (key !== undefined && stacks.get(key)) || (await pagesOf(tiff));
@@ -44,49 +28,74 @@ async function knownPages(tiff: TiffFile, { key }: ImageFile): Promise<PagePlane
   return pages;
 }
 
-/** What a page's channels mean. */
-function meaningOf(images: GeoTIFFImage[]) {
-  const [{ fileDirectory: tags }] = images;
-  const channels = sum(images.map((image) => image.getSamplesPerPixel()));
-  const photometric = tags.getValue('PhotometricInterpretation') ?? PHOTOMETRIC.blackIsZero;
-  const extras = images.length === 1 ? Array.from(tags.getValue('ExtraSamples') ?? []) : [];
-  const extra = extras.findLastIndex((kind) => Object.values(EXTRA_SAMPLE).includes(kind));
-  const alphaAt = extra < 0 || extras.length >= channels ? -1 : channels - extras.length + extra;
-  return {
-    channels,
-    photometric,
-    alphaAt,
-    isPremultiplied: alphaAt >= 0 && extras[extra] === EXTRA_SAMPLE.premultiplied,
-    isRgb: photometric === PHOTOMETRIC.rgb && images[0].getSamplesPerPixel() >= 3,
-    // A microscope's planes may each have a palette, which only says how to show the channel.
-    isStored:
-      photometric <= PHOTOMETRIC.rgb || (photometric === PHOTOMETRIC.palette && images.length > 1),
-  };
+function commonType(images: GeoTIFFImage[]): SampleType {
+  const shapeOf = (one: GeoTIFFImage) =>
+    [one.getWidth(), one.getHeight(), sampleTypeOf(one).ceiling].join();
+  if (new Set(images.map(shapeOf)).size > 1)
+    throw unsupported('channels of several sizes or types');
+  return sampleTypeOf(images[0]);
 }
 
-type Meaning = ReturnType<typeof meaningOf>;
-
-/** Makes black zero and samples of a few bits fill a byte, and puts straight alpha last. */
-function standardise({ data, channels, ceiling = 1 }: Raster, meaning: Meaning): void {
-  const { alphaAt, isPremultiplied } = meaning;
-  const isInverted = meaning.photometric === PHOTOMETRIC.whiteIsZero;
-  const gain = data instanceof Uint8Array ? 255 / ceiling : 1;
-  const isAlphaInside = alphaAt >= 0 && alphaAt < channels - 1;
-  if (!isInverted && !isPremultiplied && !isAlphaInside && gain === 1) return;
-  const white = Number.isFinite(ceiling) ? ceiling : 1;
-  for (let at = 0; at < data.length; at += channels) {
-    const alpha = alphaAt < 0 ? white : data[at + alphaAt];
-    const scale = isPremultiplied && alpha > 0 ? white / alpha : 1;
-    let to = at;
-    for (let channel = 0; channel < channels; channel++) {
-      if (channel === alphaAt) continue;
-      const value = Math.min(data[at + channel] * scale, ceiling);
-      data[to++] = gain * (isInverted ? white - value : value);
-    }
-    if (alphaAt >= 0) data[to] = gain * alpha;
+/** Refuses what sharp would misread: it takes any extra channel for alpha, and clips signed samples. */
+function checkSuitsSharp(images: GeoTIFFImage[], meaning: Meaning, type: SampleType): void {
+  const compression = compressionOf(images[0]);
+  if (!decompressorOf(images[0]) && !PICTURE_CODECS.includes(compression)) {
+    throw unsupported(`compression ${compression}`);
   }
+  const isColour = isKnownColourSpace(meaning) && (meaning.isGreyOrRgb || meaning.needsConversion);
+  if (isColour && images.length === 1 && type.Samples !== Float32Array) return;
+  const samples = `${meaning.channels} channels of ${type.bits} bits`;
+  throw unsupported(
+    `${samples} in colour space ${meaning.photometric} and compression ${compression}`,
+  );
 }
 
+interface Origin {
+  file: ImageFile;
+  limits: ImageLimits;
+  /** Whether the file has one page. sharp needs the whole file, however many it has. */
+  isAlone: boolean;
+  withSharp(): Promise<OpenImage>;
+}
+
+async function openPage(planes: OpenPlane[], origin: Origin): Promise<OpenImage> {
+  const { file, limits, withSharp } = origin;
+  const images = planes.map(({ image }) => image);
+  const [first] = images;
+  const tags = first.fileDirectory;
+  const meaning = meaningOf(images);
+  const { channels, isRgb, isGreyOrRgb, alphaAt } = meaning;
+  const placement = placementOf(first, await tags.loadValue('Orientation'));
+  const { width, height } = placement;
+  checkPixels({ width, height, channels }, limits);
+  const type = commonType(images);
+  if (meaning.needsConversion || !decompressorOf(first)) {
+    checkSuitsSharp(images, meaning, type);
+    return withSharp();
+  }
+
+  const noData = Number.parseFloat(tags.getValue('GDAL_NODATA') ?? '');
+  const isOrdinary = isGreyOrRgb && type.Samples === Uint8Array;
+  const isSameInSharp =
+    (isOrdinary || (isGreyOrRgb && type.ceiling === 65535 && alphaAt < 0)) &&
+    Number.isNaN(noData) &&
+    compressionOf(first) !== COMPRESSION.zstd;
+
+  async function read(options: ReadOptions = {}): Promise<Raster> {
+    const { size, isExact } = options;
+    const wantsSharp = size || (tags.hasTag('ICCProfile') && !isExact);
+    if (wantsSharp && isSameInSharp && origin.isAlone) return (await withSharp()).read(options);
+    const absent = isExact ? 0 : noData;
+    const samples = await readSamples(planes, channels, { file, limits, type, placement, absent });
+    const raster = { ...samples, width, height, isRgb, alpha: alphaAt >= 0, ceiling: type.ceiling };
+    if (!isExact) fillMarked(raster, noData, alphaAt);
+    standardise(raster, meaning);
+    return raster;
+  }
+  return { width, height, isOrdinary, read };
+}
+
+/** Without a `page` it is the first, with a warning if there are more. */
 export async function openTiff(
   file: ImageFile,
   page: number | undefined,
@@ -98,7 +107,8 @@ export async function openTiff(
     return file.read(start, length);
   });
   const pages = await knownPages(tiff, file);
-  if (pages.length === 1) checkBytes(file.size, limits);
+  const isAlone = pages.length === 1;
+  if (isAlone) checkBytes(file.size, limits);
   const planes = pages[(page ?? 1) - 1];
   if (!planes) {
     const message = `There is no page ${page}: the file's pages are 1 to ${pages.length}`;
@@ -109,77 +119,12 @@ export async function openTiff(
     if (!plane) throw new Error('it is cut short');
     opened.push({ image: await tiff.imageAt(plane.offset), skip: plane.skip });
   }
-  const withSharp = async () => {
+  async function withSharp() {
     await blocksOf(opened[0], file, limits);
     return openWithSharp(readWhole(file, limits), planes[0]?.index);
-  };
-  const image = await openPlanes(opened, { file, limits, withSharp, isAlone: pages.length === 1 });
-  if (page !== undefined || pages.length === 1) return image;
-  return {
-    ...image,
-    warning: `Only the first of its ${pages.length} pages was read: add #2 to its name for the next, or list them with listImages`,
-  };
-}
-
-interface Origin {
-  file: ImageFile;
-  limits: ImageLimits;
-  /** Whether the file has one page. sharp needs the whole file, however many it has. */
-  isAlone: boolean;
-  withSharp(): Promise<OpenImage>;
-}
-
-async function openPlanes(planes: OpenPlane[], origin: Origin): Promise<OpenImage> {
-  const { file, limits, withSharp } = origin;
-  const images = planes.map(({ image }) => image);
-  const [first] = images;
-  const tags = first.fileDirectory;
-  const type = sampleTypeOf(first);
-  const shapes = images.map((one) =>
-    [one.getWidth(), one.getHeight(), sampleTypeOf(one).ceiling].join(),
-  );
-  if (new Set(shapes).size > 1) throw unsupported('channels of several sizes or types');
-
-  const meaning = meaningOf(images);
-  const { channels, isRgb, alphaAt } = meaning;
-  const placement = placementOf(first, await tags.loadValue('Orientation'));
-  const { width, height } = placement;
-  checkPixels({ width, height, channels }, limits);
-
-  const marker = tags.getValue('GDAL_NODATA')?.replace('\0', '');
-  const noData = marker?.trim() ? Number(marker) : Number.NaN;
-  const isGreyOrRgb = channels - Number(alphaAt >= 0) === (isRgb ? 3 : 1);
-  const isPicture =
-    images.length === 1 && type.Samples !== Float32Array && (isGreyOrRgb || !meaning.isStored);
-  if (!meaning.isStored || !images.every(canDecompress)) {
-    const compression = compressionOf(first);
-    if (!canDecompress(first) && !PICTURE_CODECS.includes(compression))
-      throw unsupported(`compression ${compression}`);
-    if (!isPicture || !Object.values(PHOTOMETRIC).includes(meaning.photometric)) {
-      throw unsupported(
-        `compression ${compression} and photometric interpretation ${meaning.photometric} on ${channels} channels of ${type.bits} bits`,
-      );
-    }
-    return withSharp();
   }
-
-  /** Whether sharp would give the same samples. */
-  const suitsSharp =
-    isPicture &&
-    origin.isAlone &&
-    Number.isNaN(noData) &&
-    !isNewCompression(first) &&
-    (type.bits === 8 || (type.bits === 16 && alphaAt < 0));
-
-  async function read(options: ReadOptions = {}): Promise<Raster> {
-    const hasProfile = tags.hasTag('ICCProfile') && !options.isExact;
-    if (suitsSharp && (options.size || hasProfile)) return (await withSharp()).read(options);
-    const absent = options.isExact ? 0 : noData;
-    const samples = await readSamples(planes, channels, { file, limits, type, placement, absent });
-    const raster = { ...samples, width, height, isRgb, alpha: alphaAt >= 0, ceiling: type.ceiling };
-    if (!options.isExact) fillMarked(raster, noData, alphaAt);
-    standardise(raster, meaning);
-    return raster;
-  }
-  return { width, height, isOrdinary: isGreyOrRgb && type.Samples === Uint8Array, read };
+  const image = await openPage(opened, { file, limits, isAlone, withSharp });
+  if (page !== undefined || isAlone) return image;
+  const warning = `Only the first of its ${pages.length} pages was read. listImages() gives them all`;
+  return { ...image, warning };
 }

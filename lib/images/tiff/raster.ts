@@ -5,7 +5,9 @@ import type { Samples } from '../../backend/backend.js';
 import type { ImageFile } from '../file.js';
 import { checkBytes, checkPixels, type ImageLimits } from '../limits.js';
 import type { Size } from '../pixels.js';
-import { blockDecoder, compressionOf, type Numbers, type SampleType } from './blocks.js';
+import { blockDecoder } from './blocks.js';
+import { COMPRESSION, compressionOf } from './compressions.js';
+import type { Numbers, SampleType } from './samples.js';
 
 /** A plane's directory, and how many planes of its size lie between that one's data and its own. */
 export interface OpenPlane {
@@ -57,7 +59,8 @@ export async function blocksOf(
   const isWhole = blocks.every(
     ({ start, length }) => (length > 0 || maySkip) && start + length <= file.size,
   );
-  if (!isWhole || (skip > 0 && compressionOf(image) !== 1)) throw new Error('it is cut short');
+  if (!isWhole || (skip > 0 && compressionOf(image) !== COMPRESSION.none))
+    throw new Error('it is cut short');
   checkBytes(total, limits);
   return blocks;
 }

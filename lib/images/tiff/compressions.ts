@@ -1,0 +1,54 @@
+// The general compressions of TIFF. geotiff's own LZW and Zstandard never end on some damaged
+// strips, and its Deflate has no bound, so each here stops at the size that a block should have.
+
+import { inflateSync } from 'node:zlib';
+import { type GeoTIFFImage, getDecoder } from 'geotiff';
+import type { ZSTDDecoder } from 'zstddec';
+import { decodeLzw } from './lzw.js';
+
+/** Gives fewer than `size` bytes, or throws, if the input is damaged. */
+type Decompress = (input: Buffer, size: number) => Uint8Array | Promise<Uint8Array>;
+
+export const COMPRESSION = {
+  none: 1,
+  lzw: 5,
+  deflate: 8,
+  packBits: 32773,
+  oldDeflate: 32946,
+  zstd: 50000,
+};
+
+/** Some writers pad an image's only strip to a round number of rows. */
+const roomFor = (size: number) => 2 * size + 2 ** 20;
+
+const inflate: Decompress = (input, size) =>
+  inflateSync(input, { maxOutputLength: roomFor(size), chunkSize: size + 64 });
+
+async function loadZstd(): Promise<ZSTDDecoder> {
+  const decoder = new (await import('zstddec')).ZSTDDecoder();
+  await decoder.init();
+  return decoder;
+}
+
+let zstd: Promise<ZSTDDecoder> | undefined;
+
+const DECOMPRESSORS: Record<number, Decompress | undefined> = {
+  [COMPRESSION.none]: (input) => input,
+  [COMPRESSION.lzw]: decodeLzw,
+  [COMPRESSION.deflate]: inflate,
+  [COMPRESSION.oldDeflate]: inflate,
+  async [COMPRESSION.packBits](input) {
+    const decoder = await getDecoder(COMPRESSION.packBits, {} as never);
+    return new Uint8Array(await decoder.decodeBlock(new Uint8Array(input).buffer));
+  },
+  async [COMPRESSION.zstd](input, size) {
+    zstd ??= loadZstd();
+    return (await zstd).decode(input, roomFor(size));
+  },
+};
+
+export const compressionOf = (image: GeoTIFFImage) =>
+  image.fileDirectory.getValue('Compression') || COMPRESSION.none;
+
+/** Undefined for a picture's codec, such as JPEG or a fax's. */
+export const decompressorOf = (image: GeoTIFFImage) => DECOMPRESSORS[compressionOf(image)];
