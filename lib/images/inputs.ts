@@ -52,7 +52,7 @@ async function contentsOf(name: string): Promise<AsyncIterable<Example> | undefi
 function* expandRange(name: string): Generator<string> {
   const [, before, from, to, after] = name.match(/^(.*?)\{(\d{1,9})\.\.(\d{1,9})\}(.*)$/s) ?? [];
   if (!from) return;
-  const width = Math.max(...[from, to].map((end) => (/^0\d/.test(end) ? end.length : 0)));
+  const width = [from, to].some((end) => /^0\d/.test(end)) ? Math.max(from.length, to.length) : 0;
   const step = Number(to) < Number(from) ? -1 : 1;
   for (let number = Number(from); number !== Number(to) + step; number += step) {
     yield `${before}${`${number}`.padStart(width, '0')}${after}`;
