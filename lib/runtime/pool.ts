@@ -1,16 +1,23 @@
 // The process's one pool of worker threads. It starts on first use, grows with the work in
 // flight, lets idle threads go, and never holds the process open.
 
+import { createRequire } from 'node:module';
 import type { Piscina } from 'piscina';
 import type { Backend } from '../backend/backend.js';
-import { errorFrom } from '../errors.js';
+import { coded, errorFrom } from '../errors.js';
 import { usableCores } from './cores.js';
 import { libuvPlaces } from './libuv.js';
 import { Semaphore } from './semaphore.js';
 import { movedIn, type Task } from './task.js';
 import type { Reply, Request } from './worker.js';
 
+const require = createRequire(import.meta.url);
+/** Found now, as Node would take a package.json that it once lacked a descriptor for as absent. */
+const PISCINA = require.resolve('piscina');
+
 const IDLE_MILLISECONDS = 60_000;
+/** The longest delay that setTimeout takes: a retired pool's running tasks are never cut short. */
+const MAX_TIMER_MILLISECONDS = 2 ** 31 - 1;
 
 let cores: number | undefined;
 export function defaultThreads(): number {
@@ -22,16 +29,35 @@ export function defaultThreads(): number {
 // Tasks wait here and not in piscina, whose own abort would kill the worker.
 const threads = new Semaphore(1);
 
-let pool: Promise<Piscina<Request, Reply>> | undefined;
+interface Pool {
+  piscina: Piscina<Request, Reply>;
+  /** Why the pool was retired. */
+  cause?: unknown;
+}
 
-async function startPool() {
-  const { Piscina } = await import('piscina');
-  const started = new Piscina<Request, Reply>({
+let pool: Pool | undefined;
+
+/**
+ * piscina leaves a task queued for ever if the thread that it started for the task fails to start.
+ * Closing the pool rejects the queued tasks and lets the running ones finish.
+ */
+function retire(failed: Pool, cause: unknown): void {
+  if (pool !== failed) return;
+  pool = undefined;
+  failed.cause = cause;
+  failed.piscina.close({ force: true });
+}
+
+function startPool(): Pool {
+  // Unlike import(), require() tries again after a failure.
+  const { Piscina }: typeof import('piscina') = require(PISCINA);
+  const piscina = new Piscina<Request, Reply>({
     filename: new URL('./worker.js', import.meta.url).href,
     workerData: libuvPlaces(),
     minThreads: 0,
     maxThreads: 1024,
     idleTimeout: IDLE_MILLISECONDS,
+    closeTimeout: MAX_TIMER_MILLISECONDS,
     // Workers keep their event loop turning between tasks, to hear that a model was closed.
     atomics: 'disabled',
     // Each image leaves its pixels outside the heap, and only a collection frees them.
@@ -40,9 +66,30 @@ async function startPool() {
     // The host's flags, such as a loader or --input-type, are not meant for these threads.
     execArgv: [],
   });
-  // A thread that dies with no task has failed nobody; the next task starts another.
-  started.on('error', () => {});
+  const started = { piscina };
+  piscina.on('error', (error) => retire(started, error));
+  // A thread that exits as it starts emits no error. It shows as a task that no thread will take.
+  piscina.on('workerDestroy', () =>
+    queueMicrotask(() => piscina.queueSize > 0 && retire(started, 'it exited as it started')),
+  );
   return started;
+}
+
+async function send(request: Request): Promise<Reply> {
+  let used: Pool | undefined;
+  let reply: Promise<Reply> | undefined;
+  try {
+    pool ??= startPool();
+    used = pool;
+    reply = used.piscina.run(request, { transferList: [...movedIn(request.input)] });
+    return await reply;
+  } catch (error) {
+    if (used && !reply) retire(used, error); // The thread's constructor threw.
+    const { name } = Object(error);
+    if (name === 'DataCloneError') throw coded('INVALID_DATA', 'Expected plain data', error);
+    const cause = name === 'AbortError' ? used?.cause : error;
+    throw coded('THREAD_FAILED', 'A worker thread failed', cause);
+  }
 }
 
 export interface PoolOptions {
@@ -58,9 +105,8 @@ export function runInPool<Input, Output>(
 ): Promise<Output> {
   threads.widen(Math.max(width, defaultThreads()));
   return threads.hold(async () => {
-    pool ??= startPool();
-    const request = { module, name, backend: backend.name, simd: backend.simd, input };
-    const reply = await (await pool).run(request, { transferList: [...movedIn(input)] });
+    const reply = await send({ module, name, backend: backend.name, simd: backend.simd, input });
+    if ('thrown' in reply) throw reply.thrown;
     if ('failure' in reply) throw errorFrom(reply.failure);
     return reply.output as Output;
   }, signal);

@@ -3,12 +3,14 @@
 import { Piscina, transferableSymbol, valueSymbol, workerData } from 'piscina';
 import type { BackendName } from '../backend/backend.js';
 import { loadBackend } from '../backend/load.js';
-import { type Failure, failureFrom } from '../errors.js';
+import { type Failure, failureFrom, HyperfeaturesError } from '../errors.js';
 import { contextFor } from './context.js';
 import { shareLibuv } from './libuv.js';
 import { findTask, movedIn } from './task.js';
+import { failThread, markAsPoolThread } from './thread.js';
 
 shareLibuv(workerData);
+markAsPoolThread();
 
 export interface Request {
   module: string;
@@ -18,22 +20,25 @@ export interface Request {
   input: unknown;
 }
 
-/** An error that is thrown across threads loses its class and code, so ours travel as data. */
-export type Reply = { output: unknown } | { failure: Failure };
+/**
+ * An error that is thrown across threads loses its class and code, so ours travel as data. So do a
+ * task's other errors, which leaves a rejection to mean that the thread itself failed.
+ */
+export type Reply = { output: unknown } | { failure: Failure } | { thrown: unknown };
 
-export default async function serve({
-  module,
-  name,
-  backend,
-  simd,
-  input,
-}: Request): Promise<unknown> {
+async function load({ module, name, backend, simd }: Request) {
+  return { task: await findTask(module, name), context: contextFor(loadBackend(backend, simd)) };
+}
+
+export default async function serve(request: Request): Promise<unknown> {
+  const { task, context } = await load(request).catch(failThread);
   try {
-    const task = await findTask(module, name);
-    const output = await task.run(contextFor(loadBackend(backend, simd)), input);
+    const output = await task.run(context, request.input);
     const reply = { [transferableSymbol]: [...movedIn(output)], [valueSymbol]: { output } };
     return Piscina.move(reply as never);
   } catch (error) {
-    return { failure: failureFrom(error) };
+    return error instanceof HyperfeaturesError
+      ? { failure: failureFrom(error) }
+      : { thrown: error };
   }
 }

@@ -1,6 +1,8 @@
 // Runs the command, or a script that uses the library, in a process of its own.
 
 import { execFile } from 'node:child_process';
+import { cpSync, symlinkSync } from 'node:fs';
+import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -31,9 +33,24 @@ export function runNode(args, { cwd = ROOT, env, stdin = '', onStart, wrapper = 
   });
 }
 
+/** Copies the built package into a folder, for a test that changes it. Returns its command. */
+export function copyPackage(folder) {
+  for (const name of ['dist', 'package.json']) {
+    cpSync(path.join(ROOT, name), path.join(folder, name), { recursive: true });
+  }
+  for (const name of ['node_modules', 'build']) {
+    symlinkSync(path.join(ROOT, name), path.join(folder, name), 'junction');
+  }
+  return path.join(folder, path.relative(ROOT, COMMAND));
+}
+
+/** Runs the command after a line of shell, such as `ulimit -n 64`. */
+export const after = (line) => ({ wrapper: ['bash', '-c', `${line} && exec "$@"`, 'bash'] });
+export const needsShell = { skip: process.platform === 'win32' && 'needs bash' };
+
 /** `line` is split at spaces. */
 export const runCommand = (line, options) =>
-  runNode([COMMAND, ...line.split(' ').filter(Boolean)], options);
+  runNode([options?.command ?? COMMAND, ...line.split(' ').filter(Boolean)], options);
 
 /** `source` is an ES module, whose imports start from the root of the checkout. */
 export const runScript = (source, options) =>

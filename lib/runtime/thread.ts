@@ -1,0 +1,22 @@
+// What a thread does when code that it needs does not load.
+
+import { coded, messageOf } from '../errors.js';
+
+let isPoolThread = false;
+
+export function markAsPoolThread(): void {
+  isPoolThread = true;
+}
+
+/**
+ * Fails the current task with THREAD_FAILED. Node remembers a failed import for the life of the
+ * thread, so a pool thread ends, and the next task gets a new one.
+ */
+export function failThread(cause: unknown): Promise<never> {
+  if (!isPoolThread) return Promise.reject(coded('THREAD_FAILED', 'A module did not load', cause));
+  return new Promise(() =>
+    process.nextTick(() => {
+      throw new Error(messageOf(cause));
+    }),
+  );
+}
