@@ -15,6 +15,14 @@ export interface DocumentFormat<T> {
   codes: { corrupt: ErrorCode; tooNew: ErrorCode };
 }
 
+/** The file that a tree came from. Writing the tree again may give other bytes, and another hash. */
+export interface Stored {
+  hash: string;
+  version: number;
+  /** Joined, these are the file. */
+  pieces: Uint8Array[];
+}
+
 function extract(value: unknown, path: string[], tensors: Map<string, Tensor>): unknown {
   if (typeof value !== 'object' || value === null) return value;
   const { data, rows, cols } = value as Matrix;
@@ -50,7 +58,7 @@ function restore(content: string, tensors: Map<string, Tensor>): unknown {
 /** `file` names the bytes in messages. */
 export function readDocument<T>(format: DocumentFormat<T>, bytes: Buffer, file: string) {
   try {
-    const { metadata, readTensors } = readSafetensors(bytes);
+    const { metadata, readTensors, piecesOf } = readSafetensors(bytes);
     if (metadata.format !== format.name) throw new Error('it was written by something else');
     if (Number(metadata.version) > format.version) {
       throw new HyperfeaturesError(
@@ -62,9 +70,10 @@ export function readDocument<T>(format: DocumentFormat<T>, bytes: Buffer, file: 
     const tensors = readTensors();
     const hash = checksumOf(bytes);
     if (metadata.sha256 !== hash) throw new Error('its checksum does not match, so it is damaged');
+    const stored: Stored = { hash, version: Number(metadata.version), pieces: piecesOf(tensors) };
     return {
       tree: format.schema.parse(restore(metadata.content, tensors), { jitless: true }),
-      hash,
+      stored,
     };
   } catch (error) {
     const [issue] = error instanceof ZodError ? error.issues : [];

@@ -86,5 +86,12 @@ export function readSafetensors(bytes: Buffer) {
     return tensors;
   }
 
-  return { metadata, readTensors };
+  /** The file as pieces that share the tensors' memory, and not that of `bytes`. */
+  function piecesOf(tensors: Map<string, Tensor>): Uint8Array[] {
+    const data = Array.from(tensors.values(), (tensor) => bytesOf(tensor.data));
+    const end = data.reduce((at, { length }) => at + length, start);
+    return [new Uint8Array(bytes.subarray(0, start)), ...data, new Uint8Array(bytes.subarray(end))];
+  }
+
+  return { metadata, readTensors, piecesOf };
 }

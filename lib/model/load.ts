@@ -1,3 +1,4 @@
+import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { types } from 'node:util';
 import { coded, HyperfeaturesError } from '../errors.js';
@@ -15,10 +16,24 @@ export interface LoadOptions extends ModelOptions {
   maxModelBytes?: number;
 }
 
-const loadShape = {
+export const loadShape = {
   ...modelShape,
   maxModelBytes: integer(1, 2 ** 31 - 1).default(MAX_MODEL_BYTES),
 };
+
+function checkSize(name: string, bytes: number, maxBytes: number): void {
+  if (bytes <= maxBytes) return;
+  const limit = `the limit of ${maxBytes} (maxModelBytes, --max-model-bytes)`;
+  throw new HyperfeaturesError('MODEL_TOO_LARGE', `${name} has ${bytes} bytes, over ${limit}`);
+}
+
+async function readModelFile(file: string, maxBytes: number): Promise<Buffer> {
+  const status = await stat(file);
+  checkSize(file, status.size, maxBytes);
+  if (status.isFile()) return readFile(file);
+  // A pipe has no size, so it is read to one byte past the limit.
+  return Buffer.concat(await createReadStream(file, { end: maxBytes }).toArray());
+}
 
 /**
  * Opens a model from its file, or from the file's bytes. Loading runs no code from the file.
@@ -33,16 +48,13 @@ export async function loadModel(
   const parsed = parseOptions(loadShape, options);
   const job = Job.start(parsed);
   const name = types.isUint8Array(file) ? 'The buffer' : checkedPath('the model file', file);
-  const unreadable = (error: unknown): never => {
-    throw coded('MODEL_UNREADABLE', `The model ${name} cannot be read`, error);
-  };
-  const size = types.isUint8Array(file) ? file.length : (await stat(name).catch(unreadable)).size;
-  if (size > parsed.maxModelBytes) {
-    const limit = `the limit of ${parsed.maxModelBytes} (maxModelBytes, --max-model-bytes)`;
-    throw new HyperfeaturesError('MODEL_TOO_LARGE', `${name} has ${size} bytes, over ${limit}`);
-  }
-  const bytes = types.isUint8Array(file) ? bytesOf(file) : await readFile(name).catch(unreadable);
+  const bytes = types.isUint8Array(file)
+    ? bytesOf(file)
+    : await readModelFile(name, parsed.maxModelBytes).catch((error) => {
+        throw coded('MODEL_UNREADABLE', `The model ${name} cannot be read`, error);
+      });
+  checkSize(name, bytes.length, parsed.maxModelBytes);
   job.throwIfAborted();
-  const { tree, hash } = readDocument(MODEL_FORMAT, bytes, name);
-  return new Model(tree, job, parsed, { hash });
+  const { tree, stored } = readDocument(MODEL_FORMAT, bytes, name);
+  return new Model(tree, job, parsed, { stored });
 }

@@ -1,7 +1,7 @@
 import type { BackendName } from '../backend/backend.js';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import { saveFile } from '../formats/atomic.js';
-import { writeDocument } from '../formats/document.js';
+import { type Stored, writeDocument } from '../formats/document.js';
 import { checksumOf } from '../formats/safetensors.js';
 import {
   type Encoding,
@@ -62,6 +62,7 @@ export class Model {
   readonly #shared: Shared<ModelDefinition>;
   readonly #limits: ImageLimits;
   readonly #calls: Calls;
+  readonly #stored?: Stored;
   #hash?: string;
 
   /** @internal */
@@ -70,7 +71,7 @@ export class Model {
     job: Job,
     { maxPixels, maxFileBytes, maxQueue }: ImageLimits & { maxQueue: number },
     origin: {
-      hash?: string;
+      stored?: Stored;
       skipped?: Skipped[];
       warnings?: string[];
       crossValidation?: Evaluation;
@@ -86,7 +87,8 @@ export class Model {
     this.#shared = share(definition);
     this.#limits = { maxPixels, maxFileBytes };
     this.#calls = new Calls(job.until(undefined), maxQueue);
-    this.#hash = origin.hash;
+    this.#stored = origin.stored;
+    this.#hash = origin.stored?.hash;
   }
 
   /** The SHA-256 that the model's file carries. Features of different models do not compare. */
@@ -208,7 +210,7 @@ export class Model {
 
   /** The model's levels and settings, as `hyperfeatures inspect --json` prints them. */
   inspect(): ModelSummary {
-    return summarise(this.#definition, this.hash);
+    return summarise(this.#definition, this.hash, this.#stored?.version ?? MODEL_FORMAT.version);
   }
 
   /**
@@ -230,8 +232,9 @@ export class Model {
     await saveFile(output, page);
   }
 
-  /** The bytes of the model's file. */
+  /** The bytes of the model's file. For a loaded model, they are those that it was loaded from. */
   toBuffer(): Buffer {
+    if (this.#stored) return Buffer.concat(this.#stored.pieces);
     return writeDocument(MODEL_FORMAT, this.#definition);
   }
 

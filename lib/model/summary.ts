@@ -5,13 +5,7 @@ import type { Intensity } from '../images/intensity.js';
 import type { Settings } from '../settings.js';
 import type { CoderKind } from '../stages/coder.js';
 import type { OutputKind } from '../stages/output.js';
-import {
-  encoderOf,
-  MODEL_FORMAT,
-  type ModelDefinition,
-  preparationOf,
-  type TaskName,
-} from './schema.js';
+import { encoderOf, type ModelDefinition, preparationOf, type TaskName } from './schema.js';
 
 export interface LevelSummary {
   descriptor: string;
@@ -74,7 +68,11 @@ function summariseClasses(definition: ModelDefinition): ClassSummary[] {
   });
 }
 
-export function summarise(definition: ModelDefinition, hash: string): ModelSummary {
+export function summarise(
+  definition: ModelDefinition,
+  hash: string,
+  formatVersion: number,
+): ModelSummary {
   const { task, preset, settings } = definition;
   const { intensity } = preparationOf(definition);
   const encoder = encoderOf(definition) ?? { streams: [] };
@@ -91,7 +89,7 @@ export function summarise(definition: ModelDefinition, hash: string): ModelSumma
     }),
   );
   return {
-    formatVersion: MODEL_FORMAT.version,
+    formatVersion,
     hash,
     task,
     preset,
