@@ -32,6 +32,7 @@ export const ERROR_CODES = [
   'CLUSTER_FAILED',
   'BACKEND_UNAVAILABLE',
   'THREAD_FAILED',
+  'SYSTEM_FAILED',
   'OVERLOADED',
   'ABORTED',
 ] as const;
