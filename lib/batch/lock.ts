@@ -9,7 +9,7 @@ import { hostname } from 'node:os';
 import path from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { HyperfeaturesError } from '../errors.js';
-import { writing } from '../formats/atomic.js';
+import { deleteFile, writing } from '../formats/atomic.js';
 
 /** Another host's processes cannot be seen, so a run also shows that it lives by touching its file. */
 const HEARTBEAT_MILLISECONDS = 5000;
@@ -58,7 +58,7 @@ export async function holdingLock<T>(
       return findRival(folder, own);
     });
     if (rival === undefined) break;
-    await rm(file, { force: true });
+    await deleteFile(file);
     if (attempt === 3) {
       throw new HyperfeaturesError('OUTPUT_LOCKED', `${output} is being written by ${rival}`);
     }
@@ -71,7 +71,8 @@ export async function holdingLock<T>(
     return await work();
   } finally {
     clearInterval(heartbeat);
-    await rm(file, { force: true });
+    // A lock that stays is a dead process's, and must not hide the work's own outcome.
+    await rm(file, { force: true }).catch(() => {});
     await rmdir(folder).catch(() => {});
   }
 }

@@ -37,6 +37,8 @@ export async function main(argv: string[]): Promise<number> {
     }
     process.exit(error.code === 'EPIPE' ? EXIT.done : EXIT.failed);
   });
+  // A log that cannot be written is no reason to stop the work.
+  process.stderr.on('error', () => {});
   try {
     await defineProgram((result) => {
       status = result;

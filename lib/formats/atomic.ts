@@ -7,6 +7,9 @@ import { coded } from '../errors.js';
 /** Small writes are gathered until there are this many bytes. */
 const BUFFER_BYTES = 2 ** 20;
 
+/** How much of a file's name its draft repeats: at four bytes each, it stays within 255 bytes. */
+const DRAFT_NAME_LENGTH = 56;
+
 /** A file that appears whole or not at all. Until `commit`, any earlier one stays as it was. */
 export class AtomicFile {
   #pending: Uint8Array[] = [];
@@ -20,10 +23,8 @@ export class AtomicFile {
 
   /** The draft is kept in `folder`, which must be on the file's own disk. */
   static async create(file: string, folder = path.dirname(file)): Promise<AtomicFile> {
-    const draft = path.join(
-      folder,
-      `.${path.basename(file)}.${randomBytes(4).toString('hex')}.draft`,
-    );
+    const name = [...path.basename(file)].slice(-DRAFT_NAME_LENGTH).join('');
+    const draft = path.join(folder, `.${name}.${randomBytes(4).toString('hex')}.draft`);
     return writing(file, async () => new AtomicFile(file, draft, await open(draft, 'wx')));
   }
 
@@ -31,7 +32,7 @@ export class AtomicFile {
   static async discardAll(folder: string, isOurs: (name: string) => boolean): Promise<void> {
     for (const draft of await writing(folder, () => readdir(folder))) {
       const name = /^\.(.*)\.[\da-f]{8}\.draft$/s.exec(draft)?.[1];
-      if (name && isOurs(name)) await rm(path.join(folder, draft), { force: true });
+      if (name && isOurs(name)) await deleteFile(path.join(folder, draft));
     }
   }
 
@@ -64,7 +65,7 @@ export class AtomicFile {
   /** Deletes the draft. After `commit` it does nothing. */
   async discard(): Promise<void> {
     await this.handle.close().catch(() => {});
-    await rm(this.draft, { force: true });
+    await rm(this.draft, { force: true }).catch(() => {}); // It must not hide why the file failed.
   }
 
   async #flush(): Promise<void> {
@@ -82,6 +83,8 @@ export function writing<T>(file: string, work: () => Promise<T>): Promise<T> {
   });
 }
 
+export const deleteFile = (file: string) => writing(file, () => rm(file, { force: true }));
+
 export async function writeAtomically(
   file: string,
   data: Uint8Array | string,
@@ -97,7 +100,7 @@ export async function writeAtomically(
 }
 
 /** As {@link writeAtomically}, into a folder that need not exist yet. */
-export async function saveFile(file: string, data: Uint8Array | string): Promise<void> {
+export const saveFile: typeof writeAtomically = async (file, data, options) => {
   await writing(file, () => mkdir(path.dirname(file), { recursive: true }));
-  await writeAtomically(file, data);
-}
+  await writeAtomically(file, data, options);
+};
