@@ -3,12 +3,12 @@
 
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFile, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { type Failure, HyperfeaturesError } from '../errors.js';
 import { AtomicFile } from '../formats/atomic.js';
-import { csvLine, csvLines } from '../formats/csv.js';
+import { csvLine, csvLines, ROWS_SUFFIX } from '../formats/csv.js';
 import { formatFor, STDOUT } from '../formats/tables/index.js';
 import type { Chunk, Sink, Table } from '../formats/tables/table.js';
 import { nameCells, nameHeadings } from '../formats/tables/text.js';
@@ -18,7 +18,7 @@ import type { Job } from '../runtime/job.js';
 export function filesOf(output: string) {
   const stem = output.slice(0, output.length - path.extname(output).length);
   return {
-    rows: `${stem}.rows.csv`,
+    rows: `${stem}${ROWS_SUFFIX}`,
     errors: `${stem}.errors.csv`,
     record: `${stem}.meta.json`,
     workspace: `${stem}.checkpoint`,
@@ -59,6 +59,21 @@ export async function checkSiblings(output: string, { model, source }: Origin): 
     `${filesOf(output).rows} names the rows of ${siblings[0]}, which has other images or another ` +
       'model: choose another name for the output',
   );
+}
+
+/**
+ * Gives the paths for the list of an output's rows. A list's paths are relative to its own folder,
+ * and --only-new takes them as relative to `directory`, so a path stays relative only where those
+ * agree. One that starts with ".." would lead elsewhere if the list were opened through a link.
+ */
+async function listedPaths(output: string, directory: string) {
+  const [folder, base] = await Promise.all(
+    [path.dirname(output), directory].map((one) => realpath(one).catch(() => one)),
+  );
+  // An image named "path" could pass for the header.
+  const isMisleading = (name: string) => name === 'path' || /(^|[\\/])\.\.[\\/]/.test(name);
+  return (name: string) =>
+    folder === base && !isMisleading(name) ? name : path.resolve(directory, name);
 }
 
 export interface Results extends Chunk {
@@ -113,8 +128,12 @@ export async function writeOutput(
     const [rows, errors, record, main] = files;
     await rows.append(csvLine(nameHeadings(table.hasIds)));
     await errors.append(csvLine(['path', 'code', 'message']));
+    const listed = await listedPaths(output, origin.directory);
     const aside = async ({ names, failures }: Results) => {
-      await rows.append(csvLines(names.map((name) => nameCells(name, table.hasIds))));
+      const lines = names.map((name) =>
+        nameCells({ ...name, path: listed(name.path) }, table.hasIds),
+      );
+      await rows.append(csvLines(lines));
       await errors.append(
         csvLines(failures.map(({ path, code, message }) => [path, code, message])),
       );

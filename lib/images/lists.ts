@@ -23,9 +23,9 @@ const CORNERS = ['xmin', 'ymin', 'xmax', 'ymax'] as const;
 
 type ListRow = TableRow<keyof typeof COLUMNS>;
 
-/** A path as a list in `folder` wrote it, perhaps on Windows. */
-export function resolveFrom(folder: string, written: string): string {
-  const file = written.replaceAll('\\', '/');
+/** A path as a list in `folder` wrote it: perhaps on Windows, unless it `isExact`. */
+export function resolveFrom(folder: string, written: string, isExact = false): string {
+  const file = isExact ? written : written.replaceAll('\\', '/');
   return path.isAbsolute(file) ? file : path.join(folder, file);
 }
 
@@ -80,7 +80,7 @@ export async function* readList(file: string): AsyncGenerator<Example> {
   for await (const row of readTable(file, COLUMNS, 'path')) {
     const written = row.text('path');
     if (written === undefined) throw row.error('the path is empty');
-    const image = resolveFrom(folder, written);
+    const image = resolveFrom(folder, written, row.isExact);
     const example: Example = { image, label: row.text('label')?.normalize() };
     if (row.has('id')) example.id = row.text('id') ?? '';
     if (row.has('group')) example.group = row.text('group');

@@ -69,7 +69,7 @@ t.test('skipped images leave rows and names aligned', async (t) => {
   const { header, vectors, rows, errors } = outputsIn(at);
   t.match(header, `(2, ${model.dimensions})`);
   near(t, vectors, await featuresOf(3, 1), 0);
-  t.strictSame(rows.map(String), ['path,label,id', 'c.png,,2', 'a.png,,4']);
+  t.strictSame(rows.map(String), ['path,label,id', `${at('c.png')},,2`, `${at('a.png')},,4`]);
   const codes = errors.slice(1).map(([file, code]) => `${file} ${code}`);
   t.strictSame(codes, ['gone.png IMAGE_UNREADABLE', 'cut.png IMAGE_CORRUPT']);
 });
@@ -90,8 +90,8 @@ t.test('NumPy reads the features, and odd names stay text', needsPython, async (
   t.strictSame([type, vectors.length], ['float32', 2]);
   near(t, vectors, await featuresOf(5, 4), 0);
   t.strictSame(rows, [
-    { path: 'odd/-1/d.png', label: '-1' },
-    { path: odd, label: "'=1+1" },
+    { path: at('odd/-1/d.png'), label: '-1' },
+    { path: at(odd), label: "'=1+1" },
   ]);
 });
 

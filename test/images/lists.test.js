@@ -33,6 +33,7 @@ t.test('every dialect reads as the clean list', async (t) => {
     'empty columns': clean.replaceAll('\n', ',,\n'),
     'a title row': `Images, spring survey\n\n${clean}`,
     'a title that is a heading': `Image,\n${clean}`,
+    'a Markdown fence': `\`\`\`csv\n${clean}\`\`\`\n`,
     'padding with NULs': clean.replace('007', '007\0\0'),
     backslashes: clean.replace('/', '\\'),
     quotes: clean.replace(/[^,\n]+/g, '"$&"'),
@@ -58,6 +59,10 @@ t.test('ids, masks and boxes', async (t) => {
     { image: at('a.png'), label: 'car', boxes },
     { image: at('b.png'), label: undefined, boxes: [] },
   ]);
+});
+
+t.test('a cell that looks like a header with another separator', async (t) => {
+  t.match(await read('path,label\na.png,b;image;c;d\n'), [{ label: 'b;image;c;d' }]);
 });
 
 t.test('plain paths', async (t) => {
