@@ -8,7 +8,7 @@ export type PlacedFailure = Failure & { position: number };
 const OUTAGE = 20;
 
 /** The lengths of the longest and of the last run of unreadable files among `count` images. */
-export function outagesIn(failures: PlacedFailure[], count: number) {
+export function outagesIn(failures: Omit<PlacedFailure, 'message'>[], count: number) {
   const unreadable = failures
     .filter(({ code }) => code === 'IMAGE_UNREADABLE')
     .map(({ position }) => position);
@@ -22,18 +22,19 @@ export function outagesIn(failures: PlacedFailure[], count: number) {
 }
 
 export class ErrorBudget {
-  readonly #failures: PlacedFailure[] = [];
+  readonly #failures: Omit<PlacedFailure, 'message'>[] = [];
 
-  /** `given` is the user's limit. Without one it is 100 images, or 1% if that is more. */
+  /** `given` is the user's limit. Without one it is `allowance` images, or 1% if that is more. */
   constructor(
     private readonly given: number | undefined,
     private readonly advice: string,
+    private readonly allowance = 100,
   ) {}
 
   /** Counts a failure, at its position among the `images` that are known of so far. */
   spend({ position, code, message }: PlacedFailure, images: number): void {
-    const limit = this.given ?? Math.max(100, Math.floor(images / 100));
-    const count = this.#failures.push({ position, code, message: '' });
+    const limit = this.given ?? Math.max(this.allowance, Math.floor(images / 100));
+    const count = this.#failures.push({ position, code });
     if (count > limit) {
       this.#stop(`${count} images failed, and the limit is ${limit}. The last: ${message}`);
     }

@@ -32,28 +32,57 @@ export interface DirectRun {
 
 const CHUNK_ROWS = 64;
 
-async function* resultsOf(run: DirectRun, rows: AsyncIterable<Streamed<Example, { row: Row }>>) {
+/** Whether a client may be writing one path and waiting for one line, for as long as it lives. */
+export const isInteractive = ({ inputs, output }: Pick<DirectRun, 'inputs' | 'output'>) =>
+  output === STDOUT && inputs.includes('-');
+
+type Result = Streamed<Example, { row: Row }>;
+
+function chunkOf(run: DirectRun, batch: Result[]): Results {
+  const vectors = zeros(batch.filter(({ row }) => row).length, run.table.columns.length);
+  const chunk: Required<Results> = {
+    names: [],
+    vectors,
+    documents: [],
+    insertions: [],
+    failures: [],
+  };
+  for (const { index, input, row, error } of batch) {
+    const path = nameOf(input, index);
+    if (error) {
+      const failure = failureFrom(error);
+      chunk.failures.push({ path, ...failure });
+      if (!isInteractive(run)) continue;
+      const line = `${JSON.stringify({ path, id: input.id, error: failure })}\n`;
+      chunk.insertions.push({ after: chunk.names.length, line });
+    } else {
+      vectors.data.set(row.vector, chunk.names.length * vectors.cols);
+      chunk.names.push({ path, label: row.label, id: input.id });
+      if (row.document) chunk.documents.push(row.document);
+    }
+  }
+  return chunk;
+}
+
+async function* resultsOf(run: DirectRun, rows: AsyncIterable<Result>) {
   const { watcher, table, total } = run;
-  const budget = new ErrorBudget(run.maxErrors, 'Use a higher --max-errors to accept the failures');
+  const budget = new ErrorBudget(
+    run.maxErrors,
+    'Use a higher --max-errors to accept the failures',
+    // A client hears of each failure, and its bad paths must not add up to the end of its server.
+    isInteractive(run) ? Number.POSITIVE_INFINITY : undefined,
+  );
   let done = 0;
   for await (const batch of batches(rows, () => CHUNK_ROWS)) {
-    const vectors = zeros(batch.filter(({ row }) => row).length, table.columns.length);
-    const results = { names: [], vectors, documents: [], failures: [] } as Required<Results>;
-    for (const { index, input, row, error } of batch) {
-      const path = nameOf(input, index);
-      if (error) {
-        watcher.skipped(path, error.message);
-        results.failures.push({ path, ...failureFrom(error) });
-        budget.spend({ position: index, ...failureFrom(error) }, total ?? index);
-        continue;
-      }
-      vectors.data.set(row.vector, results.names.length * vectors.cols);
-      results.names.push({ path, label: row.label, id: input.id });
-      if (row.document) results.documents.push(row.document);
-    }
     done += batch.length;
     watcher.progress({ stage: table.content, done, total });
-    yield results;
+    // The failure that passes the limit gets its answer too.
+    yield chunkOf(run, batch);
+    for (const { index, input, error } of batch) {
+      if (!error) continue;
+      watcher.skipped(nameOf(input, index), error.message);
+      budget.spend({ position: index, ...failureFrom(error) }, total ?? index);
+    }
   }
   if (done === 0 && !table.mayBeEmpty) {
     throw new HyperfeaturesError('NO_IMAGES', `There is no image in ${run.inputs.join(', ')}`);
@@ -61,10 +90,7 @@ async function* resultsOf(run: DirectRun, rows: AsyncIterable<Streamed<Example, 
   budget.finish(done);
 }
 
-export function writeDirectly(
-  run: DirectRun,
-  rows: AsyncIterable<Streamed<Example, { row: Row }>>,
-): Promise<Counts> {
+export function writeDirectly(run: DirectRun, rows: AsyncIterable<Result>): Promise<Counts> {
   const { job, output, table } = run;
   const origin = {
     model: table.model,

@@ -52,7 +52,7 @@ export async function writeTable(
   if (output !== STDOUT) {
     const time = `${process.uptime().toFixed(1)} s`;
     watcher.note(
-      `Wrote ${output}: ${counted(counts.rows, 'row')} in ${time} (${backendOf(model)})`,
+      `Wrote ${output}: ${counted(counts.rows, 'image')} in ${time} (${backendOf(model)})`,
     );
   }
   if (counts.skipped === 0) return EXIT.done;

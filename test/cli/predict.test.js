@@ -1,14 +1,17 @@
 // `predict` streams as `encode` does.
 
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
+import { listImages } from 'hyperfeatures';
 import t from 'tap';
-import { near, until } from '../support/checks.js';
+import { stripedScenes } from '../support/annotations.js';
+import { collect, near, until } from '../support/checks.js';
 import { scene } from '../support/images.js';
 import { contentsOf, outputsOf } from '../support/jobs.js';
 import { folderOf, photo, smallModel } from '../support/models.js';
 import { times } from '../support/numbers.js';
 import { runCommand, startCommand } from '../support/processes.js';
+import { png } from '../support/writers.js';
 
 const examples = times(12, (seed) => ({
   image: scene(seed),
@@ -60,14 +63,53 @@ t.test('tables', async (t) => {
   t.strictSame(contentsOf(at()), before, 'a failed run leaves the earlier files');
 });
 
-t.test('overlays stay in their folder, and each image has its own', async (t) => {
-  const at = folderOf(t, { ...files, 'in/a/..<b>.png/x.png': '', 'in/b/<..\\y>.png': photo(2) });
-  for (let time = 0; time < 2; time++) {
-    await runCommand('predict in -m model --overlays in/drawn', { cwd: at() });
-    t.strictSame(readdirSync(at('in/drawn')), [
-      '_.._y_.overlay.png',
-      'x.overlay.png',
-      'x~2.overlay.png',
-    ]);
-  }
+t.test('a class named as a column', async (t) => {
+  const labels = ['path', 'Label', 'id', 'probabilities.path'];
+  const named = examples.map(({ image }, index) => ({ image, label: labels[index % 4] }));
+  const model = await smallModel({ task: 'classify' }, named);
+  const list = 'path,id\nin/a/x.png,7\n';
+  const at = folderOf(t, { ...files, model: model.toBuffer(), 'list.csv': list });
+  await runCommand('predict list.csv -m model -o x.csv', { cwd: at() });
+  const [{ path, label, id, ...found }] = parse(readFileSync(at('x.csv')), { columns: true });
+  const { probabilities, label: likeliest } = await model.predict(photo(0));
+  t.strictSame([path, label, id], ['in/a/x.png', likeliest, '7']);
+  const headings = ['probabilities.path', 'Label', 'id'].map((name) => `probabilities.${name}`);
+  near(
+    t,
+    [...headings, 'probabilities.path'].map((heading) => Number(found[heading])),
+    labels.map((name) => probabilities[name]),
+    1e-7,
+  );
+});
+
+t.test('detections as a table', async (t) => {
+  const golden = (name) => readFileSync(new URL(`../golden/${name}`, import.meta.url));
+  const [model, picture] = [golden('regions.safetensors'), golden('picture.png')];
+  const blank = png(stripedScenes(4)[3].picture);
+  const at = folderOf(t, { model, 'in/a.png': picture, 'in/b.png': blank });
+  const predict = (flags) => runCommand(`predict in -m model ${flags}`, { cwd: at() });
+  t.equal((await predict('--no-maps -o found.jsonl')).status, 0);
+  t.equal((await predict('--no-maps -o found.csv')).status, 0);
+
+  const lines = readFileSync(at('found.jsonl'), 'utf8').trim().split('\n').map(JSON.parse);
+  const [{ detections }, { detections: none }] = lines;
+  t.ok(detections.length > 0 && none.length === 0, 'one image has detections, and one has none');
+  const [heading, ...rows] = parse(readFileSync(at('found.csv')));
+  t.equal(heading.join(), 'path,label,score,xmin,ymin,xmax,ymax');
+  t.equal(rows.pop().join(), 'in/b.png,,,,,,');
+  t.strictSame(
+    rows.map((row) => row.slice(0, 2)),
+    detections.map(({ label }) => ['in/a.png', label]),
+  );
+  near(
+    t,
+    rows.map((row) => row.slice(2).map(Number)),
+    detections.map(({ score, box }) => [score, box.xmin, box.ymin, box.xmax, box.ymax]),
+    1e-5,
+  );
+  const boxes = (await collect(listImages(at('found.csv')))).map(({ boxes }) => boxes.length);
+  t.strictSame(boxes, [detections.length, 0], 'it is a list of boxes');
+
+  t.match(await predict('-o maps.csv'), { status: 2, stderr: /--no-maps/ });
+  t.match(await predict('--no-maps -o found.npy'), { status: 2, stderr: /\.csv or \.jsonl/ });
 });

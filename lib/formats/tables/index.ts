@@ -6,6 +6,8 @@ export interface TableFormat {
   /** About how many bytes a number takes. */
   numberBytes: number;
   needsLabelNumbers?: boolean;
+  holdsDetections?: boolean;
+  holdsMaps?: boolean;
   load(): Promise<TableWriter>;
 }
 
@@ -15,12 +17,17 @@ const libsvm: TableFormat = {
   needsLabelNumbers: true,
   load: async () => (await text()).writeLibsvm,
 };
-const jsonLines: TableFormat = { numberBytes: 12, load: async () => (await text()).writeJsonLines };
+const jsonLines: TableFormat = {
+  numberBytes: 12,
+  holdsDetections: true,
+  holdsMaps: true,
+  load: async () => (await text()).writeJsonLines,
+};
 
 const FORMATS = new Map<string, TableFormat>([
   ['npy', { numberBytes: 4, load: async () => (await import('./npy.js')).writeNpy }],
   ['parquet', { numberBytes: 4, load: async () => (await import('./parquet.js')).writeParquet }],
-  ['csv', { numberBytes: 12, load: async () => (await text()).writeCsv }],
+  ['csv', { numberBytes: 12, holdsDetections: true, load: async () => (await text()).writeCsv }],
   ['libsvm', libsvm],
   ['svmlight', libsvm],
   ['jsonl', jsonLines],
@@ -29,8 +36,6 @@ const FORMATS = new Map<string, TableFormat>([
 
 /** The output that means JSON Lines on stdout. */
 export const STDOUT = '-';
-
-export const isJsonLines = (output: string) => formatFor(output) === jsonLines;
 
 export function formatFor(output: string): TableFormat {
   const format = output === STDOUT ? jsonLines : FORMATS.get(extensionOf(output));

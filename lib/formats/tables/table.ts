@@ -15,13 +15,15 @@ export interface Chunk {
   vectors: Matrix;
   /** What JSON Lines gives for each row in place of its vector. */
   documents?: object[];
+  /** Further lines of text, in order, each with the number of rows that come before it. */
+  insertions?: { after: number; line: string }[];
 }
 
 export interface Table {
   /** The hash of the model that made the rows. */
   model: string;
-  /** What the vector is: 'features', or 'probabilities'. */
-  content: string;
+  /** What a row holds. Detections are in its document, and the others in its vector. */
+  content: 'features' | 'probabilities' | 'detections';
   /** The name of each number in a row. */
   columns: string[];
   hasIds: boolean;

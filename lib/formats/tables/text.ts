@@ -1,5 +1,6 @@
 // CSV, LIBSVM and JSON Lines. Printing numbers is slow, so the pool does it.
 
+import type { Detection } from '../../classify/detections.js';
 import { rowOf } from '../../maths/matrix.js';
 import { defineTask, move } from '../../runtime/task.js';
 import { csvLine } from '../csv.js';
@@ -36,6 +37,8 @@ function lineWriter(name: string, print: Printer, heading?: (table: Table) => st
       const lines = chunk.names.map((one, row) =>
         print(facts, one, rowOf(chunk.vectors, row), chunk.documents?.[row]),
       );
+      for (const { after, line } of chunk.insertions?.toReversed() ?? [])
+        lines.splice(after, 0, line);
       return move(new TextEncoder().encode(lines.join('')));
     },
   );
@@ -47,12 +50,46 @@ function lineWriter(name: string, print: Printer, heading?: (table: Table) => st
   };
 }
 
-export const writeCsv = lineWriter(
+const csvRow = (name: RowName, hasIds: boolean, numbers: string) =>
+  `${csvLine(nameCells(name, hasIds)).slice(0, -1)},${numbers}\n`;
+
+/** A class with the name of another column gets a prefix. Databases ignore a heading's case. */
+function vectorHeadings({ hasIds, content, columns }: Table): string[] {
+  const reserved = new Set(nameHeadings(hasIds));
+  const taken = new Set(columns.map((column) => column.toLowerCase()));
+  return columns.map((column) => {
+    if (!reserved.has(column.trim().toLowerCase())) return column;
+    let heading = column;
+    while (taken.has(heading.toLowerCase())) heading = `${content}.${heading}`;
+    return heading;
+  });
+}
+
+const writeVectorsCsv = lineWriter(
   'csv',
-  ({ hasIds }, name, vector) =>
-    `${csvLine(nameCells(name, hasIds)).slice(0, -1)},${joined(vector)}\n`,
-  ({ hasIds, columns }) => csvLine([...nameHeadings(hasIds), ...columns]),
+  ({ hasIds }, name, vector) => csvRow(name, hasIds, joined(vector)),
+  (table) => csvLine([...nameHeadings(table.hasIds), ...vectorHeadings(table)]),
 );
+
+const DETECTION_COLUMNS = ['score', 'xmin', 'ymin', 'xmax', 'ymax'] as const;
+
+/** A list of boxes: a line for each detection, or one with empty cells for an image with none. */
+const writeDetectionsCsv = lineWriter(
+  'detections csv',
+  ({ hasIds }, name, _, document) => {
+    const lines = (document as { detections: Detection[] }).detections.map(
+      ({ label, score, box }) => {
+        const numbers = DETECTION_COLUMNS.map((column) => decimal({ score, ...box }[column]));
+        return csvRow({ ...name, label }, hasIds, numbers.join());
+      },
+    );
+    return lines.join('') || csvRow(name, hasIds, DETECTION_COLUMNS.map(() => '').join());
+  },
+  ({ hasIds }) => csvLine([...nameHeadings(hasIds), ...DETECTION_COLUMNS]),
+);
+
+export const writeCsv: TableWriter = (job, table, ...rest) =>
+  (table.content === 'detections' ? writeDetectionsCsv : writeVectorsCsv)(job, table, ...rest);
 
 /** Zeros are left out, except in the last column, so that readers find the width. */
 export const writeLibsvm = lineWriter('libsvm', ({ labelNumbers }, { label = '' }, vector) => {
