@@ -7,13 +7,15 @@ import { readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { coded, ERROR_CODES } from '../errors.js';
-import { AtomicFile, writeAtomically, writing } from '../formats/atomic.js';
+import { AtomicFile, deleteFile, writeAtomically, writing } from '../formats/atomic.js';
 import { type DocumentFormat, readDocument, writeDocument } from '../formats/document.js';
 import { count } from '../formats/tensors.js';
 import { type Entry, LIST, listSchema, readEntries, SPOOL } from './list.js';
 
 const MANIFEST = 'manifest';
 const MODEL = 'model.safetensors';
+/** A pending shard has a name of its own, so that it never replaces or passes for a finished one. */
+const PENDING = '.pending';
 
 const manifestSchema = z
   .object({
@@ -43,6 +45,8 @@ const shardSchema = z.object({
   failures: z.array(
     z.object({ position: z.int().min(0), code: z.enum(ERROR_CODES), message: z.string() }),
   ),
+  /** Makes the shard pending: a cluster's worker met its failures, and nobody has confirmed them. */
+  worker: z.string().optional(),
 });
 
 export type Shard = z.infer<typeof shardSchema>;
@@ -64,7 +68,8 @@ const SHARD_FORMAT: DocumentFormat<Shard> = {
 const isShard = (name: string) => /^\d+\.shard$/.test(name);
 
 /** Only these are ever deleted, and drafts. Anything else in the folder is not ours. */
-const isOurs = (name: string) => isShard(name) || [LIST, SPOOL, MODEL].includes(name);
+const isOurs = (name: string) =>
+  isShard(name.replace(PENDING, '')) || [LIST, SPOOL, MODEL].includes(name);
 
 /** Whether the folder holds a checkpoint with some work done. */
 export async function holdsWork(folder: string): Promise<boolean> {
@@ -126,8 +131,16 @@ export class Checkpoint {
   }
 
   /** Undefined if the shard is missing, damaged or another run's: it is then still to do. */
-  async read(index: number): Promise<Shard | undefined> {
-    const file = this.#fileOf(index);
+  read(index: number): Promise<Shard | undefined> {
+    return this.#read(index, this.#fileOf(index));
+  }
+
+  async readPending(index: number): Promise<Required<Shard> | undefined> {
+    const shard = await this.#read(index, this.#fileOf(index, PENDING));
+    return shard?.worker === undefined ? undefined : { ...shard, worker: shard.worker };
+  }
+
+  async #read(index: number, file: string): Promise<Shard | undefined> {
     if (!existsSync(file)) return undefined; // A coordinator asks this of hundreds, often.
     try {
       const { tree: shard } = readDocument(SHARD_FORMAT, await readFile(file), file);
@@ -146,16 +159,19 @@ export class Checkpoint {
 
   /** A shard is not synced to the disk: one that a power cut damages is just encoded again. */
   write(shard: Shard): Promise<void> {
-    return writeAtomically(this.#fileOf(shard.index), writeDocument(SHARD_FORMAT, shard), {
-      isDurable: false,
-    });
+    const file = this.#fileOf(shard.index, shard.worker === undefined ? '' : PENDING);
+    return writeAtomically(file, writeDocument(SHARD_FORMAT, shard), { isDurable: false });
   }
 
   forget(index: number): Promise<void> {
-    return rm(this.#fileOf(index), { force: true });
+    return deleteFile(this.#fileOf(index));
   }
 
-  #fileOf(index: number): string {
-    return path.join(this.folder, `${index}.shard`);
+  forgetPending(index: number): Promise<void> {
+    return deleteFile(this.#fileOf(index, PENDING));
+  }
+
+  #fileOf(index: number, mark = ''): string {
+    return path.join(this.folder, `${index}${mark}.shard`);
   }
 }

@@ -15,7 +15,7 @@ import { freezeList } from './list.js';
 import { holdingLock } from './lock.js';
 import { merge, originOf } from './merge.js';
 import { type Counts, checkSiblings, filesOf } from './output.js';
-import { encodeShards } from './shards.js';
+import { encodeShards, findFalseFailure } from './shards.js';
 import type { Watcher } from './watcher.js';
 
 /** Gets shards encoded and stored, here or elsewhere, and yields each in any order. */
@@ -137,6 +137,14 @@ async function announce(
   if (free < bytes + 4 * numbers) watcher.warn(`only ${bytesText(free)} of that disk is free`);
 }
 
+/** Whether a stored shard's failures stand. Their storage may be back, or their limit raised. */
+async function stillHolds({ model, job }: EncodeRun, checkpoint: Checkpoint, shard: Shard) {
+  if (shard.failures.length === 0) return true;
+  const outages = outagesIn(shard.failures, checkpoint.sizeOf(shard.index));
+  if (outages.isAny || outages.last > 0) return false;
+  return !(await findFalseFailure(model, checkpoint, shard, job.signal));
+}
+
 /** Brings every shard into the checkpoint, unless too many images fail. */
 async function complete(run: EncodeRun, checkpoint: Checkpoint): Promise<void> {
   const { model, job, watcher } = run;
@@ -156,9 +164,7 @@ async function complete(run: EncodeRun, checkpoint: Checkpoint): Promise<void> {
   for (const index of range(checkpoint.shards)) {
     job.throwIfAborted();
     const shard = await checkpoint.read(index);
-    const outages = shard && outagesIn(shard.failures, checkpoint.sizeOf(index));
-    // The storage that was away when a shard was made may be back now.
-    if (shard && !outages?.isAny && !outages?.last) {
+    if (shard && (await stillHolds(run, checkpoint, shard))) {
       spend(shard);
       done += checkpoint.sizeOf(index);
       watcher.progress({ stage: 'checking', done, total });
@@ -193,7 +199,7 @@ async function settleAfter(error: unknown, { inputs, watcher }: EncodeRun, folde
   const holdsStdin = inputs.includes('-') && (await Checkpoint.open(folder));
   if (code === 'NO_IMAGES' || !(holdsStdin || (await holdsWork(folder)))) {
     await clearCheckpoint(folder);
-  } else if (['ABORTED', 'OUTPUT_FAILED', 'CLUSTER_FAILED'].includes(code)) {
+  } else if (['ABORTED', 'OUTPUT_FAILED', 'CLUSTER_FAILED', 'THREAD_FAILED'].includes(code)) {
     watcher.warn('use --resume to go on from the checkpoint');
   }
 }

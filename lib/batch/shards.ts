@@ -6,23 +6,36 @@ import type { Example } from '../images/example.js';
 import type { Model } from '../model/model.js';
 import { engineOf } from '../release.js';
 import type { Checkpoint, Shard } from './checkpoint.js';
+import type { Entry } from './list.js';
 
-/** Yields each shard once it is stored. `onImage` hears of progress within one. */
+function imageOf({ manifest }: Checkpoint, { path: name, part }: Entry): Example['image'] {
+  const file = path.resolve(manifest.directory, part?.file ?? name);
+  return part ? { ...part, file } : file;
+}
+
+interface ShardOptions {
+  signal?: AbortSignal;
+  /** Hears of progress within a shard. */
+  onImage?: () => void;
+  /** The id of the cluster's worker that this is. Its shards with failures are stored as pending. */
+  worker?: string;
+}
+
+/** Yields each shard once it is stored. */
 export async function* encodeShards(
   model: Model,
   checkpoint: Checkpoint,
   indices: Iterable<number>,
-  { signal, onImage }: { signal?: AbortSignal; onImage?: () => void },
+  { signal, onImage, worker }: ShardOptions,
 ): AsyncGenerator<Shard> {
-  const { run, directory, dimensions, list } = checkpoint.manifest;
+  const { run, dimensions, list } = checkpoint.manifest;
   const engine = engineOf(model);
 
   // One stream runs across the shards, so that no thread waits at the end of each.
   async function* examples(): AsyncGenerator<Example & { index: number; position: number }> {
     for (const index of indices) {
-      for (const [position, { path: name, part }] of (await checkpoint.entries(index)).entries()) {
-        const file = path.resolve(directory, part?.file ?? name);
-        yield { image: part ? { ...part, file } : file, index, position };
+      for (const [position, entry] of (await checkpoint.entries(index)).entries()) {
+        yield { image: imageOf(checkpoint, entry), index, position };
       }
     }
   }
@@ -38,8 +51,26 @@ export async function* encodeShards(
 
     const rows = position + 1 - failures.length;
     const shard = { run, index, engine, vectors: vectors.subarray(0, rows * dimensions), failures };
-    await checkpoint.write(shard);
+    await checkpoint.write(failures.length > 0 ? { ...shard, worker } : shard);
     yield shard;
     failures = [];
   }
+}
+
+/** The first of a shard's failures whose image this process can encode after all. */
+export async function findFalseFailure(
+  model: Model,
+  checkpoint: Checkpoint,
+  { index, failures }: Pick<Shard, 'index' | 'failures'>,
+  signal?: AbortSignal,
+): Promise<{ path: string; message: string } | undefined> {
+  const entries = await checkpoint.entries(index);
+  const examples = failures.map(({ position, message }) => ({
+    image: imageOf(checkpoint, entries[position]),
+    failure: { path: entries[position].path, message },
+  }));
+  for await (const { input, error } of model.encodeAll(examples, { signal })) {
+    if (!error) return input.failure;
+  }
+  return undefined;
 }

@@ -7,6 +7,7 @@ import { invalid } from '../errors.js';
 import { STDOUT } from '../formats/tables/index.js';
 import type { Example } from '../images/example.js';
 import { listImages } from '../images/inputs.js';
+import { DEFAULT_LIMITS } from '../images/limits.js';
 import { checkEncodes } from '../model/schema.js';
 import { survey, type TableFlags, type TableRun, writeTable } from './tables.js';
 
@@ -34,7 +35,7 @@ async function encodeToStdout(given: TableRun, examples: AsyncIterable<Example>,
 async function clusterRunner(
   url: string,
   run: TableRun,
-  { maxPixels, maxFileBytes }: Flags,
+  { maxPixels = DEFAULT_LIMITS.maxPixels, maxFileBytes = DEFAULT_LIMITS.maxFileBytes }: Flags,
 ): Promise<ShardRunner> {
   const { runOnCluster } = await import('../cluster/coordinator.js');
   const cluster = { ...run, url, limits: { maxPixels, maxFileBytes } };

@@ -1,22 +1,12 @@
-// The connection to Redis, and what goes over it. Redis only hands out shard numbers: the images,
-// the model and the results are on shared storage, so losing Redis loses no work.
+// The connection to Redis.
 
-import { z } from 'zod';
+import { isIP } from 'node:net';
+import { setTimeout } from 'node:timers/promises';
+import type { Redis } from 'ioredis';
 import { coded, HyperfeaturesError } from '../errors.js';
 
-export const QUEUE = 'hyperfeatures';
-
-export const assignmentSchema = z.object({
-  /** The checkpoint, as an absolute path that every machine shares. */
-  folder: z.string(),
-  run: z.string(),
-  model: z.string(),
-  shard: z.int().min(0),
-  maxPixels: z.number().optional(),
-  maxFileBytes: z.number().optional(),
-});
-
-export type Assignment = z.infer<typeof assignmentSchema>;
+/** As long as ioredis gives the socket to open. It sets no limit on the server's first answer. */
+const ANSWER_MILLISECONDS = 10_000;
 
 async function loadLibraries() {
   try {
@@ -26,40 +16,66 @@ async function loadLibraries() {
   }
 }
 
-function isRedisUrl(url: string): boolean {
+function parseUrl(text: string): URL {
   try {
-    const { protocol, username, password } = new URL(url);
-    decodeURIComponent(`${username}:${password}`);
-    return protocol === 'redis:' || protocol === 'rediss:';
-  } catch {
-    return false;
-  }
+    const url = new URL(text);
+    decodeURIComponent(`${url.username}:${url.password}`);
+    if (/^rediss?:\/\//.test(url.href)) return url;
+  } catch {}
+  // No message holds the URL, because it may hold a password.
+  const expected = 'a URL like redis://host:6379, with any password percent-encoded';
+  throw new HyperfeaturesError('INVALID_OPTION', `Expected redis to be ${expected}`);
 }
 
-/** Fails if Redis cannot be reached now. Later it reconnects for ever, and tells `warn` of outages. */
-export async function connect(url: string, warn: (message: string) => void) {
-  // No message holds the URL, because it may hold a password.
-  if (!isRedisUrl(url)) {
-    const expected = 'a URL like redis://host:6379, with any password percent-encoded';
-    throw new HyperfeaturesError('INVALID_OPTION', `Expected redis to be ${expected}`);
+/**
+ * ioredis finds TLS only in a lower-case scheme, lets the URL's query override its options, and
+ * sends no server name unless it is given one. An address is not a name (RFC 6066, section 3).
+ */
+function addressOf(given: URL) {
+  const url = new URL(given);
+  const isTls = url.protocol === 'rediss:' || Boolean(url.searchParams.get('tls'));
+  url.searchParams.delete('tls');
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  return { href: url.href, tls: isTls ? { servername: isIP(host) ? undefined : host } : undefined };
+}
+
+/** Connects, and refuses a server on which the queues would fail later. */
+async function open(connection: Redis): Promise<void> {
+  await connection.connect();
+  const info = await connection.info();
+  if (/^cluster_enabled:1/m.test(info)) {
+    throw new Error('it is a node of a Redis Cluster. Use a single Redis server');
   }
-  const place = `Redis at ${new URL(url).host}`;
+  if (/^role:slave/m.test(info)) throw new Error('it is a replica. Use its primary');
+}
+
+async function timeOut(): Promise<never> {
+  await setTimeout(ANSWER_MILLISECONDS, undefined, { ref: false });
+  throw new Error('it does not answer');
+}
+
+export type Link = Awaited<ReturnType<typeof connect>>;
+
+/** Fails if Redis cannot be used now. Later it reconnects for ever, and tells `warn` of outages. */
+export async function connect(text: string, warn: (message: string) => void) {
+  const url = parseUrl(text);
+  const place = `Redis at ${url.host}`;
   const { bullmq, ioredis } = await loadLibraries();
-  const connection = new ioredis.Redis(url, {
+  const { href, tls } = addressOf(url);
+  const connection = new ioredis.Redis(href, {
+    tls,
     lazyConnect: true,
     maxRetriesPerRequest: null, // BullMQ's workers insist on it.
     retryStrategy: (attempt) => Math.min(200 * attempt, 2000),
   });
 
-  let cause: unknown;
-  connection.on('error', (error) => {
-    cause ??= error;
-  });
+  // The event has the cause, where connect() says only that the connection closed.
+  const failure = new Promise<never>((_, reject) => connection.on('error', reject));
   try {
-    await connection.connect();
+    await Promise.race([failure, open(connection), timeOut()]);
   } catch (error) {
     connection.disconnect();
-    throw coded('CLUSTER_UNAVAILABLE', `${place} cannot be used`, cause ?? error);
+    throw coded('CLUSTER_UNAVAILABLE', `${place} cannot be used`, error);
   }
 
   let isDown = false;

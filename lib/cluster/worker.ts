@@ -1,36 +1,70 @@
-// A cluster's worker: takes shards from the queue, and stores them in their run's checkpoint.
+// A cluster's worker: keeps its entry in Redis, and takes part in each run that it finds there.
 
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { hostname } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
-import QuickLRU from 'quick-lru';
-import { Checkpoint } from '../batch/checkpoint.js';
-import { encodeShards } from '../batch/shards.js';
 import type { Watcher } from '../batch/watcher.js';
-import { HyperfeaturesError } from '../errors.js';
-import { type LoadOptions, loadModel } from '../model/load.js';
+import type { LoadOptions } from '../model/load.js';
+import { RELEASE } from '../release.js';
 import { Job } from '../runtime/job.js';
-import { type Assignment, assignmentSchema, connect, QUEUE } from './redis.js';
+import { Semaphore } from '../runtime/semaphore.js';
+import { Consumer, type WorkerContext } from './consumer.js';
+import { openQueue, queueNameOf, registriesOn, startHeartbeat } from './protocol.js';
+import { connect, type Link } from './redis.js';
 
-/** A worker that has not been heard from for this long is taken for dead, and its shards move on. */
-const SILENCE_MILLISECONDS = 10_000;
+/** How long a worker that is told to stop goes on with its shards. */
+const GRACE_MILLISECONDS = 60_000;
 
-async function openRun(
-  { folder, run, model: hash, maxPixels, maxFileBytes }: Assignment,
-  options: LoadOptions,
-) {
-  const checkpoint = await Checkpoint.open(folder);
-  if (checkpoint?.manifest.run !== run) {
-    const message = `The checkpoint ${folder} is not here: every machine must see it at that path`;
-    throw new HyperfeaturesError('CHECKPOINT_MISMATCH', message);
+/** Deletes the queue that a killed coordinator left. */
+async function discardQueue(link: Link, run: string): Promise<void> {
+  const queue = openQueue(link, queueNameOf(run));
+  await queue.obliterate({ force: true }).finally(() => queue.close());
+}
+
+class Member {
+  readonly #registries;
+  /** By session. */
+  readonly #consumers = new Map<string, Consumer>();
+  #hasLeft = false;
+
+  constructor(private readonly context: WorkerContext) {
+    this.#registries = registriesOn(context.link);
   }
-  const model = await loadModel(checkpoint.modelFile, { ...options, maxPixels, maxFileBytes });
-  if (model.hash === hash && checkpoint.manifest.model === hash) return { checkpoint, model };
-  await model.close();
-  const hashes = `${model.hash.slice(0, 12)}, and the run needs ${hash.slice(0, 12)}`;
-  throw new HyperfeaturesError(
-    'CHECKPOINT_MISMATCH',
-    `The model ${checkpoint.modelFile} has the hash ${hashes}`,
-  );
+
+  /** Renews the worker's entry, joins the runs that are new, and leaves those that are gone. */
+  async beat(): Promise<void> {
+    const { id, link, options } = this.context;
+    const problems = [...this.#consumers].filter(([, { problem }]) => problem !== undefined);
+    await this.#registries.workers.renew(id, {
+      name: `${hostname()} (process ${process.pid})`,
+      release: RELEASE,
+      limits: { maxPixels: options.maxPixels, maxFileBytes: options.maxFileBytes },
+      problems: Object.fromEntries(problems.map(([session, one]) => [session, `${one.problem}`])),
+    });
+    const runs = await this.#registries.runs.read((run) => discardQueue(link, run));
+    if (this.#hasLeft) return;
+
+    const gone = new Map(this.#consumers);
+    for (const [run, entry] of runs) {
+      if (entry.release !== RELEASE) continue; // Its coordinator says so.
+      const consumer = gone.get(entry.session) ?? new Consumer(this.context, run, entry);
+      this.#consumers.set(entry.session, consumer);
+      gone.delete(entry.session);
+      consumer.update(entry);
+    }
+    for (const [session, consumer] of gone) {
+      this.#consumers.delete(session);
+      consumer.end();
+    }
+  }
+
+  async leave(): Promise<void> {
+    this.#hasLeft = true;
+    await Promise.all([...this.#consumers.values()].map((consumer) => consumer.end()));
+    const { id, link } = this.context;
+    if (link.connection.status === 'ready') await this.#registries.workers.remove(id);
+  }
 }
 
 /** Works until `stop` aborts, and then finishes the shards that it has. */
@@ -41,40 +75,18 @@ export async function serveCluster(
   stop: AbortSignal,
 ) {
   const { threads } = Job.start(options);
-  const { Worker, connection } = await connect(url, watcher.warn);
-  const runs = new QuickLRU<string, ReturnType<typeof openRun>>({ maxSize: 2 });
-
-  async function work(data: unknown): Promise<void> {
-    const assignment = assignmentSchema.parse(data);
-    const key = JSON.stringify({ ...assignment, shard: 0 });
-    if (!runs.has(key)) runs.set(key, openRun(assignment, options));
-    const { checkpoint, model } = await (runs.get(key) as ReturnType<typeof openRun>).catch(
-      (error) => {
-        runs.delete(key);
-        throw error;
-      },
-    );
-    if (await checkpoint.read(assignment.shard)) return;
-    for await (const { index } of encodeShards(model, checkpoint, [assignment.shard], {})) {
-      watcher.note(`Encoded shard ${index + 1} of ${checkpoint.shards} in ${checkpoint.folder}`);
-    }
+  const link = await connect(url, watcher.warn);
+  // The next shard starts while the last images of one are still running.
+  const concurrency = 2 + Math.floor(threads / 16);
+  const places = new Semaphore(concurrency);
+  const member = new Member({ id: randomUUID(), link, options, watcher, concurrency, places });
+  try {
+    await startHeartbeat(() => member.beat(), watcher.warn, stop);
+    watcher.note(`Waiting for shards, with ${threads} threads`);
+    if (!stop.aborted) await once(stop, 'abort');
+    const left = member.leave().catch(() => {}); // Its entry expires in any case.
+    await Promise.race([left, setTimeout(GRACE_MILLISECONDS, undefined, { ref: false })]);
+  } finally {
+    link.connection.disconnect();
   }
-
-  const worker = new Worker(QUEUE, ({ data }) => work(data), {
-    connection,
-    // The next shard starts while the last images of one are still running.
-    concurrency: 2 + Math.floor(threads / 16),
-    lockDuration: SILENCE_MILLISECONDS,
-    stalledInterval: SILENCE_MILLISECONDS / 2,
-    maxStalledCount: 100,
-  });
-  worker.on('error', () => {}); // The connection reports outages.
-  worker.on('failed', (_, error) => watcher.warn(error.message));
-  watcher.note(`Waiting for shards, with ${threads} threads`);
-
-  if (!stop.aborted) await once(stop, 'abort');
-  // Closing tells Redis of the last shards, and would wait for ever if it is away.
-  const isAway = connection.status !== 'ready';
-  await Promise.race([worker.close(isAway), setTimeout(60_000, undefined, { ref: false })]);
-  connection.disconnect();
 }

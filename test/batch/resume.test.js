@@ -110,6 +110,14 @@ t.test('--max-errors and --restart', async (t) => {
   t.match(outputsOf(at('strict/x')).record, { model: other.hash, rows: thumbnails.length });
 });
 
+t.test('images that passed a limit are tried again', async (t) => {
+  const line = 'encode local -m model -o raised/x.npy';
+  const strict = await runCommand(`${line} --max-pixels 100 --max-errors 0`, { cwd });
+  t.match(strict, { status: 1, stderr: /TOO_MANY_ERRORS/ });
+  t.equal((await runCommand(`${line} --resume`, { cwd })).status, 0);
+  t.equal(outputsOf(at('raised/x')).record.rows, thumbnails.length);
+});
+
 t.test('a mount that drops just before the end', async (t) => {
   const at = folderOf(t, { ...longList(60, 30), model: files.model });
   renameSync(at('mount'), at('away'));

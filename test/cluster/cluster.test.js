@@ -1,38 +1,19 @@
 // `encode --redis` and its workers.
 
-import { existsSync, writeFileSync } from 'node:fs';
 import t from 'tap';
 import { until } from '../support/checks.js';
+import { clusterFor, needsRedis, PASSWORD } from '../support/cluster.js';
 import { contentsOf, longList, shardsIn } from '../support/jobs.js';
 import { folderOf, smallModel } from '../support/models.js';
 import { times } from '../support/numbers.js';
-import { runCommand, startCommand } from '../support/processes.js';
-import { hasRedis, startRedis } from '../support/redis.js';
-
-const PASSWORD = 'hunter2-secret';
-const needsRedis = { skip: !hasRedis && 'needs redis-server' };
+import { runCommand } from '../support/processes.js';
 
 const cwd = folderOf(t, { ...longList(6000), model: (await smallModel()).toBuffer() })();
 const encoding = (folder, flags) => `encode list.csv -m model -o ${folder}/x.npy ${flags}`;
 
-/** A Redis, and a way to start commands that use it. All end with the test. */
-async function clusterFor(t) {
-  const redis = await startRedis(PASSWORD);
-  const runs = [];
-  t.teardown(async () => {
-    for (const { child } of runs) child.kill('SIGKILL');
-    await redis.kill();
-  });
-  function start(line, folder = cwd) {
-    runs.push(startCommand(`${line} --redis ${redis.url} --threads 1`, { cwd: folder }));
-    return runs.at(-1);
-  }
-  return { redis, start, said: () => runs.map((run) => run.said()).join('') };
-}
-
 t.test('a worker and the coordinator are killed, and Redis restarts', needsRedis, async (t) => {
-  const { redis, start, said } = await clusterFor(t);
-  const workers = times(3, () => start('worker', '/'));
+  const { redis, start, said } = await clusterFor(t, cwd);
+  const workers = times(3, () => start('worker', { cwd: '/' }));
   await until(() => workers.every((worker) => /Waiting/.test(worker.said())));
   const first = start(encoding('spread', ''));
   await until(() => /Encoded/.test(workers[0].said()));
@@ -56,18 +37,8 @@ t.test('a worker and the coordinator are killed, and Redis restarts', needsRedis
   t.notMatch(said(), PASSWORD);
 });
 
-t.test('a worker refuses another model', needsRedis, async (t) => {
-  const { start } = await clusterFor(t);
-  const coordinator = start(encoding('swapped', ''));
-  const copy = `${cwd}/swapped/x.checkpoint/model.safetensors`;
-  await until(() => existsSync(copy));
-  writeFileSync(copy, (await smallModel({ seed: 2 })).toBuffer());
-  start('worker');
-  t.match(await coordinator.ended, { status: 1, stderr: /has the hash.*CLUSTER_FAILED/ });
-});
-
 t.test('no failure shows the password', needsRedis, async (t) => {
-  const { redis } = await clusterFor(t);
+  const { redis } = await clusterFor(t, cwd);
   async function fails(line, status, message) {
     const { stdout, stderr, ...result } = await runCommand(line, { cwd });
     t.match({ ...result, stderr }, { status, stderr: message });

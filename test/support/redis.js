@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 
 export const hasRedis = spawnSync('redis-server', ['--version']).status === 0;
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
@@ -15,19 +15,14 @@ async function freePort() {
   return port;
 }
 
-/** @param {string} password */
-export async function startRedis(password) {
+/**
+ * @param {string} password
+ * @param {string[]} more Further flags.
+ */
+export async function startRedis(password, more = []) {
   const port = await freePort();
-  const flags = [
-    '--bind',
-    '127.0.0.1',
-    '--port',
-    `${port}`,
-    '--save',
-    '',
-    '--requirepass',
-    password,
-  ];
+  const flags = ['--bind', '127.0.0.1', '--port', `${port}`, '--save', ''];
+  flags.push('--requirepass', password, ...more);
   /** @type {import('node:child_process').ChildProcessWithoutNullStreams} */
   let server;
   const start = () =>
@@ -38,5 +33,5 @@ export async function startRedis(password) {
     });
   const kill = async () => server.kill('SIGKILL') && once(server, 'exit');
   await start();
-  return { url: `redis://:${password}@127.0.0.1:${port}`, start, kill };
+  return { port, url: `redis://:${password}@127.0.0.1:${port}`, start, kill };
 }

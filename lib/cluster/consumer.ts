@@ -1,0 +1,137 @@
+// A worker's part in one run: it takes shards from the run's queue, and stores them in its checkpoint.
+
+import { once } from 'node:events';
+import { setTimeout } from 'node:timers/promises';
+import { Checkpoint } from '../batch/checkpoint.js';
+import { encodeShards } from '../batch/shards.js';
+import type { Watcher } from '../batch/watcher.js';
+import { HyperfeaturesError, messageOf } from '../errors.js';
+import { type LoadOptions, loadModel } from '../model/load.js';
+import type { Model } from '../model/model.js';
+import type { Semaphore } from '../runtime/semaphore.js';
+import { type Assignment, limitsOn, queueNameOf, type RunEntry } from './protocol.js';
+import type { Link } from './redis.js';
+
+/** A worker that has not been heard from for this long is taken for dead, and its shards move on. */
+const SILENCE_MILLISECONDS = 10_000;
+
+/**
+ * A worker that fails stays away for 5 s, then 20, 80 and so on. The first is within the
+ * coordinator's patience, so that a passing fault ends no run, and the second is beyond it.
+ */
+const backoffAfter = (failures: number) => 5000 * 4 ** (failures - 1);
+
+/** What a worker's runs share. */
+export interface WorkerContext {
+  id: string;
+  link: Link;
+  options: LoadOptions;
+  watcher: Watcher;
+  /** The most shards at once, and the places for them. */
+  concurrency: number;
+  places: Semaphore;
+}
+
+async function openRun(run: string, { folder, model: hash, limits }: RunEntry, own: LoadOptions) {
+  const checkpoint = await Checkpoint.open(folder);
+  if (checkpoint?.manifest.run !== run) {
+    const message = `The checkpoint ${folder} is not here: every machine must see it at that path`;
+    throw new HyperfeaturesError('CHECKPOINT_MISMATCH', message);
+  }
+  const model = await loadModel(checkpoint.modelFile, { ...own, ...limitsOn(own, limits) });
+  if (model.hash === hash && checkpoint.manifest.model === hash) return { checkpoint, model };
+  await model.close();
+  const hashes = `${model.hash.slice(0, 12)}, and the run needs ${hash.slice(0, 12)}`;
+  throw new HyperfeaturesError(
+    'CHECKPOINT_MISMATCH',
+    `The model ${checkpoint.modelFile} has the hash ${hashes}`,
+  );
+}
+
+export class Consumer {
+  /** Why it has left the queue, until it joins again. */
+  problem?: string;
+  readonly #done: Promise<void>;
+  readonly #ending = new AbortController();
+  #attempt = new AbortController();
+  #failures = 0;
+  #rejections = 0;
+
+  constructor(
+    private readonly context: WorkerContext,
+    private readonly run: string,
+    private readonly entry: RunEntry,
+  ) {
+    this.#done = this.#serve();
+  }
+
+  /** Takes a newly rejected shard for a failure. */
+  update({ rejections }: RunEntry): void {
+    const rejection = rejections[this.context.id];
+    if (!rejection || rejection.count === this.#rejections) return;
+    this.#rejections = rejection.count;
+    this.#fail(rejection.cause);
+  }
+
+  /** Resolves once the shards that it has are finished. */
+  end(): Promise<void> {
+    this.#ending.abort();
+    this.#attempt.abort();
+    return this.#done;
+  }
+
+  async #serve(): Promise<void> {
+    const { signal } = this.#ending;
+    while (!signal.aborted) {
+      this.#attempt = new AbortController();
+      await this.#consume(this.#attempt.signal).catch((error) => this.#fail(error));
+      await setTimeout(backoffAfter(this.#failures), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  /** Shards that were under way together may fail together, and count once. */
+  #fail(cause: unknown): void {
+    if (this.#attempt.signal.aborted) return;
+    this.#attempt.abort();
+    this.#failures++;
+    this.problem = messageOf(cause);
+    const seconds = backoffAfter(this.#failures) / 1000;
+    this.context.watcher.warn(`leaving ${this.entry.folder} for ${seconds} s: ${this.problem}`);
+  }
+
+  async #consume(signal: AbortSignal): Promise<void> {
+    const { link, options, concurrency, places } = this.context;
+    const { checkpoint, model } = await openRun(this.run, this.entry, options);
+    if (signal.aborted) return model.close();
+    this.problem = undefined;
+    const worker = new link.Worker<Assignment>(
+      queueNameOf(this.run),
+      ({ data }) =>
+        places
+          .hold(() => this.#encode(checkpoint, model, data.shard))
+          .catch((error) => this.#fail(error)),
+      {
+        connection: link.connection,
+        concurrency,
+        lockDuration: SILENCE_MILLISECONDS,
+        stalledInterval: SILENCE_MILLISECONDS / 2,
+        maxStalledCount: 100,
+      },
+    );
+    worker.on('error', () => {}); // The connection reports outages.
+    await once(signal, 'abort');
+    // Closing tells Redis of the last shards, and would wait for ever if it is away.
+    await worker.close(link.connection.status !== 'ready');
+    await model.close();
+  }
+
+  async #encode(checkpoint: Checkpoint, model: Model, index: number): Promise<void> {
+    const { id: worker, watcher } = this.context;
+    // In this order, as the coordinator writes a shard before it deletes the pending one.
+    if ((await checkpoint.readPending(index)) ?? (await checkpoint.read(index))) return;
+    for await (const { failures } of encodeShards(model, checkpoint, [index], { worker })) {
+      watcher.note(`Encoded shard ${index + 1} of ${checkpoint.shards} in ${checkpoint.folder}`);
+      if (failures.length === 0 && this.problem === undefined) this.#failures = 0;
+    }
+  }
+}
