@@ -1,12 +1,12 @@
 // The command on a machine that refuses it things.
 
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import t from 'tap';
-import { folderOf, photo, smallModel } from '../support/models.js';
+import { folderOf, photo } from '../support/models.js';
 import { after, copyPackage, runCommand } from '../support/processes.js';
 
 const at = folderOf(t, {
-  model: (await smallModel()).toBuffer(),
+  model: readFileSync(new URL('../golden/classify.safetensors', import.meta.url)),
   'a.png': photo(0),
   'blocked.checkpoint/.a.00000000.draft/file': '',
 });
@@ -24,7 +24,12 @@ for (const [name, setUp, line, code] of [
   ],
   ['stdin that cannot be read', 'exec 0>written', 'encode - -m model -o -', '[A-Z_]+'],
   ['a list that is a pipe', 'mkfifo l.csv', 'encode l.csv -m model -o -', 'INVALID_LIST'],
-  ['a draft that cannot be deleted', 'true', `${ENCODE} blocked.npy`, 'OUTPUT_FAILED'],
+  [
+    'a draft that cannot be deleted',
+    'true',
+    'predict a.png -m model -o blocked.npy',
+    'OUTPUT_FAILED',
+  ],
   [
     'a model from a pipe, over the limit',
     'exec < <(cat model)',
