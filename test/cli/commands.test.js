@@ -52,9 +52,9 @@ t.test('encode writes a row for each image', async (t) => {
   near(t, vectors, await featuresOf(1, 2, 3), 0, "the library's features");
   t.strictSame(rows, [
     ['path', 'label'],
-    ['photos/cats/a.png', 'cats'],
-    ['photos/cats/b.png', 'cats'],
-    ['photos/dogs/c.png', 'dogs'],
+    [at('photos/cats/a.png'), 'cats'],
+    [at('photos/cats/b.png'), 'cats'],
+    [at('photos/dogs/c.png'), 'dogs'],
   ]);
   t.strictSame(errors, [['path', 'code', 'message']]);
 });
