@@ -45,6 +45,7 @@ const shardSchema = z.object({
   failures: z.array(
     z.object({ position: z.int().min(0), code: z.enum(ERROR_CODES), message: z.string() }),
   ),
+  warnings: z.array(z.object({ position: z.int().min(0), message: z.string() })).default([]),
   /** Makes the shard pending: a cluster's worker met its failures, and nobody has confirmed them. */
   worker: z.string().optional(),
 });

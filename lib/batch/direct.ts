@@ -78,7 +78,8 @@ async function* resultsOf(run: DirectRun, rows: AsyncIterable<Result>) {
     watcher.progress({ stage: table.content, done, total });
     // The failure that passes the limit gets its answer too.
     yield chunkOf(run, batch);
-    for (const { index, input, error } of batch) {
+    for (const { index, input, error, warning } of batch) {
+      if (warning) watcher.warnOf(nameOf(input, index), warning);
       if (!error) continue;
       watcher.skipped(nameOf(input, index), error.message);
       budget.spend({ position: index, ...failureFrom(error) }, total ?? index);

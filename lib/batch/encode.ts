@@ -184,7 +184,12 @@ async function complete(run: EncodeRun, checkpoint: Checkpoint): Promise<void> {
     encodeShards(model, checkpoint, missing, { signal: job.signal, onImage: () => advance(1) });
   for await (const shard of shards) {
     if (run.runShards) advance(checkpoint.sizeOf(shard.index));
-    const entries = shard.failures.length > 0 ? await checkpoint.entries(shard.index) : [];
+    const entries =
+      shard.failures.length + shard.warnings.length > 0
+        ? await checkpoint.entries(shard.index)
+        : [];
+    for (const { position, message } of shard.warnings)
+      watcher.warnOf(entries[position].path, message);
     for (const { position, message } of shard.failures) {
       watcher.skipped(entries[position].path, message);
     }

@@ -8,7 +8,7 @@ import { z } from 'zod';
 import { coded } from '../errors.js';
 import { AtomicFile } from '../formats/atomic.js';
 import { type Example, nameOf } from '../images/example.js';
-import { type FilePart, isFilePart } from '../images/pixels.js';
+import { type FilePart, isFilePart, isPage } from '../images/pixels.js';
 
 export const LIST = 'list.jsonl';
 /** Holds the images that came as bytes, from a compressed archive, and have no file of their own. */
@@ -24,6 +24,8 @@ const entriesSchema = z.array(
     part: z
       .object({ file: z.string(), start: size, size, problem: z.string().optional() })
       .optional(),
+    /** Which page of the `part` it is, if that is a stack. */
+    page: size.optional(),
   }),
 );
 
@@ -57,12 +59,18 @@ export async function freezeList(
   const hash = createHash('sha256');
   const entries: Entry[] = [];
   let spooled = 0;
+  /** The pages of a stack share its bytes. */
+  const places = new WeakMap<Uint8Array, FilePart>();
 
   async function spool(bytes: Uint8Array): Promise<FilePart> {
+    const known = places.get(bytes);
+    if (known) return known;
     files[1] ??= await AtomicFile.create(path.join(folder, SPOOL));
     await files[1].append(bytes);
+    const place = { file: path.resolve(folder, SPOOL), start: spooled, size: bytes.length };
     spooled += bytes.length;
-    return { file: path.resolve(folder, SPOOL), start: spooled - bytes.length, size: bytes.length };
+    places.set(bytes, place);
+    return place;
   }
 
   async function endShard(): Promise<void> {
@@ -79,9 +87,10 @@ export async function freezeList(
   try {
     for await (const example of examples) {
       const { image, label, id } = example;
-      const part = types.isUint8Array(image) ? await spool(image) : partOf(image);
+      const { stack, page } = isPage(image) ? image : { stack: image, page: undefined };
+      const part = types.isUint8Array(stack) ? await spool(stack) : partOf(stack);
       list.hasIds ||= id !== undefined;
-      entries.push({ path: nameOf(example, 0), label, id, part });
+      entries.push({ path: nameOf(example, 0), label, id, part, page });
       if (entries.length === shardSize) await endShard();
     }
     if (entries.length > 0) await endShard();

@@ -8,9 +8,10 @@ import { engineOf } from '../release.js';
 import type { Checkpoint, Shard } from './checkpoint.js';
 import type { Entry } from './list.js';
 
-function imageOf({ manifest }: Checkpoint, { path: name, part }: Entry): Example['image'] {
+function imageOf({ manifest }: Checkpoint, { path: name, part, page }: Entry): Example['image'] {
   const file = path.resolve(manifest.directory, part?.file ?? name);
-  return part ? { ...part, file } : file;
+  if (!part) return file;
+  return page === undefined ? { ...part, file } : { stack: { ...part, file }, page };
 }
 
 interface ShardOptions {
@@ -42,18 +43,27 @@ export async function* encodeShards(
 
   const vectors = new Float32Array(list.shardSize * dimensions);
   let failures: Shard['failures'] = [];
-  for await (const { input, vector, error } of model.encodeAll(examples(), { signal })) {
+  let warnings: Shard['warnings'] = [];
+  for await (const { input, vector, error, warning } of model.encodeAll(examples(), { signal })) {
     const { index, position } = input;
     if (error) failures.push({ position, ...failureFrom(error) });
     else vectors.set(vector, (position - failures.length) * dimensions);
+    if (warning) warnings.push({ position, message: warning });
     onImage?.();
     if (position + 1 < checkpoint.sizeOf(index)) continue;
 
     const rows = position + 1 - failures.length;
-    const shard = { run, index, engine, vectors: vectors.subarray(0, rows * dimensions), failures };
+    const shard = {
+      run,
+      index,
+      engine,
+      vectors: vectors.subarray(0, rows * dimensions),
+      failures,
+      warnings,
+    };
     await checkpoint.write(failures.length > 0 ? { ...shard, worker } : shard);
     yield shard;
-    failures = [];
+    [failures, warnings] = [[], []];
   }
 }
 

@@ -6,4 +6,6 @@ export interface Watcher {
   note(message: string): void;
   warn(message: string): void;
   skipped(name: string, cause: string): void;
+  /** Of an image that has a result all the same. */
+  warnOf(name: string, message: string): void;
 }

@@ -1,4 +1,5 @@
 import { HyperfeaturesError } from '../errors.js';
+import type { Intensity, Range } from '../images/intensity.js';
 import type { ModelSummary } from '../model/summary.js';
 import { backendOf } from '../release.js';
 import { unusedSettings } from '../settings.js';
@@ -16,6 +17,13 @@ interface Flags extends RunFlags {
 const withHeading = (records: object[]) =>
   records.length === 0 ? [] : [Object.keys(records[0]), ...records.map(Object.values)];
 
+const rangeText = ({ low, high }: Range) => `from ${low.toPrecision(5)} to ${high.toPrecision(5)}`;
+
+const intensityRows = (intensity: Intensity) => [
+  ['intensity', `${intensity.depth} ${rangeText(intensity)}; white is ${intensity.white}`],
+  ...(intensity.channels ?? []).map((own, index) => [`channel ${index + 1}`, rangeText(own)]),
+];
+
 function describe(summary: ModelSummary, backend: string): string {
   const { threshold, intensity } = summary;
   const facts = [
@@ -23,14 +31,7 @@ function describe(summary: ModelSummary, backend: string): string {
     ['preset', summary.preset],
     ['dimensions', summary.dimensions],
     ...(threshold === undefined ? [] : [['threshold', threshold.toFixed(2)]]),
-    ...(intensity
-      ? [
-          [
-            'intensity',
-            `${intensity.depth} from ${intensity.low.toPrecision(5)} to ${intensity.high.toPrecision(5)}; white is ${intensity.white}`,
-          ],
-        ]
-      : []),
+    ...(intensity ? intensityRows(intensity) : []),
     ['format', summary.formatVersion],
     ['hash', summary.hash],
     ['runs here on', backend],

@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { HyperfeaturesError } from '../errors.js';
+import { nameOfBytes } from '../images/names.js';
 import { DESCRIPTION, RELEASE } from '../release.js';
 import { COMMANDS, examples, type Finish } from './commands.js';
 import { addRunFlags, withFlags } from './flags.js';
@@ -27,6 +29,17 @@ function defineProgram(finish: Finish): Command {
   return program;
 }
 
+/** Node.js replaces the bytes of an argument that is not UTF-8. Linux, which allows such names, keeps them. */
+function withExactNames(argv: string[]): string[] {
+  if (process.platform !== 'linux' || !argv.some((word) => word.includes('\ufffd'))) return argv;
+  const words = readFileSync('/proc/self/cmdline', 'latin1')
+    .split('\0')
+    .slice(-argv.length - 1, -1);
+  return argv.map((word, index) =>
+    word.includes('\ufffd') ? nameOfBytes(Buffer.from(words[index], 'latin1')) : word,
+  );
+}
+
 /** Runs the command, and returns its exit status. */
 export async function main(argv: string[]): Promise<number> {
   let status: number = EXIT.done;
@@ -42,7 +55,7 @@ export async function main(argv: string[]): Promise<number> {
   try {
     await defineProgram((result) => {
       status = result;
-    }).parseAsync(argv);
+    }).parseAsync(withExactNames(argv));
     return status;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;

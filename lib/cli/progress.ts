@@ -11,7 +11,8 @@ const BAR_AFTER_SECONDS = 0.5;
 /** How often a log file, as opposed to a terminal, gets a line. */
 const LOG_MILLISECONDS = 10_000;
 
-const MOST_SKIPS_SHOWN = 1000;
+/** Of each kind: skipped images, and those with a warning. */
+const MAX_NAMED = 1000;
 
 function duration(seconds: number): string {
   if (seconds < 120) return `${Math.ceil(seconds)} s`;
@@ -23,7 +24,7 @@ export class ProgressDisplay implements Watcher {
   #bar?: cliProgress.SingleBar;
   #latest: Progress = { stage: '', done: 0 };
   #start = { time: performance.now(), done: 0 };
-  #skips = 0;
+  readonly #named = { skipped: 0, 'warning:': 0 };
   #logged = performance.now();
 
   constructor(private readonly isQuiet = false) {}
@@ -48,16 +49,22 @@ export class ProgressDisplay implements Watcher {
   readonly warn = (message: string): void => this.#print(`warning: ${message}`);
 
   skipped(name: string, cause: string): void {
-    this.#skips++;
-    if (this.#skips <= MOST_SKIPS_SHOWN) this.#print(`skipped ${name}: ${cause}`);
-    if (this.#skips === MOST_SKIPS_SHOWN + 1) {
-      this.#print('skipped more images, which are not shown here');
-    }
+    this.#name('skipped', name, cause);
+  }
+
+  warnOf(name: string, message: string): void {
+    this.#name('warning:', name, message);
   }
 
   stop(): void {
     this.#bar?.stop();
     this.#bar = undefined;
+  }
+
+  #name(kind: 'skipped' | 'warning:', name: string, message: string): void {
+    const count = ++this.#named[kind];
+    if (count <= MAX_NAMED) this.#print(`${kind} ${name}: ${message}`);
+    if (count === MAX_NAMED + 1) this.#print(`${kind} more images, which are not shown here`);
   }
 
   /** Prints a line above the bar. */

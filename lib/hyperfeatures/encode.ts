@@ -14,6 +14,7 @@ import { isSparse, type Matrix, type Rows, toDense } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { type Shared, unpack } from '../runtime/shared.js';
 import { move } from '../runtime/task.js';
+import { channelOf } from '../stages/descriptor.js';
 import { framesOf } from '../stages/nodes.js';
 import type { Sums } from '../stages/output.js';
 import { wholeImage } from '../stages/windows.js';
@@ -67,6 +68,8 @@ export const encodeImages = defineTiledTask(import.meta.url, 'encode', {
 /** The nodes of one level. */
 export interface LocalFeatures {
   descriptor: string;
+  /** In a multichannel model: the channel that its stream reads, counted from 1. */
+  channel?: number | 'all';
   level: number;
   /**
    * A row for each node: the x and y of its centre and the side of its support, in pixels of the
@@ -100,6 +103,7 @@ export const extractLocalFeatures = defineImageTask(
         climb(context, stream, working),
         ({ features, codes }, level): LocalFeatures => ({
           descriptor: stream.descriptor.kind,
+          ...channelOf(stream.descriptor),
           level,
           frames: framesOf(features.grids, scaleToOriginal(working)),
           features: denseCopy(features.values),

@@ -1,6 +1,7 @@
 // Opens an image of any kind. A file's content decides its format; its name does not.
 
 import { coded, HyperfeaturesError } from '../errors.js';
+import { failThread } from '../runtime/thread.js';
 import { isFeatureMaps } from './feature-maps.js';
 import { type ImageFile, openFile, readWhole } from './file.js';
 import {
@@ -45,7 +46,7 @@ export const readImageFile = (source: string | FilePart, limits: ImageLimits) =>
 function lazily<Module>(load: () => Promise<Module>): () => Promise<Module> {
   let loaded: Promise<Module> | undefined;
   return () => {
-    loaded ??= load();
+    loaded ??= load().catch(failThread);
     return loaded;
   };
 }

@@ -40,6 +40,8 @@ async function startsLikeAnImage(file: string): Promise<boolean> {
   try {
     const { buffer } = await handle.read(Buffer.alloc(SIGNATURE_BYTES));
     return formatOf(buffer) !== undefined;
+  } catch {
+    return true; // It is then named as unreadable.
   } finally {
     await handle.close();
   }
@@ -107,8 +109,10 @@ export async function* matchGlob(pattern: string): AsyncGenerator<Example> {
   if (fixed < 0) return;
   const base = fixed === 0 ? '.' : `${parts.slice(0, fixed).join('/')}/`;
   const options = { cwd: base, caseSensitiveMatch: false, fs: GLOB_FILES };
-  const matches = (await glob(parts.slice(fixed).join('/'), options)).sort();
-  for (const match of await withoutDetours(base, matches)) {
+  const matches = await glob(parts.slice(fixed).join('/'), options).catch((error) => {
+    throw coded('INPUT_NOT_FOUND', 'The pattern cannot be matched', error);
+  });
+  for (const match of await withoutDetours(base, matches.sort())) {
     const names = match.split('/');
     const image = path.join(base, match);
     if (names.some(isClutter)) continue;

@@ -3,8 +3,10 @@
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { types } from 'node:util';
+import { HyperfeaturesError } from '../errors.js';
 import { batches } from '../runtime/batches.js';
 import { sharedCopy } from '../runtime/shared.js';
+import { failThread } from '../runtime/thread.js';
 import type { Example } from './example.js';
 import { formatOf, mayBeStack, SIGNATURE_BYTES } from './formats.js';
 import { nameOfPage, onDisk } from './names.js';
@@ -19,7 +21,7 @@ const READ_BYTES = 2 ** 12;
 
 async function countIn(read: ReadRange): Promise<number> {
   if (formatOf(await read(0, SIGNATURE_BYTES)) !== 'tiff') return 1;
-  const { countPages } = await import('./tiff/pages.js');
+  const { countPages } = await import('./tiff/pages.js').catch(failThread);
   return countPages(read);
 }
 
@@ -50,7 +52,8 @@ async function countPagesOf(image: ImageInput): Promise<number> {
     if (!types.isUint8Array(image)) return 1;
     const bytes = Buffer.from(image.buffer, image.byteOffset, image.length);
     return await countIn((from, length) => bytes.subarray(from, from + length));
-  } catch {
+  } catch (error) {
+    if (error instanceof HyperfeaturesError) throw error;
     return 1;
   }
 }

@@ -16,10 +16,12 @@ import { sourceOf } from './source.js';
 /** A `warning` is something that the user should know of an image that has a result all the same. */
 export type Outcome<T> = { value: T; warning?: string; failure?: undefined } | { failure: Failure };
 
-/** Whatever one image throws, it is that image that fails. */
-export const failureOfImage = (error: unknown) => ({
-  failure: failureFrom(coded('IMAGE_FAILED', 'The image could not be processed', error)),
-});
+/** Whatever one image throws, it is that image that fails. A thread's failure is the run's. */
+export function failureOfImage(error: unknown): { failure: Failure } {
+  const own = coded('IMAGE_FAILED', 'The image could not be processed', error);
+  if (own.code === 'THREAD_FAILED') throw own;
+  return { failure: failureFrom(own) };
+}
 
 /** An example as a worker gets it. */
 export interface Subject extends Omit<Example, 'image' | 'mask'> {

@@ -1,7 +1,6 @@
 // Runs a task on a large image as horizontal bands, so that its memory does not grow with the
 // image's height. An image that has a task to itself spreads its bands over the pool.
 
-import { HyperfeaturesError } from '../errors.js';
 import { sum } from '../maths/matrix.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
@@ -130,7 +129,6 @@ export function defineTiledTask<Settings extends { limits: ImageLimits }, Plan, 
       return { value: await job.run(joinBands, { parts, image, plan, settings }) };
     } catch (error) {
       job.throwIfAborted();
-      if (error instanceof HyperfeaturesError && error.code === 'THREAD_FAILED') throw error;
       return failureOfImage(error);
     } finally {
       Atomics.store(isLent, 0, 0);

@@ -10,7 +10,12 @@ import { type CallOptions, jobForCall } from '../options.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
 
 /** What a stream gives for each image: a result, or the reason that there is none. */
-export type Streamed<Input, Result> = { index: number; input: Input } & (
+export type Streamed<Input, Result> = {
+  index: number;
+  input: Input;
+  /** Something to know of an image that has a result, such as a range far from the model's. */
+  warning?: string;
+} & (
   | (Result & { error?: undefined })
   | ({ [Key in keyof Result]?: undefined } & { error: HyperfeaturesError })
 );
@@ -53,12 +58,13 @@ export class Calls {
     const call = job.run(task, { subjects: [subjectOf(image, 0, settings.limits)], settings });
     this.#pending.add(call);
     const [outcome] = await call.finally(() => this.#pending.delete(call));
-    if (!outcome.failure) return outcome.value;
-    const { code, message } = outcome.failure;
-    throw errorFrom({
-      code,
-      message: typeof image === 'string' ? `${image}: ${message}` : message,
-    });
+    const named = (message: string) =>
+      typeof image === 'string' ? `${image}: ${message}` : message;
+    if (outcome.failure)
+      throw errorFrom({ ...outcome.failure, message: named(outcome.failure.message) });
+    if (outcome.warning)
+      process.emitWarning(named(outcome.warning), { code: 'HYPERFEATURES_IMAGE' });
+    return outcome.value;
   }
 
   async *all<
@@ -81,7 +87,7 @@ export class Calls {
       job.throwIfAborted();
       const result = outcome.failure
         ? { error: errorFrom(outcome.failure) }
-        : present(outcome.value);
+        : { ...present(outcome.value), ...(outcome.warning && { warning: outcome.warning }) };
       yield { index, input: item, ...result } as Streamed<Input, Result>;
     }
   }

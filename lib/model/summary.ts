@@ -4,11 +4,14 @@ import { layoutOf, vectorLength } from '../hyperfeatures/levels.js';
 import type { Intensity } from '../images/intensity.js';
 import type { Settings } from '../settings.js';
 import type { CoderKind } from '../stages/coder.js';
+import { channelOf } from '../stages/descriptor.js';
 import type { OutputKind } from '../stages/output.js';
 import { encoderOf, type ModelDefinition, preparationOf, type TaskName } from './schema.js';
 
 export interface LevelSummary {
   descriptor: string;
+  /** In a multichannel model: the channel that its stream reads, counted from 1. */
+  channel?: number | 'all';
   level: number;
   coder: CoderKind;
   /** The width of the rows that are coded, after any PCA. */
@@ -32,7 +35,9 @@ export interface ModelSummary {
   dimensions: number;
   /** For regions and clouds: the least score of a detection. */
   threshold?: number;
-  /** For a model of images with more than 8 bits: the range of their samples. */
+  /** For a multichannel model: how many channels an image must have. */
+  channels?: number;
+  /** Unless the model learned from ordinary 8-bit pictures: the range of their samples. */
   intensity?: Intensity;
   levels: LevelSummary[];
   classes: ClassSummary[];
@@ -79,6 +84,7 @@ export function summarise(
   const levels = layoutOf(encoder).map(
     ({ descriptor, level: { coder, topics, output }, depth, start, end }): LevelSummary => ({
       descriptor: descriptor.kind,
+      ...channelOf(descriptor),
       level: depth,
       coder: coder.kind,
       inputs: coder.mixture.means.cols,
@@ -95,7 +101,8 @@ export function summarise(
     preset,
     dimensions: vectorLength(encoder),
     ...('detector' in definition && { threshold: definition.detector.threshold }),
-    ...(intensity && { intensity: { ...intensity } }),
+    ...(intensity?.channels && { channels: intensity.channels.length }),
+    ...(intensity && { intensity: structuredClone(intensity) }),
     levels,
     classes: summariseClasses(definition),
     settings: structuredClone(settings),

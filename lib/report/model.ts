@@ -7,6 +7,7 @@ import {
   type Level,
   type LevelState,
   layoutOf,
+  type Stream,
 } from '../hyperfeatures/levels.js';
 import type { Inputs } from '../images/inputs.js';
 import { defineImageTask } from '../images/stream.js';
@@ -17,7 +18,7 @@ import { examplesOf } from '../model/examples.js';
 import { encoderOf, type ModelDefinition } from '../model/schema.js';
 import type { ModelSummary } from '../model/summary.js';
 import { sharing, unpack } from '../runtime/shared.js';
-import type { Descriptor } from '../stages/descriptor.js';
+import { type Descriptor, nameOfDescriptor } from '../stages/descriptor.js';
 import { framesOf } from '../stages/nodes.js';
 import { unproject } from '../stages/projection.js';
 import type { Run } from '../training.js';
@@ -94,12 +95,12 @@ function commonWords({ coder: { mixture } }: Level): number[] {
 const card = (level: Level, word: number, picture: Html) =>
   html`<figure>${picture}<figcaption>${word}: ${(100 * level.coder.mixture.weights[word]).toFixed(1)}%</figcaption></figure>`;
 
-function glyphsOf(level: Level): Html {
+function glyphsOf({ descriptor, levels: [level] }: Stream): Html {
   const centres = unproject(level.projection, level.coder.mixture.means);
   const descriptors = range(centres.rows).map((word) => rowOf(centres, word));
   const peaks = Float32Array.from(descriptors, (descriptor) => Math.max(...descriptor)).sort();
   const brightest = peaks[Math.floor(0.75 * peaks.length)] || 1;
-  return html`<h2>Level 0: SIFT words</h2>
+  return html`<h2>Level 0 of ${nameOfDescriptor(descriptor)}: words</h2>
 <p>Each stroke lies along the edge that its bin detects, and is as bright as its weight. Under each word are its number and how often it occurs.</p>
 <div class="cards">${commonWords(level).map((word) => card(level, word, glyphOf(descriptors[word], brightest)))}</div>`;
 }
@@ -126,7 +127,7 @@ async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Ht
         .sort((a, b) => b.vote - a.vote);
       return { word, views: views.slice(0, PATCHES_A_WORD) };
     });
-    return [{ title: `Level ${depth} (${descriptor.kind})`, level, words }];
+    return [{ title: `Level ${depth} of ${nameOfDescriptor(descriptor)}`, level, words }];
   });
   const urls = await thumbnailsOf(
     run,
@@ -153,8 +154,8 @@ export async function modelPage(
   images?: Inputs,
 ) {
   const levels = summary.levels.map(
-    ({ descriptor, level, coder, inputs, words, topics, output }) => [
-      `${descriptor} ${level}`,
+    ({ descriptor, channel, level, coder, inputs, words, topics, output }) => [
+      `${descriptor} ${level}${channel ? `, channel ${channel}` : ''}`,
       coder,
       inputs,
       words,
@@ -166,7 +167,7 @@ export async function modelPage(
   const classes =
     summary.classes.length > 0 &&
     table(Object.keys(summary.classes[0]).map(headingOf), summary.classes.map(Object.values));
-  const sift = encoder?.streams.find(({ descriptor }) => descriptor.kind === 'sift');
+  const sift = encoder?.streams.filter(({ descriptor }) => hasGlyphs(descriptor, 0));
   return page(
     'Model',
     html`<p>Task ${summary.task}, preset ${summary.preset}, ${summary.dimensions} numbers an image, model ${summary.hash.slice(0, 12)}. At most ${MOST_WORDS} words of a level are drawn.</p>
@@ -174,7 +175,7 @@ export async function modelPage(
 ${encoder && table(['Level', 'Coder', 'Inputs', 'Words', 'Topics', 'Output'], levels)}
 ${classes}
 </div>
-${sift && glyphsOf(sift.levels[0])}
+${sift?.map(glyphsOf)}
 ${encoder && images !== undefined && (await patchesOf(run, encoder, images))}`,
   );
 }

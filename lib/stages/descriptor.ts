@@ -54,10 +54,15 @@ export const lengthOf = (descriptor: Descriptor) =>
     ? descriptor.length
     : LENGTHS[descriptor.kind] * planesOf(descriptor).length;
 
-/** As people are told of it, such as 'sift', or 'sift of channel 2'. */
-export function nameOfDescriptor({ kind, channels }: Descriptor): string {
-  if (!channels) return kind;
-  return `${kind} of ${channels.length > 1 ? 'all channels' : `channel ${channels[0] + 1}`}`;
+/** In a multichannel model: what a descriptor reads, as people count channels. */
+export const channelOf = ({ channels }: Descriptor): { channel?: number | 'all' } =>
+  channels ? { channel: channels.length > 1 ? 'all' : channels[0] + 1 } : {};
+
+/** Such as 'sift', or 'sift (channel 2)'. */
+export function nameOfDescriptor(descriptor: Descriptor): string {
+  const { channel } = channelOf(descriptor);
+  if (channel === undefined) return descriptor.kind;
+  return `${descriptor.kind} (${channel === 'all' ? 'all channels' : `channel ${channel}`})`;
 }
 
 type PlaneKernel = (plane: Matrix, patches: PatchGrid, out: Float32Array) => void;

@@ -4,6 +4,7 @@
 import { inflateSync } from 'node:zlib';
 import { type GeoTIFFImage, getDecoder } from 'geotiff';
 import type { ZSTDDecoder } from 'zstddec';
+import { failThread } from '../../runtime/thread.js';
 import { decodeLzw } from './lzw.js';
 
 /** Gives fewer than `size` bytes, or throws, if the input is damaged. */
@@ -25,7 +26,7 @@ const inflate: Decompress = (input, size) =>
   inflateSync(input, { maxOutputLength: roomFor(size), chunkSize: size + 64 });
 
 async function loadZstd(): Promise<ZSTDDecoder> {
-  const decoder = new (await import('zstddec')).ZSTDDecoder();
+  const decoder = new (await import('zstddec').catch(failThread)).ZSTDDecoder();
   await decoder.init();
   return decoder;
 }

@@ -2,6 +2,7 @@
 // stack, with a plane for each of its channels if the file stores those apart.
 
 import { range } from '../../maths/matrix.js';
+import { failThread } from '../../runtime/thread.js';
 import { type Chain, type Directory, type ReadRange, TiffFile } from './directories.js';
 
 export interface Plane extends Directory {
@@ -91,7 +92,9 @@ export async function pagesOf(file: TiffFile): Promise<PagePlanes[]> {
   if (chain.directories.length === 0) throw new Error('its first directory cannot be read');
   const planes = planesOf(chain);
   const isOme = planes.length + Number(chain.isCut) > 1 && /<(\w+:)?OME\s/.test(chain.description);
-  const pages = isOme ? (await import('./ome.js')).omePages(chain) : describedPages(planes, chain);
+  const pages = isOme
+    ? (await import('./ome.js').catch(failThread)).omePages(chain)
+    : describedPages(planes, chain);
   return pages ?? [...planes.map((plane) => [plane]), ...(chain.isCut ? [[undefined]] : [])];
 }
 
