@@ -8,6 +8,8 @@ import type { Example } from '../images/example.js';
 import { extensionOf, hasImageExtension, isClutter } from '../images/formats.js';
 import { listImages } from '../images/inputs.js';
 import { readVoc } from './files.js';
+import { nameBeforeUpload } from './locate.js';
+import { MASK_NAMING, withoutMaskSuffix } from './suffixes.js';
 
 const withoutExtension = (file: string) => file.slice(0, file.length - path.extname(file).length);
 
@@ -35,17 +37,17 @@ async function* annotationsIn(source: string): AsyncGenerator<Example> {
     if (extensionOf(name) === 'xml') {
       yield { ...(await readVoc(file)), image: file };
     } else if (hasImageExtension(name)) {
-      yield { image: file.replace(/[_-](mask|gt)(?=\.\w+$)/i, ''), mask: file };
+      yield { image: file, mask: file };
     }
   }
 }
 
 /** Finds the image with an annotation's name; of several, the one whose folders agree furthest. */
-function matcherOf(examples: Example[]) {
+function matcherOf(examples: Example[], rename = (file: string) => file) {
   const byEnding = new Map<string, Example[]>();
   for (const example of examples) {
     if (typeof example.image !== 'string') continue;
-    for (const ending of endingsOf(example.image)) {
+    for (const ending of endingsOf(rename(example.image))) {
       const namesakes = byEnding.get(ending) ?? [];
       byEnding.set(ending, namesakes);
       namesakes.push(example);
@@ -60,6 +62,32 @@ function matcherOf(examples: Example[]) {
   };
 }
 
+const beforeUpload = (file: string) =>
+  path.join(path.dirname(file), nameBeforeUpload(path.basename(file)));
+
+/** Finds an annotation's image by its very name, or else without a mask's suffix or an upload's hash. */
+function finderOf(examples: Example[]) {
+  const [match, matchUploaded] = [matcherOf(examples), matcherOf(examples, beforeUpload)];
+  return ({ image, mask }: Example) => {
+    const name = image as string;
+    const bare = mask === image ? withoutMaskSuffix(name) : name;
+    const ways = [
+      () => match(name),
+      () => match(bare),
+      () => match(beforeUpload(bare)),
+      () => matchUploaded(bare),
+    ];
+    for (const [turn, way] of ways.entries()) {
+      const found = way();
+      // Where annotations sit beside the images, each image is met too, and is not its own mask.
+      const isItself = keyOf(mask) === keyOf(found?.example.image);
+      if (found && !isItself) return { ...found, agreement: found.agreement - turn / ways.length };
+      if (found && bare === name) break;
+    }
+    return undefined;
+  };
+}
+
 /** Of the annotations that have an image's name, only the one whose folders agree furthest is its. */
 function closest(example: Example, claims: { annotation: Example; agreement: number }[]) {
   const [best, next] = claims.toSorted((a, b) => b.agreement - a.agreement);
@@ -69,19 +97,18 @@ function closest(example: Example, claims: { annotation: Example; agreement: num
 }
 
 async function attachFrom(source: string, examples: Example[]): Promise<void> {
-  const match = matcherOf(examples);
+  const find = finderOf(examples);
   const claims = new Map<Example, { annotation: Example; agreement: number }[]>();
   for await (const annotation of annotationsIn(source)) {
-    const found = isAnnotated(annotation) && match(annotation.image as string);
+    const found = isAnnotated(annotation) && find(annotation);
     if (!found) continue;
     const { example, agreement } = found;
-    // Where annotations sit beside the images, each image is met too, and is not its own mask.
-    if (keyOf(annotation.mask) === keyOf(example.image)) continue;
     const rivals = claims.get(example) ?? [];
     claims.set(example, rivals);
     rivals.push({ annotation, agreement });
   }
-  if (claims.size === 0) throw refusal(`Nothing in ${source} annotates these images`);
+  if (claims.size === 0)
+    throw refusal(`Nothing in ${source} annotates these images. ${MASK_NAMING}`);
   for (const [example, all] of claims) {
     const boxed = closest(
       example,
@@ -119,6 +146,12 @@ export async function withAnnotations(listed: Example[], source?: string): Promi
   for (const example of listed) {
     const known = merged.get(keyOf(example.image));
     if (known && !isAnnotated(example)) continue;
+    const [one, other] = [known?.mask, example.mask].map(keyOf);
+    if (typeof one === 'string' && typeof other === 'string' && one !== other) {
+      throw refusal(
+        `${example.image} has two masks, ${known?.mask} and ${example.mask}. Paint them into one`,
+      );
+    }
     const boxes = known?.boxes ? [...known.boxes, ...(example.boxes ?? [])] : example.boxes;
     merged.set(keyOf(example.image), { ...known, ...example, boxes });
   }

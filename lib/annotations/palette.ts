@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { HyperfeaturesError } from '../errors.js';
+import type { TableRow } from '../images/table.js';
+import { sum } from '../maths/matrix.js';
 import { integer } from '../options.js';
 
 /** A mask's colour as 0xRRGGBB, or its value in a grey or indexed mask, and what that means. */
@@ -25,11 +27,36 @@ const COLUMNS = {
   index: ['index', 'value', 'id'],
 };
 
+type Row = TableRow<keyof typeof COLUMNS>;
+
+/**
+ * Whether a row is a spreadsheet's total of those above. Receipts have a class of that name too, so
+ * one that could be either is refused.
+ */
+function isTotal(row: Row, above: Row[]): boolean {
+  if (!/^(grand |sub)?(totals?|sum):?$/i.test(row.text('label') ?? '')) return false;
+  const filled = (['red', 'green', 'blue', 'colour', 'index'] as const).filter((name) =>
+    row.text(name),
+  );
+  if (filled.length === 0) return true;
+  const numeric = row.has('red') ? (['red', 'green', 'blue'] as const) : (['index'] as const);
+  const totals = numeric.map((name) => sum(above.map((one) => Number(one.text(name)))));
+  const isSum = numeric.every((name, at) => Number(row.text(name)) === totals[at]);
+  if (!isSum || above.length < 2) return false;
+  if (row.has('red') && Math.max(...totals) > 255) return true;
+  throw row.error(
+    'it holds the sum of the rows above. Delete it or, if it is a class, move it to the top',
+  );
+}
+
 /** Reads a CSV of `label` and then `r,g,b`, `colour` (as #rrggbb) or `index`. */
 export async function readPalette(file: string): Promise<PaletteEntry[]> {
   const { readTable } = await import('../images/table.js');
   const entries = new Map<number, PaletteEntry>();
+  const above: Row[] = [];
   for await (const row of readTable(file, COLUMNS, 'label')) {
+    if (isTotal(row, above)) continue;
+    above.push(row);
     const label = row.text('label')?.normalize();
     if (label === undefined) throw row.error('the label is empty');
     const whole = (name: keyof typeof COLUMNS, most: number) => {
@@ -47,7 +74,7 @@ export async function readPalette(file: string): Promise<PaletteEntry[]> {
     } else if (row.has('colour')) {
       const [, digits] = row.text('colour')?.match(/^#?([\da-f]{6})$/i) ?? [];
       if (!digits) {
-        throw row.error(`the colour is "${row.text('colour')}", and must be like #00ff80`);
+        throw row.error(`the colour is "${row.text('colour') ?? ''}", and must be like #00ff80`);
       }
       entry = { label, colour: Number.parseInt(digits, 16) };
     } else if (row.has('index')) {

@@ -1,0 +1,13 @@
+// The labels that have a meaning of their own.
+
+export const VOID = 'void';
+
+/** The class of a mask that has only one, and no palette to name it. */
+export const OBJECT = 'object';
+
+/** In any letter case. */
+export const isVoid = (label: string) => label.toLowerCase() === VOID;
+export const isBackground = (label: string) => label.toLowerCase() === 'background';
+
+/** Whether a label is not a class. */
+export const isReserved = (label: string) => isVoid(label) || isBackground(label);
