@@ -1,13 +1,18 @@
-// The connected parts of a mask, found by joining each row's runs to those of the row above.
+// A mask's objects: its numbered instances, or else its connected parts, which are found by joining
+// each row's runs to those of the row above.
 
 import type { Size } from '../images/pixels.js';
 import { sum } from '../maths/matrix.js';
+import { groupBy } from './grouping.js';
+import { isVoid } from './labels.js';
 import type { Mask } from './mask.js';
 import type { Target } from './truth.js';
 
 /** Pixels of one label, side by side. */
 interface Run {
   label: string;
+  /** Its value, if that numbers an object. */
+  instance?: number;
   y: number;
   start: number;
   end: number;
@@ -15,8 +20,7 @@ interface Run {
   parent?: Run;
 }
 
-/** A smaller part is a slip of the brush. */
-const FEWEST_PIXELS = 9;
+/** As many as a box has. */
 const POINTS = 144;
 
 function rootOf(run: Run): Run {
@@ -28,18 +32,20 @@ function rootOf(run: Run): Run {
   return root;
 }
 
-function runsIn({ width, valueAt, nameOf }: Mask, y: number): Run[] {
+function runsIn({ width, valueAt, nameOf, instances }: Mask, y: number): Run[] {
   const runs: Run[] = [];
   for (let start = 0, end = 1; start < width; start = end++) {
     const value = valueAt(start, y);
     while (end < width && valueAt(end, y) === value) end++;
     const label = nameOf(value);
-    if (label !== undefined) runs.push({ label, y, start, end });
+    if (label === undefined) continue;
+    runs.push({ label, instance: instances && !isVoid(label) ? value : undefined, y, start, end });
   }
   return runs;
 }
 
-function targetOf(runs: Run[], area: number, across: number, down: number): Target {
+function targetOf(runs: Run[], across: number, down: number): Target {
+  const area = sum(runs.map(({ start, end }) => end - start));
   const count = Math.min(area, POINTS);
   const points = new Float32Array(2 * count);
   let [point, passed, left, right] = [0, 0, Number.POSITIVE_INFINITY, 0];
@@ -65,7 +71,7 @@ function targetOf(runs: Run[], area: number, across: number, down: number): Targ
   };
 }
 
-/** Pixels that touch at a corner are connected. */
+/** Pixels that touch at a corner are connected. An instance is one object, even in pieces. */
 export function componentsOf(mask: Mask, image: Size): Target[] {
   const rows: Run[][] = [];
   for (let y = 0; y < mask.height; y++) {
@@ -81,13 +87,8 @@ export function componentsOf(mask: Mask, image: Size): Target[] {
     rows.push(runs);
   }
 
-  const components = new Map<Run, Run[]>();
-  for (const run of rows.flat()) {
-    components.get(rootOf(run))?.push(run) ?? components.set(rootOf(run), [run]);
-  }
-  return [...components.values()].flatMap((runs) => {
-    const area = sum(runs.map(({ start, end }) => end - start));
-    if (area < FEWEST_PIXELS) return [];
-    return targetOf(runs, area, image.width / mask.width, image.height / mask.height);
-  });
+  const components = groupBy(rows.flat(), (run) => run.instance ?? rootOf(run));
+  return [...components.values()].map((runs) =>
+    targetOf(runs, image.width / mask.width, image.height / mask.height),
+  );
 }

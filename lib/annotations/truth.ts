@@ -6,14 +6,10 @@ import type { ImageLimits } from '../images/limits.js';
 import type { Size } from '../images/pixels.js';
 import type { Subject } from '../images/stream.js';
 import { componentsOf } from './components.js';
-import { readMask } from './mask.js';
-import type { PaletteEntry } from './palette.js';
+import { isBackground } from './labels.js';
+import { type MaskScheme, readMask } from './mask.js';
 
-/** The two labels with a meaning of their own, in any letter case. */
-export const isVoid = (label: string) => label.toLowerCase() === 'void';
-export const isBackground = (label: string) => label.toLowerCase() === 'background';
-
-/** One annotated object: a box, or a connected part of a mask. In the upright original's pixels. */
+/** One annotated object: a box, an instance, or a connected part of a mask. In the original's pixels. */
 export interface Target extends Box {
   /** The x and y of some points that are spread evenly over it. */
   points: Float32Array;
@@ -28,8 +24,14 @@ export interface Truth {
 
 export const areaOf = (box: Omit<Box, 'label'>) => (box.xmax - box.xmin) * (box.ymax - box.ymin);
 
+/** In pixels. Tools round a size that they scaled for display, or write the last pixel's index. */
+const MAX_SIZE_ERROR = 1;
+
 function checkBoxes({ boxes = [], frame }: Subject, { width, height }: Size): Box[] {
-  if (frame && (frame.width !== width || frame.height !== height)) {
+  if (
+    frame &&
+    Math.max(Math.abs(frame.width - width), Math.abs(frame.height - height)) > MAX_SIZE_ERROR
+  ) {
     const sizes = `${frame.width}x${frame.height}, and the upright image is ${width}x${height}`;
     throw new HyperfeaturesError(
       'INVALID_ANNOTATION',
@@ -66,11 +68,11 @@ function targetOf(box: Box, { width, height }: Size): Target {
 export async function readTruth(
   subject: Subject,
   original: Size,
-  palette: PaletteEntry[] | undefined,
+  masks: MaskScheme | undefined,
   limits: ImageLimits,
 ): Promise<Truth> {
   const boxes = checkBoxes(subject, original).toSorted((a, b) => areaOf(a) - areaOf(b));
-  const mask = subject.mask && (await readMask(subject.mask, original, palette, limits));
+  const mask = subject.mask && (await readMask(subject.mask, original, masks, limits));
 
   function labelAt(x: number, y: number): string | undefined {
     const box = boxes.find(

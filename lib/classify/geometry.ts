@@ -1,6 +1,9 @@
 // Chooses the working size, the regions and the labelling from the sizes of the annotations.
 
-import { areaOf, isVoid, readTruth } from '../annotations/truth.js';
+import { seemNumbered } from '../annotations/instances.js';
+import { isVoid } from '../annotations/labels.js';
+import { MASK_NAMING } from '../annotations/suffixes.js';
+import { areaOf, readTruth } from '../annotations/truth.js';
 import { HyperfeaturesError } from '../errors.js';
 import { boundsOf } from '../hyperfeatures/plan.js';
 import { openImage } from '../images/decode.js';
@@ -31,11 +34,11 @@ const measureTargets = defineImageTask(
   'measure targets',
   async (_, subject, { labelling, limits }: { labelling: Labelling; limits: ImageLimits }) => {
     const { width, height } = await openImage(subject.image, limits);
-    const truth = await readTruth(subject, { width, height }, labelling.palette, limits);
+    const truth = await readTruth(subject, { width, height }, labelling.masks, limits);
     const targets = targetsOf(truth, labelling).filter(({ label }) => !isVoid(label));
     return {
       size: { width, height },
-      labels: [...new Set(truth.targets().map(({ label }) => label))],
+      labels: truth.targets().map(({ label }) => label),
       sides: targets.map(({ xmin, ymin, xmax, ymax }) => Math.min(xmax - xmin, ymax - ymin)),
       covers: targets.map((target) => areaOf(target) / (width * height)),
     };
@@ -101,21 +104,37 @@ export async function chooseGeometry(
   const { settings } = training;
   const annotated = examples.filter(hasTargets);
   if (examples.length > 0 && annotated.length === 0) {
-    const message = 'No image has a box or a mask. List them in a CSV, or give `annotations`';
+    const message = `No image has a box or a mask. List them in a CSV, or give \`annotations\`. ${MASK_NAMING}`;
     throw new HyperfeaturesError('INVALID_LABELS', message);
   }
   const surveys: Survey[] = [];
   const labels = new Set<string>();
+  const partsOfMasks: string[][] = [];
   const measured = training.mapImages('measuring annotations', measureTargets, annotated, {
     labelling,
   });
-  for await (const { value } of measured) {
+  for await (const { example, value } of measured) {
+    if (!example.boxes?.length && partsOfMasks.length < SURVEYED_IMAGES)
+      partsOfMasks.push(value.labels);
     if (value.sides.length > 0) surveys.push(value);
     for (const label of value.labels) labels.add(label);
     const hasAll = labelling.classes?.every((label) => labels.has(label)) ?? true;
     if (surveys.length >= SURVEYED_IMAGES && hasAll) break;
   }
+  // The images without annotations would go on to an error that hides this cause.
+  const unfit = training.skipped.find(({ error }) => error.code === 'INVALID_ANNOTATION');
+  if (labels.size === 0 && unfit) {
+    const message = `No annotation can be used. ${unfit.name}: ${unfit.error.message}`;
+    throw new HyperfeaturesError('INVALID_ANNOTATION', message);
+  }
   if (labels.size > 0) checkPresent(labelling.classes, [...labels]);
+  const { palette, instances } = labelling.masks ?? {};
+  if (!palette && instances === undefined && seemNumbered(partsOfMasks)) {
+    training.warn(
+      `The masks seem to number their objects, and their ${labels.size} values were taken for classes. ` +
+        'If they are objects, give `instances`. If they are classes, name them in a `palette`.',
+    );
+  }
   if (surveys.length === 0) {
     // Training goes on, to the message that says what is missing.
     surveys.push({ size: { width: 1, height: 1 }, sides: [REGIONS.usual], covers: [1] });

@@ -1,16 +1,19 @@
 // Sites are the places in an image that get a label each: regions, or patches.
 
-import type { PaletteEntry } from '../annotations/palette.js';
-import { isBackground, isVoid, type Target, type Truth } from '../annotations/truth.js';
+import { isBackground, isVoid, VOID } from '../annotations/labels.js';
+import type { MaskScheme } from '../annotations/mask.js';
+import type { Target, Truth } from '../annotations/truth.js';
 import { type Matrix, range } from '../maths/matrix.js';
 
 /** How annotations become the labels of sites. */
 export interface Labelling {
-  palette?: PaletteEntry[];
+  masks?: MaskScheme;
   /** If given, every other label is background. */
   classes?: string[];
   /** For small targets, which few sites or none are centred on. */
   byOverlap?: boolean;
+  /** By centre: whether a target that lies between the sites' centres labels the nearest site. */
+  keepsSmall?: boolean;
 }
 
 /** The sites that count, and their labels. An undefined label is background. */
@@ -18,8 +21,6 @@ export interface SiteLabels {
   sites: number[];
   labels: (string | undefined)[];
 }
-
-const VOID = 'void';
 
 /** The objects to be found, and the void ones. */
 export const targetsOf = (truth: Truth, { classes }: Labelling) =>
@@ -58,6 +59,32 @@ function labelsByOverlap({ data, rows }: Matrix, targets: Target[]): (string | u
   return labels;
 }
 
+/**
+ * A target that is in no site of its own label takes the finest site that holds it, and of those the
+ * nearest. So a scrap beside a larger part of its class takes none.
+ */
+function keepSmall({ data, rows }: Matrix, labels: (string | undefined)[], targets: Target[]) {
+  const taken = new Set<number>();
+  for (const { label, points } of targets.filter((target) => !isVoid(target.label))) {
+    const middle = 2 * (points.length >> 2);
+    const sideOf = (site: number) => data[4 * site + 2];
+    const gapTo = (site: number) =>
+      Math.max(
+        Math.abs(data[4 * site] - points[middle]),
+        Math.abs(data[4 * site + 1] - points[middle + 1]),
+      );
+    const holders: number[] = [];
+    for (let site = 0; site < rows; site++) if (gapTo(site) <= sideOf(site) / 2) holders.push(site);
+    if (holders.some((site) => labels[site] === label)) continue;
+    const [site] = holders
+      .filter((one) => !taken.has(one) && !isVoid(labels[one] ?? ''))
+      .sort((a, b) => sideOf(a) - sideOf(b) || gapTo(a) - gapTo(b));
+    if (site === undefined) continue;
+    labels[site] = label;
+    taken.add(site);
+  }
+}
+
 /** `frames` is in the original's pixels. */
 export function labelSites(frames: Matrix, truth: Truth, labelling: Labelling): SiteLabels {
   const { classes, byOverlap } = labelling;
@@ -66,6 +93,7 @@ export function labelSites(frames: Matrix, truth: Truth, labelling: Labelling): 
     : range(frames.rows).map((site) =>
         truth.labelAt(frames.data[4 * site], frames.data[4 * site + 1]),
       );
+  if (!byOverlap && labelling.keepsSmall) keepSmall(frames, all, targetsOf(truth, labelling));
   const labelled: SiteLabels = { sites: [], labels: [] };
   for (const [site, label] of all.entries()) {
     if (label !== undefined && isVoid(label)) continue;
@@ -77,17 +105,18 @@ export function labelSites(frames: Matrix, truth: Truth, labelling: Labelling): 
   return labelled;
 }
 
-/** The targets that no site of their own label is centred on or, by overlap, no positive touches. */
+/** The targets that gave no site its label. */
 export function targetsWithoutSites(
   frames: Matrix,
   truth: Truth,
   labelling: Labelling,
   labelled: SiteLabels,
 ) {
+  const isTouchEnough = labelling.byOverlap || labelling.keepsSmall;
   const positives = labelled.sites.flatMap((site, index) => {
     const label = labelled.labels[index];
     const [x, y, side] = label === undefined ? [] : frames.data.subarray(4 * site);
-    return label === undefined ? [] : [{ label, x, y, reach: labelling.byOverlap ? side / 2 : 0 }];
+    return label === undefined ? [] : [{ label, x, y, reach: isTouchEnough ? side / 2 : 0 }];
   });
   const hasSite = ({ label, xmin, ymin, xmax, ymax }: Target) =>
     positives.some(

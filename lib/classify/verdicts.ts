@@ -1,6 +1,7 @@
 // Which detections are right, and the threshold that keeps the wrong ones to a rate.
 
-import { areaOf, isVoid, type Target } from '../annotations/truth.js';
+import { isVoid } from '../annotations/labels.js';
+import { areaOf, type Target } from '../annotations/truth.js';
 import { argMax, mean, sum } from '../maths/matrix.js';
 import type { Peak } from './detections.js';
 

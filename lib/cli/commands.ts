@@ -22,7 +22,9 @@ const withAnnotations = (command: Command) =>
       '--annotations <path>',
       'boxes or masks: a CSV, a COCO file, or a folder of VOC files or masks',
     )
-    .option('--palette <file>', "a CSV that names the masks' colours: label,r,g,b or label,index");
+    .option('--palette <file>', "a CSV that names the masks' colours: label,r,g,b or label,index")
+    .option('--instances', 'each value of a mask is one object; --no-instances makes it a class')
+    .addOption(new Option('--no-instances').hideHelp());
 
 const withResume = (command: Command, what: string) =>
   command

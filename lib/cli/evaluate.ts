@@ -49,7 +49,7 @@ export function describeEvaluation(evaluation: Evaluation): string {
 }
 
 export async function run(inputs: string[], flags: Flags): Promise<number> {
-  const { report, annotations, palette, threshold } = flags;
+  const { report, annotations, palette, instances, threshold } = flags;
   if (report !== undefined) await checkReport(report, [...inputs, flags.model]);
   const model = await openModel(flags.model, flags);
   const display = new ProgressDisplay(flags.quiet);
@@ -57,6 +57,7 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
     report,
     annotations,
     palette,
+    instances,
     threshold,
     signal: interruption(),
     onProgress: display.progress,

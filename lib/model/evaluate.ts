@@ -8,12 +8,12 @@ import type { Inputs } from '../images/inputs.js';
 import { type Matrix, mean } from '../maths/matrix.js';
 import { type Shared, sharedCopy, stackRows } from '../runtime/shared.js';
 import type { Run } from '../training.js';
-import { type AnnotationOptions, annotatedExamples, collect, paletteIn } from './examples.js';
+import { type AnnotationOptions, annotatedExamples, collect, maskSchemeFor } from './examples.js';
 import { classesOf, type Localiser, type Predictor } from './schema.js';
 import { scoreTestImages, type TestScores } from './testing.js';
 
 export interface ObjectFigures {
-  /** How many boxes, or connected parts of masks, there are. */
+  /** How many boxes, instances or connected parts of masks there are. */
   objects: number;
   /** The share of them that a detection finds. Null if there are none. */
   objectRecall: number | null;
@@ -54,14 +54,14 @@ function countEach(labels: string[]): Record<string, number> {
   return Object.fromEntries(counts);
 }
 
-function checkSomeKnown(hasKnown: boolean, unknown: string[], classes: string[]): void {
+function checkSomeKnown(hasKnown: boolean, unknown: string[], classes: string[], cure = ''): void {
   if (hasKnown || unknown.length === 0) return;
   const [theirs, ours] = [[...new Set(unknown)], classes].map((labels) =>
     labels.slice(0, 8).join(', '),
   );
   throw new HyperfeaturesError(
     'INVALID_LABELS',
-    `The images have the labels ${theirs}, and the model knows ${ours}`,
+    `The images have the labels ${theirs}, and the model knows ${ours}${cure}`,
   );
 }
 
@@ -96,7 +96,7 @@ export async function testImages(
   return tested;
 }
 
-function detectionFigures(tested: Tested[], classes: string[]): DetectionFigures {
+export function detectionFigures(tested: Tested[], classes: string[]): DetectionFigures {
   const objects = tested.flatMap(({ verdicts, threshold }) =>
     (verdicts?.objects ?? []).map(({ label, score }) => ({
       label,
@@ -177,18 +177,22 @@ async function testWholeImages(run: Run, subject: ModelOnTest, inputs: Inputs) {
   return { tested: await testImages(run, 'scoring', subject, known, { classes }), unknown };
 }
 
+const MASK_CURE =
+  ". Name the masks' values in a `palette`, or give `instances` if they number objects";
+
 async function testSites(run: Run, subject: ModelOnTest, inputs: Inputs, options: TestOptions) {
   const model = subject.model as Localiser;
   const { threshold = model.detector.threshold } = options;
   const classes = classesOf(model);
   const examples = await run.job.abortable(annotatedExamples(inputs, options));
-  const palette = (await paletteIn(options)) ?? model.palette;
-  const tested = await testImages(run, 'scoring', subject, examples, { classes, palette });
+  const masks = await maskSchemeFor(run, examples, { ...options, classes }, model);
+  const tested = await testImages(run, 'scoring', subject, examples, { classes, masks });
   const unknown = tested.flatMap(({ unknownLabels = [] }) => unknownLabels);
   checkSomeKnown(
     tested.some(({ verdicts }) => verdicts?.objects.length),
     unknown,
     classes,
+    examples.some(({ mask }) => mask) ? MASK_CURE : '',
   );
   return { tested: tested.map((one) => ({ ...one, threshold })), unknown };
 }

@@ -2,17 +2,22 @@
 
 import { types } from 'node:util';
 import { z } from 'zod';
+import type { MaskOptions, MaskScheme } from '../annotations/mask.js';
 import { type PaletteEntry, paletteSchema, readPalette } from '../annotations/palette.js';
 import type { Example } from '../images/example.js';
 import { isFeatureMaps } from '../images/feature-maps.js';
 import { type Inputs, listImages } from '../images/inputs.js';
 import type { ImageInput } from '../images/pixels.js';
+import { flag } from '../options.js';
+import type { Run } from '../training.js';
 
 export interface AnnotationOptions {
   /** Boxes or masks kept apart from the images: a CSV, a COCO file, or a folder of VOC files or masks. */
   annotations?: string;
   /** What the colours of masks mean: a CSV's path, or its entries. */
   palette?: string | PaletteEntry[];
+  /** Whether each value of a mask is one object, and not a class. */
+  instances?: boolean;
 }
 
 export const annotationShape = {
@@ -20,6 +25,7 @@ export const annotationShape = {
   palette: z
     .union([z.string(), paletteSchema], 'a path, or a list of { label, colour }')
     .optional(),
+  instances: flag().optional(),
 };
 
 /** A copy of an image that is in memory. What is wrong with a bad one is found when it is used. */
@@ -58,5 +64,15 @@ export async function annotatedExamples(inputs: Inputs, { annotations }: Annotat
   return withAnnotations(await collect(inputs), annotations);
 }
 
-export const paletteIn = async ({ palette }: AnnotationOptions) =>
-  typeof palette === 'string' ? readPalette(palette) : palette;
+/** How to read the examples' masks. The options replace what a model has `stored`. */
+export async function maskSchemeFor(
+  run: Run,
+  examples: Example[],
+  options: AnnotationOptions & { classes?: string[] },
+  stored: MaskOptions = {},
+): Promise<MaskScheme> {
+  const { palette = stored.palette, instances = stored.instances, classes } = options;
+  const entries = typeof palette === 'string' ? await readPalette(palette) : palette;
+  const { surveyMasks } = await import('../annotations/survey.js');
+  return surveyMasks(run, examples, { palette: entries, instances }, classes);
+}

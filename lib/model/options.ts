@@ -66,6 +66,7 @@ export const reportShape = { ...runCallShape, images: z.custom<Inputs>().optiona
 const TASKS_OF_OPTIONS: Record<string, TaskName[]> = {
   annotations: ['regions', 'cloud'],
   palette: ['regions', 'cloud'],
+  instances: ['regions', 'cloud'],
   threshold: ['regions', 'cloud'],
   parts: ['cloud'],
   classes: ['classify', 'regions', 'cloud'],

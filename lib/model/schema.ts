@@ -1,7 +1,8 @@
 // What a model file holds.
 
 import { z } from 'zod';
-import { type PaletteEntry, paletteSchema } from '../annotations/palette.js';
+import type { MaskOptions } from '../annotations/mask.js';
+import { paletteSchema } from '../annotations/palette.js';
 import type { Classifier } from '../classify/classifier.js';
 import type { Detector } from '../classify/detections.js';
 import { type Regions, regionEncoder } from '../classify/regions.js';
@@ -18,10 +19,11 @@ export const TASKS = ['encode', 'classify', 'regions', 'cloud'] as const;
 export type TaskName = (typeof TASKS)[number];
 
 /** The models that give maps and detections. */
-export type Localiser = { detector: Detector; palette?: PaletteEntry[] } & (
-  | { task: 'regions'; encoder: Encoder; regions: Regions; classifier: Classifier }
-  | { task: 'cloud'; cloud: CloudModel }
-);
+export type Localiser = { detector: Detector } & MaskOptions &
+  (
+    | { task: 'regions'; encoder: Encoder; regions: Regions; classifier: Classifier }
+    | { task: 'cloud'; cloud: CloudModel }
+  );
 
 /** The models that can predict. */
 export type Predictor = { task: 'classify'; encoder: Encoder; classifier: Classifier } | Localiser;
@@ -58,6 +60,7 @@ const fits = ({ classes, choices, scorer, byDepth }: Classifier, inputs: Encoder
 const localising = {
   detector: z.object({ threshold: z.number(), byOverlap: z.boolean() }),
   palette: paletteSchema.optional(),
+  instances: z.boolean().optional(),
 };
 
 const record = { preset: z.string(), settings: z.object(settingsShape).partial() };

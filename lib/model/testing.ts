@@ -1,6 +1,7 @@
 // The task that scores an image whose truth is known, for `evaluate` and for choosing thresholds.
 
-import { isVoid, readTruth, type Truth } from '../annotations/truth.js';
+import { isVoid } from '../annotations/labels.js';
+import { readTruth, type Truth } from '../annotations/truth.js';
 import { type Labelling, labelSites, type SiteLabels, targetsOf } from '../classify/sites.js';
 import { type Answers, judgeDetections, type Verdicts } from '../classify/verdicts.js';
 import { type Banding, defineTiledTask } from '../images/tiles.js';
@@ -72,7 +73,7 @@ export const scoreTestImages = defineTiledTask(import.meta.url, 'test', {
     const model = unpack(shared);
     const banding = bandingFor(model, image.size);
     if (model.task === 'classify') return { plan: undefined, banding };
-    const truth = await readTruth(subject, image.original, labelling.palette, limits);
+    const truth = await readTruth(subject, image.original, labelling.masks, limits);
     const frames = framesOf(gridsOf(model, image.size), scaleToOriginal(image));
     return { plan: planTest(frames, truth, labelling), banding };
   },

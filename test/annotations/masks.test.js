@@ -5,7 +5,7 @@ import t from 'tap';
 import { readMask } from '../../dist/annotations/mask.js';
 import { readPalette } from '../../dist/annotations/palette.js';
 import { refuses } from '../support/checks.js';
-import { draw, sharpOf } from '../support/images.js';
+import { draw, scene, sharpOf } from '../support/images.js';
 import { folderOf } from '../support/models.js';
 import { times } from '../support/numbers.js';
 import { bmp, png } from '../support/writers.js';
@@ -17,7 +17,7 @@ const LIMITS = { maxPixels: 1e6, maxFileBytes: 1e6 };
 const columns = (values, Samples = Uint8Array) => draw(4, 2, (x) => values[x], Samples);
 
 async function labelsOf(source, palette) {
-  const mask = await readMask(source, SIZE, palette, LIMITS);
+  const mask = await readMask(source, SIZE, { palette }, LIMITS);
   return times(4, (x) => mask.nameOf(mask.valueAt(x, 1)) ?? '-').join(' ');
 }
 
@@ -72,7 +72,24 @@ t.test('indices and grey values', async (t) => {
 
 t.test('masks that cannot be used', async (t) => {
   for (const [source, message] of [
-    [await sharpOf(columns(COLOURS)).jpeg().toBuffer(), /JPEG/],
+    [
+      await sharpOf(draw(96, 48, (x) => COLOURS[x >> 5 ? 1 + 2 * (x >> 6) : 0], Uint8Array))
+        .jpeg()
+        .toBuffer(),
+      /several tones.*JPEG/,
+    ],
+    [
+      await sharpOf(draw(96, 48, (x) => x >> 5, Uint8Array))
+        .jpeg()
+        .toBuffer(),
+      /close to black.*JPEG/,
+    ],
+    [
+      await sharpOf(scene(1, 96, 48))
+        .jpeg()
+        .toBuffer(),
+      /several tones/,
+    ],
     [png(draw(2, 4, () => 0, Uint8Array)), /is 2x4, and its image is 4x2/],
     [png(columns([0, 1, 2, 3]), COLOURS).subarray(0, 45), /cannot be used/],
     ['absent.png', /absent\.png cannot be used/],
@@ -92,7 +109,13 @@ t.test('palette files', async (t) => {
   t.strictSame(await read('\ufeffID;Name;Red;Green;Blue\r\n4;007;0;128;255\r\n'), wanted);
   t.strictSame(await read('class,color\n007,#0080FF'), wanted);
   t.strictSame(await read('index,label\n3,cow'), [{ label: 'cow', index: 3 }]);
+  const two = 'label,r,g,b\na,0,0,128\nb,0,128,128';
+  for (const total of ['Total,0,128,256', 'Total:,,,']) {
+    t.strictSame(await read(`${two}\n${total}`), await read(two), total);
+  }
+  t.equal((await read(`${two}\ntotal,9,9,9`)).length, 3, 'a class may be called total');
   for (const [content, message] of [
+    ['label,index\na,1\nb,2\nTotal,3', /line 4: .*sum of the rows above/],
     ['label,r,g,b\ncow,0,0.5,0', /line 2: green is 0.5/],
     ['label,colour\ncow,red', /line 2: .*#00ff80/],
     ['label,index\ncow,1\ncar,1', /line 3: car has the colour that cow has/],

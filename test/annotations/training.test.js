@@ -52,6 +52,7 @@ const at = folderOf(t, {
     'path,mask',
     ...scenes.map(({ name, boxes }) => `images/${name},${boxes[0] ? `colours/${name}` : ''}`),
   ].join('\n'),
+  ...each(annotated, 'rounded', 'xml', (scene) => vocXml({ ...scene, width: 191, height: 145 })),
   'coco.json': JSON.stringify(cocoOf(scenes)),
   'colours.csv': 'label,r,g,b\nupright,200,0,0\nlevel,0,90,255',
   'indices.csv': 'label,index\nupright,1\nlevel,2',
@@ -76,6 +77,7 @@ for (const [name, [inputs, options]] of Object.entries({
   'images, and a COCO file': [inFolder('images'), { annotations: at('coco.json') }],
   'images, and a list of boxes': [inFolder('images'), { annotations: at('boxes.csv') }],
   'VOC files': [inFolder('images'), { annotations: at('voc') }],
+  'VOC files whose size is a pixel off': [inFolder('images'), { annotations: at('rounded') }],
   'VOC files, for photos on their side': [inFolder('turned'), { annotations: at('voc') }],
   'a list of colour masks': [at('masks.csv'), { palette: at('colours.csv') }],
   'masks, for photos on their side': [

@@ -29,7 +29,6 @@ function flooded(pixels) {
     }
     const [xs, ys] = ['x', 'y'].map((axis) => part.map((pixel) => pixel[axis]));
     const [xmax, ymax] = [Math.max(...xs) + 1, Math.max(...ys) + 1];
-    if (part.length < 9) continue;
     parts.push(box(seed.label, 2 * Math.min(...xs), 3 * Math.min(...ys), 2 * xmax, 3 * ymax));
   }
   return parts;
@@ -78,6 +77,20 @@ t.test('labels by overlap', async (t) => {
   t.equal(await labelled([{ ...small, label: 'void' }]), '....????.....');
   const next = box('b', 73, 48, 77, 52);
   t.equal(await labelled([small, next]), '....?aabb?...', "a neighbour's rim takes no positive");
+});
+
+t.test('by centre, a target between the centres can take the nearest site', async (t) => {
+  const frames = matrixOf(times(13, (site) => [10 * site, 50, 40, 0]));
+  async function labelled(...boxes) {
+    const truth = await readTruth({ boxes }, { width: 130, height: 100 });
+    const { labels } = labelSites(frames, truth, { keepsSmall: true });
+    return labels.map((label) => label ?? '.').join('');
+  }
+  const small = box('a', 51, 48, 54, 52);
+  t.equal(await labelled(small), '.....a.......');
+  t.equal(await labelled(small, box('b', 35, 0, 75, 99)), '....babb.....', 'upon another object');
+  t.equal(await labelled(small, box('a', 55, 0, 75, 99)), '......aa.....', 'but not as a scrap');
+  t.equal(await labelled(small, box('b', 52, 52, 56, 56)), '.....ab......', 'each takes its own');
 });
 
 t.test('detections', async (t) => {
