@@ -2,6 +2,7 @@ export type { PaletteEntry } from './annotations/palette.js';
 export type { BackendName } from './backend/backend.js';
 export type { Detection } from './classify/detections.js';
 export type { ClassFigures, Figures } from './classify/evaluation.js';
+export type { HeldOut } from './classify/held-out.js';
 export { type ErrorCode, HyperfeaturesError } from './errors.js';
 export type { LocalFeatures } from './hyperfeatures/encode.js';
 export type { Box, Example } from './images/example.js';

@@ -1,6 +1,10 @@
 import { z } from 'zod';
+import { warnOfBlends } from './annotations/survey.js';
+import { findOriginals } from './classify/copies.js';
+import { type GroupedExample, groupCopies } from './classify/folds.js';
 import { chooseGeometry } from './classify/geometry.js';
 import { labelledExamples } from './classify/images.js';
+import { annotationOf, checkCopies, checkLabels } from './classify/label-checks.js';
 import { HyperfeaturesError, invalid } from './errors.js';
 import { learnEncoder } from './hyperfeatures/learn.js';
 import type { Example } from './images/example.js';
@@ -13,7 +17,7 @@ import {
   annotationShape,
   collect,
   examplesOf,
-  paletteIn,
+  maskSchemeFor,
 } from './model/examples.js';
 import { type Lesson, learnPredictor } from './model/learn.js';
 import { Model } from './model/model.js';
@@ -53,9 +57,18 @@ const trainShape = {
 
 type Parsed = ReturnType<typeof parseOptions<typeof trainShape>>;
 
-/** A folder lists one class after another, and the classifiers must meet them mixed. */
-const mixed = ({ settings }: Training, examples: Example[]) =>
-  new Random(seedFor(settings.seed, 'order')).shuffle(examples);
+/** The examples, ready to be split. They are shuffled, since a folder lists one class after another. */
+async function groupedExamples(
+  training: Training,
+  examples: Example[],
+  labelOf: (example: Example) => string | undefined,
+): Promise<GroupedExample[]> {
+  const originals = await findOriginals(training, examples);
+  checkCopies(training, examples, originals, labelOf);
+  return new Random(seedFor(training.settings.seed, 'order')).shuffle(
+    groupCopies(examples, originals),
+  );
+}
 
 async function lessonFor(
   training: Training,
@@ -67,14 +80,21 @@ async function lessonFor(
   const { classes } = options;
   if (task === 'classify') {
     const examples = labelledExamples(await job.abortable(collect(inputs)), classes);
-    return { task, examples: mixed(training, examples), labelling: {} };
+    return {
+      task,
+      examples: await groupedExamples(training, examples, ({ label }) => label),
+      labelling: {},
+    };
   }
   if (settings.descriptor === 'own')
     throw invalid('descriptor', `sift or phog, for the task ${task}`, 'own');
   if (settings.trim) throw invalid('trim', `off, for the task ${task}`, true);
-  const examples = mixed(training, await job.abortable(annotatedExamples(inputs, options)));
-  training.palette = await paletteIn(options);
-  const labelling = { palette: training.palette, classes };
+  const listed = await job.abortable(annotatedExamples(inputs, options));
+  const examples = await groupedExamples(training, listed, annotationOf);
+  const masks = await maskSchemeFor(training, examples, options);
+  training.masks = masks;
+  warnOfBlends(training, masks);
+  const labelling = { masks, classes, keepsSmall: settings.labelBy === 'auto' };
   const geometry = await chooseGeometry(training, examples, labelling);
   training.settings = { ...settings, ...geometry };
   return { task, examples, labelling: { ...labelling, byOverlap: geometry.labelBy === 'overlap' } };
@@ -88,9 +108,11 @@ async function learn(training: Training, inputs: Inputs, options: Parsed) {
   }
   const lesson = await lessonFor(training, task, inputs, options);
   const folds = options.folds ? dealOuterFolds(lesson, options.folds) : undefined;
-  const learned = await learnPredictor(training, lesson);
+  const { model: learned, heldOut } = await learnPredictor(training, lesson);
+  checkLabels(training, classesOf(learned));
   return {
     learned,
+    heldOut,
     crossValidation: folds && (await crossValidate(training, lesson, folds, classesOf(learned))),
   };
 }
@@ -121,8 +143,8 @@ export async function train(inputs: Inputs, options?: TrainOptions): Promise<Mod
   for (const name of unusedSettings(task, parsed)) {
     training.warn(`\`${name}\` has no effect on the task ${task}.`);
   }
-  const { learned, crossValidation } = await learn(training, inputs, parsed);
+  const { learned, ...figures } = await learn(training, inputs, parsed);
   const { skipped, warnings } = training;
   const definition = { ...learned, preset: parsed.preset, settings: training.settings };
-  return new Model(definition, job, parsed, { skipped, warnings, crossValidation });
+  return new Model(definition, job, parsed, { skipped, warnings, ...figures });
 }

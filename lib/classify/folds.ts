@@ -1,3 +1,4 @@
+import { groupBy } from '../annotations/grouping.js';
 import { type Example, hasTargets } from '../images/example.js';
 import { range } from '../maths/matrix.js';
 import type { Training } from '../training.js';
@@ -5,15 +6,46 @@ import type { Training } from '../training.js';
 /** The folds of cross-validation within training. */
 export const FOLDS = 4;
 
+/** An example, as a split sees it. Its `group` also holds every copy of its image. */
+export interface GroupedExample extends Example {
+  /** What its copies share, if its image appears more than once. */
+  copyOf?: string;
+}
+
+/** Puts an image's copies in one group, with all the groups that any of them was in. */
+export function groupCopies(examples: Example[], originals: number[]): GroupedExample[] {
+  const parents = range(examples.length);
+  function rootOf(index: number): number {
+    let root = index;
+    while (parents[root] !== root) {
+      parents[root] = parents[parents[root]];
+      root = parents[root];
+    }
+    return root;
+  }
+  const byImage = groupBy(examples.keys(), (index) => originals[index]);
+  const byGroup = groupBy(examples.keys(), (index) => examples[index].group ?? Symbol());
+  for (const members of [...byImage.values(), ...byGroup.values()]) {
+    for (const member of members) parents[rootOf(member)] = rootOf(members[0]);
+  }
+  return examples.map((example, index) => {
+    const isCopied = byImage.get(originals[index])?.length !== 1;
+    const group = isCopied || example.group !== undefined ? `${rootOf(index)}` : undefined;
+    return { ...example, group, copyOf: isCopied ? `${originals[index]}` : undefined };
+  });
+}
+
 /**
  * Deals examples, already shuffled, into folds. A group stays together. Each example or group goes
- * where its label is rarest, and among those where there are fewest groups.
+ * where its label is rarest, and among those where there are fewest groups. Without a label, what
+ * counts is whether it is annotated.
  */
 export function dealFolds(examples: Example[], count: number): number[] {
-  const ofLabels = new Map<string | undefined, { start: number; counts: Int32Array }>();
+  const ofLabels = new Map<string | boolean, { start: number; counts: Int32Array }>();
   const foldOfGroup = new Map<string | undefined, number>();
   const groups = new Int32Array(count);
-  return examples.map(({ label, group }) => {
+  return examples.map((example) => {
+    const { label = hasTargets(example), group } = example;
     const own = ofLabels.get(label) ?? { start: ofLabels.size, counts: new Int32Array(count) };
     ofLabels.set(label, own);
     const isEmptier = (one: number, other: number) =>
@@ -34,34 +66,36 @@ export function dealFolds(examples: Example[], count: number): number[] {
 
 /**
  * The folds within training. `lessonOf` names what an example teaches, if anything. Groups are split
- * where they put all of a lesson in one fold, which the others could then say nothing about.
+ * where they put all of a lesson in one fold, which the others could then say nothing about. The
+ * copies of an image never are.
  */
 export function dealInnerFolds(
   training: Training,
-  examples: Example[],
+  examples: GroupedExample[],
   lessonOf: (example: Example) => string | undefined,
 ): number[] {
   const folds = dealFolds(examples, FOLDS);
-  const spreads = new Map<string, number[]>();
-  for (const [index, example] of examples.entries()) {
-    const lesson = lessonOf(example);
-    if (lesson === undefined) continue;
-    const spread = spreads.get(lesson) ?? [];
-    spreads.set(lesson, spread);
-    spread.push(folds[index]);
-  }
+  const countOf = (members: number[], keyOf: (index: number) => unknown) =>
+    new Set(members.map(keyOf)).size;
   const [stranded] =
-    [...spreads].find(([, spread]) => spread.length > 1 && new Set(spread).size === 1) ?? [];
-  if (stranded === undefined || examples.every(({ group }) => group === undefined)) return folds;
+    [...groupBy(examples.keys(), (index) => lessonOf(examples[index]))].find(
+      ([lesson, members]) =>
+        lesson !== undefined &&
+        countOf(members, (index) => folds[index]) === 1 &&
+        countOf(members, (index) => examples[index].copyOf ?? index) > 1,
+    ) ?? [];
+  if (stranded === undefined) return folds;
+  const byImage = dealFolds(
+    examples.map((example) => ({ ...example, group: example.copyOf })),
+    FOLDS,
+  );
+  if (byImage.every((fold, index) => fold === folds[index])) return folds;
   training.warn(
     `Too few groups hold ${stranded}, so training was validated by image. ` +
       'Its probabilities and threshold may be too bold for a new group.',
   );
-  return dealFolds(
-    examples.map((example) => ({ ...example, group: undefined })),
-    FOLDS,
-  );
+  return byImage;
 }
 
-export const dealAnnotated = (training: Training, examples: Example[]) =>
+export const dealAnnotated = (training: Training, examples: GroupedExample[]) =>
   dealInnerFolds(training, examples, (one) => (hasTargets(one) ? 'the annotations' : undefined));

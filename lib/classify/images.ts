@@ -7,8 +7,8 @@ import { type Example, nameOf } from '../images/example.js';
 import { sharing } from '../runtime/shared.js';
 import type { Training } from '../training.js';
 import { checkClasses, checkPresent } from './classes.js';
-import { type Classifier, learnClassifier } from './classifier.js';
-import { dealInnerFolds } from './folds.js';
+import { learnClassifier } from './classifier.js';
+import { dealInnerFolds, type GroupedExample } from './folds.js';
 import { RowCollector } from './rows.js';
 
 export function labelOf(example: Example, index: number): string {
@@ -40,9 +40,9 @@ export function labelledExamples(examples: Example[], wanted?: string[]): Exampl
 /** `examples` are labelled, and in random order. */
 export async function learnImageClassifier(
   training: Training,
-  examples: Example[],
+  examples: GroupedExample[],
   encoder: Encoder,
-): Promise<Classifier> {
+) {
   const folds = dealInnerFolds(training, examples, ({ label }) => `the class ${label}`);
   const collector = new RowCollector(training, encoder);
   try {
@@ -52,7 +52,7 @@ export async function learnImageClassifier(
         await collector.add({ data, rows: 1, cols: data.length }, [example.label], folds[index]);
       }
     });
-    return (await learnClassifier(training, await collector.finish(false))).classifier;
+    return await learnClassifier(training, await collector.finish(false));
   } finally {
     await collector.close();
   }

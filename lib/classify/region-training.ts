@@ -4,7 +4,7 @@
 import { readTruth } from '../annotations/truth.js';
 import type { Affine } from '../backend/backend.js';
 import { vectorLength } from '../hyperfeatures/levels.js';
-import { type Box, type Example, hasTargets, nameOf } from '../images/example.js';
+import { type Box, hasTargets, nameOf } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineTiledTask } from '../images/tiles.js';
 import { scaleToOriginal } from '../images/working.js';
@@ -16,7 +16,7 @@ import { framesOf } from '../stages/nodes.js';
 import { project } from '../stages/projection.js';
 import type { Training } from '../training.js';
 import { learnClassifier } from './classifier.js';
-import { dealAnnotated, FOLDS } from './folds.js';
+import { dealAnnotated, FOLDS, type GroupedExample } from './folds.js';
 import {
   describeRegions,
   type RegionCoder,
@@ -36,8 +36,11 @@ const ROUNDS = 2;
 /** A negative that scores less is too easy to learn from. */
 const EASY = -3;
 
+/** The regions that have given a row already, by the index of their image. */
+type Taken = Map<number, Set<number>>;
+
 interface Pass {
-  model: Shared<RegionCoder & { labelling: Labelling; miner?: Affine }>;
+  model: Shared<RegionCoder & { labelling: Labelling; miner?: Affine; taken: Taken }>;
   limits: ImageLimits;
   /** How many rows an image may give. They need not be whole numbers. */
   quotas: { positives: number; negatives: number };
@@ -75,8 +78,8 @@ const gatherRegions = defineTiledTask(import.meta.url, 'gather regions', {
 
   async plan(image, subject, { model: shared, limits, quotas, seed }) {
     const model = unpack(shared);
-    const { labelling, miner } = model;
-    const truth = await readTruth(subject, image.original, labelling.palette, limits);
+    const { labelling, miner, taken } = model;
+    const truth = await readTruth(subject, image.original, labelling.masks, limits);
     const frames = framesOf([regionGrid(image.size, model.regions)], scaleToOriginal(image));
     const labelled = labelSites(frames, truth, labelling);
     const [positives, negatives] = [true, false].map((isPositive) =>
@@ -87,7 +90,7 @@ const gatherRegions = defineTiledTask(import.meta.url, 'gather regions', {
     const sample = (sites: number[], quota: number) =>
       Array.from(random.choose(whole(quota), sites.length), (index) => sites[index]);
     const sites = miner
-      ? negatives
+      ? negatives.filter((site) => !taken.get(subject.index)?.has(site))
       : [...sample(positives, quotas.positives), ...sample(negatives, quotas.negatives)];
     const named = labelled.sites.flatMap((site, index) => {
       const label = labelled.labels[index];
@@ -133,7 +136,7 @@ const gatherRegions = defineTiledTask(import.meta.url, 'gather regions', {
       scores: parts.flatMap(({ scores }) => scores),
     };
     const { rows, sites } = hardest(all, most);
-    return { rows, labels: sites.map((site) => labels.get(site)), isSampled, lost };
+    return { rows, sites, labels: sites.map((site) => labels.get(site)), isSampled, lost };
   },
 });
 
@@ -150,7 +153,7 @@ function reportLost(training: Training, lost: { name: string; box: Box }[]): voi
 /** `examples` are in random order. The fold scorers each leave out the images of one fold. */
 export async function learnRegionClassifier(
   training: Training,
-  examples: Example[],
+  examples: GroupedExample[],
   model: RegionCoder & { labelling: Labelling },
 ) {
   const { memory, seed } = training.settings;
@@ -168,9 +171,10 @@ export async function learnRegionClassifier(
   };
 
   const collector = new RowCollector(training, encoder);
+  const taken: Taken = new Map();
   /** Returns whether any negatives were left out. */
   const gather = (stage: string, miner?: Affine) =>
-    sharing({ ...model, miner }, async (shared) => {
+    sharing({ ...model, miner, taken }, async (shared) => {
       const lost: { name: string; box: Box }[] = [];
       let isSampled = false;
       const pass = { model: shared, quotas, seed: seedFor(seed, stage) };
@@ -181,6 +185,7 @@ export async function learnRegionClassifier(
         pass,
       )) {
         await collector.add(value.rows, value.labels, folds[index]);
+        if (rounds > 0) taken.set(index, new Set([...(taken.get(index) ?? []), ...value.sites]));
         for (const box of value.lost) lost.push({ name: nameOf(example, index), box });
         isSampled ||= value.isSampled;
       }

@@ -9,7 +9,7 @@ import { checkClasses } from './classes.js';
 import type { TrainingRows } from './classifier.js';
 import { RowStore } from './store.js';
 
-/** More than this is a mask with blended edges, or a column of names, and not a set of classes. */
+/** More than this is a mask that numbers its objects, or a column of names, and not a set of classes. */
 export const MOST_CLASSES = 5000;
 
 export class RowCollector {
@@ -33,7 +33,11 @@ export class RowCollector {
       this.#folds.push(fold);
     }
     if (this.#names.size > MOST_CLASSES) {
-      throw new HyperfeaturesError('INVALID_LABELS', `There are over ${MOST_CLASSES} classes`);
+      const cure = this.training.masks ? '. If masks number their objects, give `instances`' : '';
+      throw new HyperfeaturesError(
+        'INVALID_LABELS',
+        `There are over ${MOST_CLASSES} classes${cure}`,
+      );
     }
     await this.#store.append(rows);
   }
@@ -46,10 +50,6 @@ export class RowCollector {
     const counts = countLabels(labels, classes.length);
     const background = counts[0] > 0 ? [undefined] : [];
     checkClasses(new Set([...classes, ...background]), hasBackground ? 'region' : 'usable image');
-    for (const [index, name] of classes.entries()) {
-      if (counts[index + 1] > 1) continue;
-      this.training.warn(`The class ${name} has one example, so it cannot be cross-validated.`);
-    }
     await this.#store.finish();
     const layout = this.encoder.reduction
       ? [{ depth: 0, start: 0, end: this.#store.cols }]

@@ -25,6 +25,8 @@ import { emptyState, solveSvm } from './svm.js';
 export interface Validation extends Labelled {
   /** The fold in which each row is held out. */
   folds: Int32Array;
+  /** For each class, whether holding its rows out would leave none to learn from. */
+  isLone: boolean[];
   layout: LevelColumns[];
   /** What was subtracted from the rows. */
   centre: Float32Array;
@@ -117,9 +119,9 @@ async function climbCosts(
   for (const cost of costs) {
     for (const [fold, state] of states.entries()) {
       writeCosts(labels, target, sides, cost, problem.costs);
-      // A class's only row is never held out: without it there would be nothing to learn.
+      // A class's only image is never held out: without it there would be nothing to learn.
       for (let row = 0; row < rows.rows; row++) {
-        if (folds[row] === fold && (positives > 1 || labels[row] !== target))
+        if (folds[row] === fold && (!data.isLone[target] || labels[row] !== target))
           problem.costs[row] = 0;
       }
       await solveSvm(job, problem, state, {

@@ -47,12 +47,17 @@ export class RowStore {
     this.centre = new Float32Array(cols);
   }
 
+  /** How many rows a block holds. */
+  get capacity(): number {
+    return this.#buffer.rows;
+  }
+
   get blocks(): number {
     return Math.ceil(this.rows / this.#buffer.rows);
   }
 
   async append(rows: Matrix): Promise<void> {
-    const capacity = this.#buffer.rows;
+    const { capacity } = this;
     if (this.rows > 0) await this.load(this.blocks - 1);
     for (let done = 0; done < rows.rows; ) {
       if (this.rows === (this.#loaded + 1) * capacity) {

@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { holdingLock } from '../batch/lock.js';
+import type { HeldOut } from '../classify/held-out.js';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import { hasImageExtension, hasSidecarExtension, isArchive } from '../images/formats.js';
 import { backendOf } from '../release.js';
+import { percent } from '../report/wording.js';
 import { type TrainOptions, train } from '../train.js';
 import { checkOutputs, interruption, type RunFlags } from './common.js';
 import { describeEvaluation } from './evaluate.js';
@@ -44,6 +46,15 @@ async function trainAndSave(inputs: string[], flags: Flags, display: ProgressDis
   return model;
 }
 
+function describeHeldOut(heldOut: HeldOut): string {
+  const { accuracy, meanClassAccuracy, objects = 0, objectRecall, falseAlarmsPerImage } = heldOut;
+  const figures =
+    falseAlarmsPerImage === undefined
+      ? `accuracy ${percent(accuracy)}, mean class accuracy ${percent(meanClassAccuracy)}`
+      : `recall ${percent(objectRecall)} of ${counted(objects, 'object')}, ${falseAlarmsPerImage.toFixed(3)} false alarms an image`;
+  return `On ${counted(heldOut.images, 'held-out image')}: ${figures}`;
+}
+
 export async function run(inputs: string[], flags: Flags): Promise<number> {
   const { output } = flags;
   // A slip such as `-o photos/*.jpg` must not turn a photo or a list into a model.
@@ -64,6 +75,7 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
     console.log(flags.json ? JSON.stringify(crossValidation) : describeEvaluation(crossValidation));
   for (const { name, error } of model.skipped) display.skipped(name, error.message);
   for (const warning of model.warnings) display.warn(withFlags(warning));
+  if (model.heldOut) display.note(describeHeldOut(model.heldOut));
   const size =
     model.classes.length > 0
       ? `classes ${model.classes.slice(0, 20).join(', ')}`

@@ -2,8 +2,8 @@
 // architecture and radius, and shows how far scores can be trusted on new images.
 
 import { BACKGROUND, calibrate } from '../classify/calibration.js';
+import type { GroupedExample } from '../classify/folds.js';
 import { rank, rankingFigures } from '../classify/metrics.js';
-import { range } from '../maths/matrix.js';
 import type { Job } from '../runtime/job.js';
 import { defineTask } from '../runtime/task.js';
 import type { Settings } from '../settings.js';
@@ -28,7 +28,7 @@ function architecturesFor(settings: Settings): Architecture[] {
 /** Scenes, and the group or image that each is from. */
 interface Sourced {
   splits: Split[];
-  sources: (string | number)[];
+  sources: unknown[];
 }
 
 /** The scenes that are held out: of every third source that has the class, and of the others too. */
@@ -79,17 +79,20 @@ const fitLogit = defineTask(import.meta.url, 'fit logit', (_, trial: Trial) => {
 /**
  * First the radius is chosen, with the richest architecture, and then the architecture. Where no
  * images can be held out, it is the richest and a middling radius, calibrated on its own images.
+ * `origins` holds the example that each scene is from.
  */
 export async function validate(
   job: Job,
-  { splits, sources }: Sourced,
+  { splits, origins }: { splits: Split[]; origins: GroupedExample[] },
   descriptor: Descriptor,
   settings: Settings,
   onTrial: () => void,
 ) {
   // The final classifier's own examples, so that trials see the same balance of the two sides.
   const examples = examplesOf(splits, settings);
-  const parts = [sources, range(splits.length)]
+  // By group or else by image, so that an image's crops and copies stay on one side.
+  const images = origins.map((origin) => origin.copyOf ?? origin);
+  const parts = [origins.map((origin) => origin.group ?? origin), images]
     .map((some) => holdOut({ splits, sources: some }))
     .map((isHeld) => [
       examples.filter((_, at) => !isHeld[at]),

@@ -28,7 +28,11 @@ export function dealOuterFolds({ task, examples }: Lesson, count: number): numbe
   const folds = dealFolds(examples, count);
   const filled = new Set(folds).size;
   if (filled < count) {
-    throw invalid('folds', `at most ${filled}, for these images and their groups`, count);
+    throw invalid(
+      'folds',
+      `at most ${filled}, for these images, their copies and their groups`,
+      count,
+    );
   }
   for (const fold of range(count)) {
     const rest = examples.filter((_, index) => folds[index] !== fold);
@@ -58,10 +62,10 @@ export async function crossValidate(
       ({ stage, done, total }) =>
         whole.progress(`fold ${fold + 1} of ${count}: ${stage}`, done, total),
     );
-    training.palette = whole.palette;
+    training.masks = whole.masks;
     const part = (isHeld: boolean) =>
       lesson.examples.filter((_, index) => (folds[index] === fold) === isHeld);
-    const model = await learnPredictor(training, { ...lesson, examples: part(false) });
+    const { model } = await learnPredictor(training, { ...lesson, examples: part(false) });
     for (const one of await testModel(training, 'scoring', model, part(true), classes)) {
       tested.push({
         ...one,

@@ -1,7 +1,8 @@
 // What each task learns from its examples.
 
 import { checkPresent } from '../classify/classes.js';
-import { dealAnnotated } from '../classify/folds.js';
+import { dealAnnotated, FOLDS, type GroupedExample } from '../classify/folds.js';
+import type { HeldOut } from '../classify/held-out.js';
 import { learnImageClassifier } from '../classify/images.js';
 import { learnRegionClassifier } from '../classify/region-training.js';
 import { planRegions } from '../classify/regions.js';
@@ -10,17 +11,23 @@ import { chooseThreshold, costliestImage, type Verdicts } from '../classify/verd
 import { learnClouds } from '../cloud/train.js';
 import { learnEncoder } from '../hyperfeatures/learn.js';
 import { planFront } from '../hyperfeatures/plan.js';
-import { type Example, nameOf } from '../images/example.js';
+import { type Example, hasTargets, nameOf } from '../images/example.js';
 import { sharing } from '../runtime/shared.js';
 import type { Training } from '../training.js';
-import { type Tested, testImages } from './evaluate.js';
+import { type DetectionFigures, detectionFigures, type Tested, testImages } from './evaluate.js';
 import { classesOf, type Localiser, type Predictor } from './schema.js';
 
 /** What is to be learned. The examples are in random order, and the settings hold no 'auto' sizes. */
 export interface Lesson {
   task: Predictor['task'];
-  examples: Example[];
+  examples: GroupedExample[];
   labelling: Labelling;
+}
+
+/** A model, and how it did in training's own validation, if any image could be held out. */
+export interface Validated {
+  model: Predictor;
+  heldOut?: HeldOut;
 }
 
 export const testModel = (
@@ -33,16 +40,33 @@ export const testModel = (
   sharing(model, (shared) =>
     testImages(training, stage, { model, shared }, examples, {
       classes,
-      palette: training.palette,
+      masks: training.masks,
     }),
   );
+
+function warnOfMisses(
+  training: Training,
+  { objects, objectRecall, objectsByClass }: DetectionFigures,
+) {
+  const cure = 'Check the annotations, add images, or allow more `falseAlarmsPerImage`.';
+  const missed = Object.keys(objectsByClass).filter(
+    (label) => objectsByClass[label].objectRecall === 0,
+  );
+  if (objectRecall === 0) {
+    training.warn(
+      `The model finds nothing in held-out images: it missed all ${objects} objects. ${cure}`,
+    );
+  } else if (missed.length > 0) {
+    training.warn(`The model finds no held-out object of the class ${missed.join(', ')}. ${cure}`);
+  }
+}
 
 /** Sets the threshold from models like this one, each on the images that it did not learn from. */
 async function withThreshold(
   training: Training,
   model: Localiser,
   trials: [Localiser, Example[]][],
-) {
+): Promise<Validated> {
   const tested: Tested[] = [];
   for (const [index, [trial, examples]] of trials.entries()) {
     tested.push(
@@ -62,21 +86,34 @@ async function withThreshold(
         'If it has objects that are not marked, mark them and train again.',
     );
   }
-  return { ...model, detector: { ...model.detector, threshold } };
+  const figures = detectionFigures(
+    tested.map((one) => ({ ...one, threshold })),
+    classesOf(model),
+  );
+  warnOfMisses(training, figures);
+  const { objects, objectRecall, falseAlarmsPerImage: alarms } = figures;
+  return {
+    model: { ...model, detector: { ...model.detector, threshold } },
+    heldOut:
+      tested.length > 0
+        ? { images: tested.length, objects, objectRecall, falseAlarmsPerImage: alarms }
+        : undefined,
+  };
 }
 
 const encoderFor = (training: Training, examples: Example[]) =>
   learnEncoder(training, { list: () => examples, isRepeatable: true });
 
-const commonParts = ({ palette, byOverlap = false }: Labelling) => ({
-  palette,
+const commonParts = ({ masks, byOverlap = false }: Labelling) => ({
+  palette: masks?.palette,
+  instances: masks?.instances,
   detector: { threshold: 0, byOverlap },
 });
 
 async function learnRegions(
   training: Training,
   { examples, labelling }: Lesson,
-): Promise<Localiser> {
+): Promise<Validated> {
   const { region, regionStride } = training.settings;
   const encoder = await encoderFor(training, examples);
   const regions = planRegions(encoder, Number(region), Number(regionStride));
@@ -99,8 +136,14 @@ async function learnRegions(
   return withThreshold(training, model, trials);
 }
 
-async function learnCloud(training: Training, { examples, labelling }: Lesson): Promise<Localiser> {
-  const isHeld = dealAnnotated(training, examples).map((fold) => fold === 0);
+async function learnCloud(training: Training, { examples, labelling }: Lesson): Promise<Validated> {
+  const folds = dealAnnotated(training, examples);
+  // One fold is held out, and it must have objects to find.
+  const heldFold = folds.reduce(
+    (least, fold, index) => (hasTargets(examples[index]) ? Math.min(least, fold) : least),
+    FOLDS,
+  );
+  const isHeld = folds.map((fold) => fold === heldFold);
   const { cloud, trial } = await learnClouds(
     training,
     examples,
@@ -110,16 +153,24 @@ async function learnCloud(training: Training, { examples, labelling }: Lesson): 
   );
   const model: Localiser = { task: 'cloud', cloud, ...commonParts(labelling) };
   const held = examples.filter((_, index) => isHeld[index]);
-  return withThreshold(training, model, [[{ ...model, cloud: trial }, held]]);
+  const validated = await withThreshold(training, model, [[{ ...model, cloud: trial }, held]]);
+  const untested = cloud.classes.filter((_, at) => trial.classifiers[at] === cloud.classifiers[at]);
+  if (untested.length === 0) return validated;
+  training.warn(
+    `Too few images hold ${untested.join(', ')} for any to be held out. ` +
+      'The threshold was chosen on images that were learned from, and may be too bold.',
+  );
+  return { model: validated.model };
 }
 
-export async function learnPredictor(training: Training, lesson: Lesson): Promise<Predictor> {
+export async function learnPredictor(training: Training, lesson: Lesson): Promise<Validated> {
   const { task, examples, labelling } = lesson;
   if (task === 'classify') {
     const encoder = await encoderFor(training, examples);
-    return { task, encoder, classifier: await learnImageClassifier(training, examples, encoder) };
+    const { classifier, heldOut } = await learnImageClassifier(training, examples, encoder);
+    return { model: { task, encoder, classifier }, heldOut };
   }
-  const model = await (task === 'cloud' ? learnCloud : learnRegions)(training, lesson);
-  checkPresent(labelling.classes, classesOf(model));
-  return model;
+  const validated = await (task === 'cloud' ? learnCloud : learnRegions)(training, lesson);
+  checkPresent(labelling.classes, classesOf(validated.model));
+  return validated;
 }

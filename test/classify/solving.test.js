@@ -2,9 +2,10 @@
 
 import { readdirSync } from 'node:fs';
 import t from 'tap';
+import { softmax } from '../../dist/classify/calibration.js';
 import { learnClassifier } from '../../dist/classify/classifier.js';
 import { RowStore } from '../../dist/classify/store.js';
-import { blocksOf } from '../../dist/maths/matrix.js';
+import { blocksOf, mean } from '../../dist/maths/matrix.js';
 import { resolveSettings } from '../../dist/presets.js';
 import { Job } from '../../dist/runtime/job.js';
 import { Training } from '../../dist/training.js';
@@ -24,7 +25,7 @@ function rowsFor(count, cols, seed) {
 }
 
 /** Gives the scores of new rows: calibrated, and of each depth's plain SVMs. */
-async function solved(rows, { memory = 64, padding = 0, ...settings }) {
+async function solved(rows, { memory = 64, padding = 0, labelOf = (row) => row % 3, ...settings }) {
   const half = rows[0].length / 2;
   const padded = (row) => [...row, ...Array(padding).fill(0)];
   const job = Job.start({});
@@ -32,7 +33,7 @@ async function solved(rows, { memory = 64, padding = 0, ...settings }) {
   for (const block of blocksOf(matrixOf(rows.map(padded)), 77)) await store.append(block);
   await store.finish();
   const training = new Training(resolveSettings('default', 'classify', settings), undefined, job);
-  const { classifier } = await learnClassifier(training, {
+  const { classifier, heldOut } = await learnClassifier(training, {
     store,
     layout: [
       { depth: 0, start: 0, end: half },
@@ -40,7 +41,7 @@ async function solved(rows, { memory = 64, padding = 0, ...settings }) {
     ],
     classes: ['a', 'b', 'c'],
     hasBackground: false,
-    labels: Int32Array.from(rows.keys(), (row) => row % 3),
+    labels: Int32Array.from(rows.keys(), labelOf),
     folds: Int32Array.from(rows.keys(), (row) => row % 4),
   });
   await store.close();
@@ -55,6 +56,7 @@ async function solved(rows, { memory = 64, padding = 0, ...settings }) {
   return {
     blocks: store.blocks,
     choices,
+    heldOut,
     scores: scoresOf(scorer),
     byDepth: byDepth.map(scoresOf),
   };
@@ -70,9 +72,44 @@ t.test('rows that spill to a file', async (t) => {
   t.strictSame([held.blocks, spilled.blocks], [1, 3]);
   t.strictSame(readdirSync(temporary), [], 'the file is gone');
   near(t, spilled.byDepth, held.byDepth, 0.1);
-  // Calibration sees only the first block.
+  // Calibration sees only a sample of the rows.
   t.ok(correlation(spilled.scores, held.scores) > 0.98);
 });
+
+for (const balance of [true, false]) {
+  t.test(`a class that only the last block holds, with balance ${balance}`, async (t) => {
+    const all = rowsFor(3600, 256, 1);
+    const [common, rare] = [false, true].map((isRare) =>
+      all.filter((_, row) => (row % 3 === 2) === isRare),
+    );
+    const rows = [...common, ...rare.slice(0, 40)];
+    const settings = {
+      cost: 1,
+      levelWeights: [1],
+      balance,
+      labelOf: (row) => (row < common.length ? row % 2 : 2),
+    };
+    const [held, spilled] = [
+      await solved(rows, settings),
+      await solved(rows, { ...settings, memory: 1 }),
+    ];
+    t.equal(spilled.blocks, 3);
+    // Every third test row is of the rare class.
+    const probabilityOfRare = ({ scores }) =>
+      mean(
+        times(
+          10,
+          (at) =>
+            softmax(
+              times(3, (target) => scores[30 * target + 3 * at + 2]),
+              false,
+            )[2],
+        ),
+      );
+    near(t, probabilityOfRare(spilled), probabilityOfRare(held), 0.1, 'its probability');
+    near(t, spilled.heldOut.accuracy, held.heldOut.accuracy, 0.02, 'the held-out accuracy');
+  });
+}
 
 for (const loss of ['squared-hinge', 'hinge']) {
   t.test(`wide rows, through their Gram matrix, with the ${loss} loss`, async (t) => {

@@ -4,7 +4,7 @@ import { train } from 'hyperfeatures';
 import t from 'tap';
 import { dealFolds } from '../../dist/classify/folds.js';
 import { near, refuses } from '../support/checks.js';
-import { draw, scene } from '../support/images.js';
+import { draw, repaint, scene } from '../support/images.js';
 import { folderOf, SMALL, smallModel } from '../support/models.js';
 import { Random, sum, times } from '../support/numbers.js';
 import { flagsOf, runCommand } from '../support/processes.js';
@@ -54,9 +54,9 @@ t.test('too few classes, or examples', async (t) => {
 });
 
 t.test('folds', async (t) => {
-  // Labels are arbitrary, and each scene appears four times: only a leak can beat chance.
+  // Labels are arbitrary, and each scene has four near copies: only a leak can beat chance.
   const copies = times(64, (index) => ({
-    image: scene(index >> 2, 48, 48),
+    image: repaint(scene(index >> 2, 48, 48), (rgb) => rgb.map((value) => value + (index % 4))),
     label: (index >> 2) % 2 ? 'odd' : 'even',
     group: `${index >> 2}`,
   }));
