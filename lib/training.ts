@@ -1,4 +1,4 @@
-import type { PaletteEntry } from './annotations/palette.js';
+import type { MaskScheme } from './annotations/mask.js';
 import { errorFrom, HyperfeaturesError } from './errors.js';
 import { type Example, nameOf } from './images/example.js';
 import type { ImageLimits } from './images/limits.js';
@@ -73,8 +73,8 @@ export class Run {
 /** What every part of one training run needs. */
 export class Training extends Run {
   readonly warnings: string[] = [];
-  /** What the colours of masks mean. */
-  palette?: PaletteEntry[];
+  /** How the masks are read. */
+  masks?: MaskScheme;
 
   constructor(
     public settings: Settings,

@@ -52,7 +52,7 @@ const describeScenes = defineImageTask(
   async (context, subject, settings: Describing) => {
     const { preparation, descriptor, labelling, limits, pixels, seed } = settings;
     const decoded = await decodeImage(subject.image, preparation, limits);
-    const truth = await readTruth(subject, decoded.original, labelling.palette, limits);
+    const truth = await readTruth(subject, decoded.original, labelling.masks, limits);
     const image = workingImage(context, decoded);
     const scale = scaleToOriginal(image);
     const random = new Random(seedFor(seed, 'crops', subject.index));
@@ -127,7 +127,7 @@ export async function learnClouds(
   const classes = [...found].filter((label) => label !== undefined).sort();
   checkClasses(found, 'patch');
 
-  const sources = scenes.map(({ example }) => examples[example].group ?? example);
+  const origins = scenes.map(({ example }) => examples[example]);
   const classifiers: CloudClassifier[] = [];
   const trials: CloudClassifier[] = [];
   const scales = new Float32Array(classes.length);
@@ -138,7 +138,7 @@ export async function learnClouds(
     const splits = scenes.map((scene) => splitBy(label, scene));
     const { geometry, scale, offset } = await validate(
       job,
-      { splits, sources },
+      { splits, origins },
       descriptor,
       settings,
       report,

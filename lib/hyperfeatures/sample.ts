@@ -1,6 +1,6 @@
 // The training sample: a bounded, seeded choice of images, and of nodes within them.
 
-import type { PaletteEntry } from '../annotations/palette.js';
+import type { MaskScheme } from '../annotations/mask.js';
 import { readTruth } from '../annotations/truth.js';
 import { isLarge, keepCrops } from '../images/crops.js';
 import type { Example } from '../images/example.js';
@@ -31,7 +31,7 @@ const MOST_NUMBERS = 2 ** 26;
 interface Preparing {
   preparation: Preparation;
   limits: ImageLimits;
-  palette?: PaletteEntry[];
+  masks?: MaskScheme;
   /** Each image's share of the sample. */
   pixels: number;
   seed: number;
@@ -40,10 +40,10 @@ interface Preparing {
 const prepareImages = defineImageTask(
   import.meta.url,
   'prepare',
-  async (context, subject, { preparation, limits, palette, pixels, seed }: Preparing) => {
+  async (context, subject, { preparation, limits, masks, pixels, seed }: Preparing) => {
     const decoded = await decodeImage(subject.image, preparation, limits);
     const truth =
-      isLarge(decoded.working) && (await readTruth(subject, decoded.original, palette, limits));
+      isLarge(decoded.working) && (await readTruth(subject, decoded.original, masks, limits));
     const { range, ...image } = workingImage(context, decoded);
     const random = new Random(seedFor(seed, 'crops', subject.index));
     const targets = truth ? truth.targets() : [];
@@ -76,9 +76,9 @@ export async function loadSample(
   examples: Example[],
   preparation: Preparation,
 ): Promise<Sample> {
-  const { job, palette, settings } = training;
+  const { job, masks, settings } = training;
   const pixels = MOST_NUMBERS / 4 / examples.length;
-  const preparing = { preparation, palette, pixels, seed: settings.seed };
+  const preparing = { preparation, masks, pixels, seed: settings.seed };
   const found: Sample[] = [];
   let numbers = 0;
   for await (const { value } of training.mapImages(

@@ -1,4 +1,5 @@
 import type { BackendName } from '../backend/backend.js';
+import type { HeldOut } from '../classify/held-out.js';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import { saveFile } from '../formats/atomic.js';
 import { writeDocument } from '../formats/document.js';
@@ -55,6 +56,8 @@ export class Model {
   readonly skipped: readonly Skipped[];
   /** What training had to work around. Empty for a loaded model. */
   readonly warnings: readonly string[];
+  /** The figures of training's own validation, for a model that has just been trained to predict. */
+  readonly heldOut?: HeldOut;
   /** The figures on held-out images, for a model that has just been trained with `folds`. */
   readonly crossValidation?: Evaluation;
 
@@ -73,6 +76,7 @@ export class Model {
       hash?: string;
       skipped?: Skipped[];
       warnings?: string[];
+      heldOut?: HeldOut;
       crossValidation?: Evaluation;
     },
   ) {
@@ -81,6 +85,7 @@ export class Model {
     this.classes = [...classesOf(definition)];
     this.skipped = origin.skipped ?? [];
     this.warnings = origin.warnings ?? [];
+    this.heldOut = origin.heldOut;
     this.crossValidation = origin.crossValidation;
     this.#definition = definition;
     this.#shared = share(definition);
