@@ -27,7 +27,7 @@ t.test('a mistyped class is refused before anything is learned', async (t) => {
   const stages = new Set();
   const options = { ...REGIONS, classes: ['uprite'], onProgress: ({ stage }) => stages.add(stage) };
   await refuses(t, smallModel(options, examples), 'INVALID_LABELS', /uprite.*level, upright/);
-  t.strictSame([...stages], ['measuring annotations']);
+  t.strictSame([...stages], ['looking for copies', 'measuring annotations']);
 });
 
 t.test("another task's options are not ignored in silence", async (t) => {
