@@ -1,20 +1,26 @@
 // Joins images to annotations that are kept apart from them.
 
 import { existsSync } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { coded, HyperfeaturesError } from '../errors.js';
 import type { Example } from '../images/example.js';
-import { extensionOf, hasImageExtension, isClutter } from '../images/formats.js';
+import { filesBelow } from '../images/folders.js';
+import { extensionOf, hasImageExtension } from '../images/formats.js';
 import { listImages } from '../images/inputs.js';
+import { nameOfPage, onDisk, splitPage } from '../images/names.js';
+import { pagesOfExample } from '../images/stacks.js';
 import { readVoc } from './files.js';
+import { nameBeforeUpload } from './locate.js';
+import { MASK_NAMING, withoutMaskSuffix } from './suffixes.js';
 
 const withoutExtension = (file: string) => file.slice(0, file.length - path.extname(file).length);
 
-/** A path without its extension, as its name, then with its folder, and so on outwards. */
-function endingsOf(file: string): string[] {
+/** A path without its extension, as its name, then with its folder, and so on. Any page stays. */
+function endingsOf(name: string): string[] {
+  const { file, page = '' } = splitPage(name);
   const parts = withoutExtension(path.resolve(file)).normalize().split(path.sep);
-  return parts.map((_, count) => parts.slice(-1 - count).join('/'));
+  return parts.map((_, count) => `${parts.slice(-1 - count).join('/')}/${page}`);
 }
 
 const keyOf = (file: unknown) => (typeof file === 'string' ? path.resolve(file) : file);
@@ -25,27 +31,22 @@ const isAnnotated = ({ boxes, mask }: Example) => boxes !== undefined || mask !=
 
 /** What `source` annotates: a list or COCO file, or a folder of VOC files or of masks. */
 async function* annotationsIn(source: string): AsyncGenerator<Example> {
-  const status = await stat(source).catch((error) => {
+  const status = await stat(onDisk(source)).catch((error) => {
     throw coded('INPUT_NOT_FOUND', `The annotations ${source} cannot be read`, error);
   });
   if (!status.isDirectory()) return yield* listImages(source);
-  for (const name of (await readdir(source, { recursive: true })).sort()) {
-    const file = path.join(source, name);
-    if (name.split(path.sep).some(isClutter)) continue;
-    if (extensionOf(name) === 'xml') {
-      yield { ...(await readVoc(file)), image: file };
-    } else if (hasImageExtension(name)) {
-      yield { image: file.replace(/[_-](mask|gt)(?=\.\w+$)/i, ''), mask: file };
-    }
+  for (const file of await filesBelow(source)) {
+    if (extensionOf(file) === 'xml') yield { ...(await readVoc(file)), image: file };
+    else if (hasImageExtension(file)) yield* await pagesOfExample({ image: file, mask: file });
   }
 }
 
 /** Finds the image with an annotation's name; of several, the one whose folders agree furthest. */
-function matcherOf(examples: Example[]) {
+function matcherOf(examples: Example[], rename = (file: string) => file) {
   const byEnding = new Map<string, Example[]>();
   for (const example of examples) {
     if (typeof example.image !== 'string') continue;
-    for (const ending of endingsOf(example.image)) {
+    for (const ending of endingsOf(rename(example.image))) {
       const namesakes = byEnding.get(ending) ?? [];
       byEnding.set(ending, namesakes);
       namesakes.push(example);
@@ -60,6 +61,32 @@ function matcherOf(examples: Example[]) {
   };
 }
 
+const beforeUpload = (file: string) =>
+  path.join(path.dirname(file), nameBeforeUpload(path.basename(file)));
+
+/** Finds an annotation's image by its very name, or else without a mask's suffix or an upload's hash. */
+function finderOf(examples: Example[]) {
+  const [match, matchUploaded] = [matcherOf(examples), matcherOf(examples, beforeUpload)];
+  return ({ image, mask }: Example) => {
+    const name = image as string;
+    const bare = mask === image ? withoutMaskSuffix(name) : name;
+    const ways = [
+      () => match(name),
+      () => match(bare),
+      () => match(beforeUpload(bare)),
+      () => matchUploaded(bare),
+    ];
+    for (const [turn, way] of ways.entries()) {
+      const found = way();
+      // Where annotations sit beside the images, each image is met too, and is not its own mask.
+      const isItself = keyOf(mask) === keyOf(found?.example.image);
+      if (found && !isItself) return { ...found, agreement: found.agreement - turn / ways.length };
+      if (found && bare === name) break;
+    }
+    return undefined;
+  };
+}
+
 /** Of the annotations that have an image's name, only the one whose folders agree furthest is its. */
 function closest(example: Example, claims: { annotation: Example; agreement: number }[]) {
   const [best, next] = claims.toSorted((a, b) => b.agreement - a.agreement);
@@ -69,19 +96,31 @@ function closest(example: Example, claims: { annotation: Example; agreement: num
 }
 
 async function attachFrom(source: string, examples: Example[]): Promise<void> {
-  const match = matcherOf(examples);
+  const find = finderOf(examples);
+  const pages = new Set(
+    examples.flatMap(({ image }) => (typeof image === 'string' && splitPage(image).page) || []),
+  );
+  /** An annotation of one picture that is named after a stack holds for each of its pages. */
+  function findPages(annotation: Example) {
+    const found = find(annotation);
+    if (found) return [found];
+    return [...pages].flatMap((page) => {
+      const image = nameOfPage(annotation.image as string, page);
+      return (
+        find({ image, mask: annotation.mask === annotation.image ? image : annotation.mask }) ?? []
+      );
+    });
+  }
   const claims = new Map<Example, { annotation: Example; agreement: number }[]>();
   for await (const annotation of annotationsIn(source)) {
-    const found = isAnnotated(annotation) && match(annotation.image as string);
-    if (!found) continue;
-    const { example, agreement } = found;
-    // Where annotations sit beside the images, each image is met too, and is not its own mask.
-    if (keyOf(annotation.mask) === keyOf(example.image)) continue;
-    const rivals = claims.get(example) ?? [];
-    claims.set(example, rivals);
-    rivals.push({ annotation, agreement });
+    for (const { example, agreement } of isAnnotated(annotation) ? findPages(annotation) : []) {
+      const rivals = claims.get(example) ?? [];
+      claims.set(example, rivals);
+      rivals.push({ annotation, agreement });
+    }
   }
-  if (claims.size === 0) throw refusal(`Nothing in ${source} annotates these images`);
+  if (claims.size === 0)
+    throw refusal(`Nothing in ${source} annotates these images. ${MASK_NAMING}`);
   for (const [example, all] of claims) {
     const boxed = closest(
       example,
@@ -104,7 +143,7 @@ async function attachSidecar(example: Example): Promise<void> {
   const places = ['.', '../Annotations', '../annotations'].map((folder) =>
     path.join(dir, folder, `${name}.xml`),
   );
-  const file = places.find((place) => existsSync(place));
+  const file = places.find((place) => existsSync(onDisk(place)));
   if (!file) return;
   const { boxes, frame } = await readVoc(file);
   Object.assign(example, { boxes, frame });
@@ -119,6 +158,12 @@ export async function withAnnotations(listed: Example[], source?: string): Promi
   for (const example of listed) {
     const known = merged.get(keyOf(example.image));
     if (known && !isAnnotated(example)) continue;
+    const [one, other] = [known?.mask, example.mask].map(keyOf);
+    if (typeof one === 'string' && typeof other === 'string' && one !== other) {
+      throw refusal(
+        `${example.image} has two masks, ${known?.mask} and ${example.mask}. Paint them into one`,
+      );
+    }
     const boxes = known?.boxes ? [...known.boxes, ...(example.boxes ?? [])] : example.boxes;
     merged.set(keyOf(example.image), { ...known, ...example, boxes });
   }

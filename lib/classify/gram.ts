@@ -27,8 +27,11 @@ function tileOf(context: Context, rows: Matrix, first: number, start: number, en
 const addProducts = defineTask(
   import.meta.url,
   'add products',
-  (context, input: { rows: Matrix; gram: Matrix; first: number; start: number; end: number }) => {
-    const { rows, gram, first } = input;
+  (
+    context,
+    input: { rows: Matrix; gram: Matrix; first: number; start: number; end: number; gain: number },
+  ) => {
+    const { rows, gram, first, gain } = input;
     for (let start = input.start; start < input.end; start += TILE.cols) {
       const end = Math.min(start + TILE.cols, input.end);
       const weights = transpose(tileOf(context, rows, first, start, end));
@@ -39,7 +42,8 @@ const addProducts = defineTask(
         context.backend.applyAffine(packed, tile, products);
         for (let row = 0, at = 0; row < products.rows; row++) {
           const to = (other + row) * gram.cols + first;
-          for (let col = 0; col < products.cols; col++) gram.data[to + col] += products.data[at++];
+          for (let col = 0; col < products.cols; col++)
+            gram.data[to + col] += gain * products.data[at++];
         }
       }
     }
@@ -50,10 +54,10 @@ const addProducts = defineTask(
 export async function gramsOf(job: Job, rows: Matrix, layout: LevelColumns[]): Promise<Matrix[]> {
   const grams: Matrix[] = [];
   const step = TILE.cols * Math.ceil(TASK_COST / (TILE.rows * TILE.cols * rows.rows));
-  for (const { depth, start: begin, end } of layout) {
+  for (const { depth, start: begin, end, gain = 1 } of layout) {
     grams[depth] ??= sharedMatrix(rows.rows, rows.rows);
     for (let start = begin; start < end; start += step) {
-      const part = { rows, gram: grams[depth], start, end: Math.min(start + step, end) };
+      const part = { rows, gram: grams[depth], gain, start, end: Math.min(start + step, end) };
       const tiles = range(Math.ceil(rows.rows / TILE.rows));
       await job.all(
         addProducts,

@@ -8,6 +8,9 @@ export interface LevelColumns {
   depth: number;
   start: number;
   end: number;
+  /** In a multichannel model: the channel that they describe, and their weight in the kernel. */
+  channel?: number | 'all';
+  gain?: number;
 }
 
 /** Levels 0 to `depth` are used, and those above level 0 are scaled by `weight`. */
@@ -28,7 +31,8 @@ export function columnsFor(layout: LevelColumns[], use: LevelUse) {
   const used = layout.filter(({ depth }) => depth <= use.depth);
   const width = Math.max(...used.map(({ end }) => end));
   const gains = sharedFloats(width);
-  for (const { depth, start, end } of used) gains.fill(gainOf(use, depth), start, end);
+  for (const { depth, start, end, gain = 1 } of used)
+    gains.fill(gain * gainOf(use, depth), start, end);
   return { width, gains: gains.every((gain) => gain === 1) ? undefined : gains };
 }
 

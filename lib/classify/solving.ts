@@ -34,7 +34,7 @@ export async function solveAll(
   const counts = countLabels(labels, data.classes.length);
   const isSquared = settings.loss === 'squared-hinge';
   const solutions = problems.map((problem) => {
-    const columns = columnsFor(data.layout, problem);
+    const columns = columnsFor(validation.layout, problem);
     return {
       ...problem,
       columns,

@@ -54,7 +54,7 @@ const describeScenes = defineImageTask(
   async (context, subject, settings: Describing, { warn }) => {
     const { preparation, descriptor, labelling, limits, pixels, seed } = settings;
     const decoded = await decodeImage(subject.image, preparation, limits);
-    const truth = await readTruth(subject, decoded.original, labelling.palette, limits);
+    const truth = await readTruth(subject, decoded.original, labelling.masks, limits);
     const image = workingImage(context, decoded, warn);
     const scale = scaleToOriginal(image);
     const random = new Random(seedFor(seed, 'crops', subject.index));
@@ -117,12 +117,12 @@ function splitBy(label: string, { scene, sites, labels }: LabelledScene): Split 
 export async function learnClouds(
   training: Training,
   examples: Example[],
-  { preparation }: Front,
   labelling: Labelling,
   isHeld: boolean[],
 ): Promise<{ cloud: CloudModel; trial: CloudModel }> {
   const { job, settings } = training;
   checkCloudSettings(settings);
+  const { preparation } = planFront(settings);
   const front = planFront(settings, await measureIntensity(training, examples, preparation));
   const { descriptor } = front;
   const scenes = await loadScenes(training, examples, front, labelling);
@@ -130,7 +130,7 @@ export async function learnClouds(
   const classes = [...found].filter((label) => label !== undefined).sort();
   checkClasses(found, 'patch');
 
-  const sources = scenes.map(({ example }) => examples[example].group ?? example);
+  const origins = scenes.map(({ example }) => examples[example]);
   const classifiers: CloudClassifier[] = [];
   const trials: CloudClassifier[] = [];
   const scales = new Float32Array(classes.length);
@@ -141,7 +141,7 @@ export async function learnClouds(
     const splits = scenes.map((scene) => splitBy(label, scene));
     const { geometry, scale, offset } = await validate(
       job,
-      { splits, sources },
+      { splits, origins },
       descriptor,
       settings,
       report,

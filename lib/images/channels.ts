@@ -47,12 +47,12 @@ export const hasColours = (raster: Raster) =>
   raster.channels - Number(hasAlpha(raster)) === 1 ||
   (raster.channels >= 3 && raster.isRgb !== false);
 
-/** Grey or RGB, and then any alpha. */
-export function coloursOf(raster: Raster): Samples {
+/** Grey or RGB, and then any alpha. `reader` says, in a refusal, what wants them. */
+export function coloursOf(raster: Raster, reader = 'the model reads'): Samples {
   const { channels } = raster;
   const alpha = hasAlpha(raster) ? [channels - 1] : [];
   const count = channels - alpha.length;
-  if (!hasColours(raster)) throw mismatch(count, raster, 'the model reads grey or RGB');
+  if (!hasColours(raster)) throw mismatch(count, raster, `${reader} grey or RGB`);
   return pickChannels(raster, [...(count === 1 ? [0] : [0, 1, 2]), ...alpha]);
 }
 

@@ -19,6 +19,7 @@ import {
   type ImageSource,
   isFilePart,
   isPage,
+  type Page,
   type Raster,
   type Size,
 } from './pixels.js';
@@ -38,9 +39,6 @@ export interface ReadOptions {
   /** The stored values, with no colour management and no filling of missing pixels: for masks. */
   isExact?: boolean;
 }
-
-export const readImageFile = (source: string | FilePart, limits: ImageLimits) =>
-  readWhole(openFile(source), limits);
 
 /** Loads a module when it is first needed, and only once: import() looks it up every time. */
 function lazily<Module>(load: () => Promise<Module>): () => Promise<Module> {
@@ -106,13 +104,18 @@ async function openEncoded(
   return { ...image, read: (options) => image.read(options).catch(corrupt) };
 }
 
-export async function openImage(source: ImageSource, limits: ImageLimits): Promise<OpenImage> {
-  if (typeof source === 'string') {
-    const { file, page } = splitPage(source);
-    return openEncoded(file, limits, page);
+/** The file that holds an image and, if the image is one of its pages, which. */
+export function stackOf(source: ImageSource): { stack: Exclude<ImageSource, Page>; page?: number } {
+  if (typeof source !== 'string') return isPage(source) ? source : { stack: source };
+  const { file, page } = splitPage(source);
+  return { stack: file, page };
+}
+
+export async function openImage(image: ImageSource, limits: ImageLimits): Promise<OpenImage> {
+  const { stack: source, page } = stackOf(image);
+  if (typeof source === 'string' || isFilePart(source) || ArrayBuffer.isView(source)) {
+    return openEncoded(source, limits, page);
   }
-  if (isPage(source)) return openEncoded(source.stack, limits, source.page);
-  if (isFilePart(source) || ArrayBuffer.isView(source)) return openEncoded(source, limits);
   if (isFeatureMaps(source)) {
     const message = "Feature maps need a model with the descriptor 'own'";
     throw new HyperfeaturesError('INVALID_DATA', message);

@@ -42,11 +42,10 @@ function readRange(descriptor: number, start: number, length: number): Buffer {
   return bytes.subarray(0, done);
 }
 
-function openOnDisk({
-  file,
-  start: offset = 0,
-  size: given,
-}: Partial<FilePart> & { file: string }) {
+function openOnDisk(
+  { file, start: offset = 0, size: given }: Partial<FilePart> & { file: string },
+  ahead: number,
+) {
   const { size, key, first } = usingFile(file, (descriptor) => {
     const status = fstatSync(descriptor);
     if (!status.isFile()) throw new Error('it is not a regular file');
@@ -54,7 +53,7 @@ function openOnDisk({
     return {
       size,
       key: [status.dev, status.ino, status.ctimeMs, file, offset, size].join(),
-      first: readRange(descriptor, offset, Math.min(size, FIRST_BYTES)),
+      first: readRange(descriptor, offset, Math.min(size, ahead)),
     };
   });
   function read(start: number, length: number): Buffer {
@@ -65,11 +64,12 @@ function openOnDisk({
   return { size, key, read };
 }
 
-export function openFile(source: string | FilePart | Uint8Array): ImageFile {
-  if (typeof source === 'string') return openOnDisk({ file: source });
+/** The first `ahead` bytes are read at once. */
+export function openFile(source: string | FilePart | Uint8Array, ahead = FIRST_BYTES): ImageFile {
+  if (typeof source === 'string') return openOnDisk({ file: source }, ahead);
   if (isFilePart(source)) {
     if (source.problem) throw new HyperfeaturesError('IMAGE_CORRUPT', source.problem);
-    return openOnDisk(source);
+    return openOnDisk(source, ahead);
   }
   const bytes = Buffer.from(source.buffer, source.byteOffset, source.length);
   return { size: bytes.length, read: (start, length) => bytes.subarray(start, start + length) };

@@ -32,6 +32,16 @@ const GLOB_FILES = {
   },
 } as import('tinyglobby').GlobOptions['fs'];
 
+/** Every file below a folder, as a sorted list of paths. */
+export async function filesBelow(folder: string): Promise<string[]> {
+  const { glob } = await import('tinyglobby');
+  const names = await glob('**', { cwd: folder, fs: GLOB_FILES });
+  return names
+    .sort()
+    .filter((name) => !name.split('/').some(isClutter))
+    .map((name) => path.join(folder, name));
+}
+
 /** Stores that name files by a hash give them no extension, so an unknown file is looked into. */
 async function startsLikeAnImage(file: string): Promise<boolean> {
   if (hasSidecarExtension(file)) return false;

@@ -10,6 +10,7 @@ import { type Info, type Options, parse } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
 import { coded, HyperfeaturesError } from '../errors.js';
 import { ROWS_SUFFIX, textOf } from '../formats/csv.js';
+import { onDisk } from './names.js';
 
 const SEPARATORS = [',', ';', '\t', '|'];
 const HEAD_BYTES = 2 ** 16;
@@ -39,7 +40,8 @@ const hasReplacement = (cell: string) => cell.includes('\ufffd');
 async function isUtf8(file: string): Promise<boolean> {
   const decoder = new TextDecoder('utf-8', { fatal: true });
   try {
-    for await (const bytes of createReadStream(file)) decoder.decode(bytes, { stream: true });
+    for await (const bytes of createReadStream(onDisk(file)))
+      decoder.decode(bytes, { stream: true });
     return decoder.decode() === '';
   } catch {
     return false;
@@ -110,10 +112,10 @@ const hasManyNames = ({ cells }: { cells: string[] }) => cells.filter(Boolean).l
 
 /** The separator that gives the earliest row with the key column, and that row's index. */
 async function findHeader(file: string, keys: readonly string[]) {
-  if (!(await stat(file)).isFile()) {
+  if (!(await stat(onDisk(file))).isFile()) {
     throw new Error('a table is read twice, so it must be a regular file, and not a pipe');
   }
-  const head = await buffer(createReadStream(file, { end: HEAD_BYTES }));
+  const head = await buffer(createReadStream(onDisk(file), { end: HEAD_BYTES }));
   const [found] = SEPARATORS.flatMap((delimiter) => {
     const rows: string[][] = parseAll(head, {
       ...DIALECT,
@@ -160,7 +162,7 @@ export async function* readTable<Name extends string>(
       (isExact ? cell : plain(cell)) === header.cells[column];
     const parser = parse({ ...DIALECT, delimiter, from: index + 2, info: true });
     const records: AsyncIterable<{ record: string[]; info: Info }> = pipeline(
-      createReadStream(file),
+      createReadStream(onDisk(file)),
       parser,
       () => {}, // The loop below gets any error.
     );
