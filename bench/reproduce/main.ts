@@ -9,6 +9,7 @@ import { inspectAllSurfaces, inspectBlemishedSurfaces, inspectFineSurfaces } fro
 import { compareLevels, compareOnline } from './levels.js';
 import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.js';
 import { ablation, accuratePreset, defaultPreset, otherPresets } from './presets.js';
+import { compareBitDepths, compareChannels } from './sensors.js';
 import type { Experiment } from './shared.js';
 
 const PAPERS = {
@@ -37,6 +38,8 @@ const EXPERIMENTS: Record<string, Experiment> = {
   'inspection-blemished': inspectBlemishedSurfaces,
   'inspection-all': inspectAllSurfaces,
   duplicates: findDuplicates,
+  channels: compareChannels,
+  'bit-depths': compareBitDepths,
 };
 
 const known = `The experiments are: ${Object.keys(EXPERIMENTS).join(', ')}`;

@@ -70,7 +70,8 @@ export async function openJpeg(bytes: Buffer, openWithSharp: Opener): Promise<Op
     isOrdinary: true,
     async read(options) {
       const isPhoto = options?.size && width >= MIN_REDUCTION * options.size.width;
-      return (!isPhoto && decodeWithTurbo(header)) || (await openWithSharp(file)).read(options);
+      const isQuick = !isPhoto && !options?.isExact; // The binding's transform is approximate.
+      return (isQuick && decodeWithTurbo(header)) || (await openWithSharp(file)).read(options);
     },
   };
 }

@@ -1,5 +1,12 @@
 import { types } from 'node:util';
-import { movableCopy, type Pixels, type Raster, rasterOf, type Size } from '../images/pixels.js';
+import {
+  checkFinite,
+  movableCopy,
+  type Pixels,
+  type Raster,
+  rasterOf,
+  type Size,
+} from '../images/pixels.js';
 import { workingImage, workingSize } from '../images/working.js';
 import type { Matrix } from '../maths/matrix.js';
 import { parseOptions, runShape } from '../options.js';
@@ -54,7 +61,11 @@ const describeRaster = defineTask(
     { raster, descriptor, into }: { raster: Raster; descriptor: Descriptor } & IntoOptions,
   ): Descriptors => {
     const size = { width: raster.width, height: raster.height };
-    const image = workingImage(context, { raster, original: size, working: size });
+    const image = workingImage(context, {
+      raster: checkFinite(raster),
+      original: size,
+      working: size,
+    });
     const { grids, values } = describe(context, descriptor, image, (rows, cols) => ({
       data: resultIn(into, rows * cols),
       rows,

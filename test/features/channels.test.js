@@ -6,7 +6,7 @@ import { stripedScenes } from '../support/annotations.js';
 import { collect, near, refuses } from '../support/checks.js';
 import { draw, lumaOf, pixelAt, repaint, scene } from '../support/images.js';
 import { smallModel } from '../support/models.js';
-import { cosine, times } from '../support/numbers.js';
+import { cosine, Random, times } from '../support/numbers.js';
 import { png, tiff } from '../support/writers.js';
 
 const SETTINGS = { words: [8], colour: [4], epsilon: 0.01 };
@@ -153,4 +153,33 @@ t.test('regions, clouds and online training find what only the last channel show
     const [{ prediction }] = await collect(trained.predictAll([examples[0].image]));
     t.match((await trained.overlay(examples[0].image, prediction)).toString('latin1', 1, 4), 'PNG');
   }
+});
+
+t.test('five channels of noise cost a classifier little', async (t) => {
+  const random = new Random(1);
+  const noise = () => random.next() + random.next() - 1;
+  function waves(period) {
+    const [angle, phase] = [Math.PI * random.next(), 7 * random.next()];
+    const along = (x, y) => (x * Math.cos(angle) + y * Math.sin(angle)) / period;
+    return (x, y) => 0.5 + 0.1 * Math.sin(2 * Math.PI * along(x, y) + phase) + 0.2 * noise();
+  }
+  const examplesOf = (count) =>
+    times(count, (index) => {
+      const channels = times(6, (channel) =>
+        waves(6 + 3 * (channel === 4 ? index % 3 : 3 * random.next()) + noise()),
+      );
+      return {
+        label: `${index % 3}`,
+        image: draw(48, 48, (x, y) => channels.map((at) => at(x, y))),
+      };
+    });
+  const alone = (examples) =>
+    examples.map(({ label, image }) => ({ label, image: repaint(image, (pixel) => pixel[4]) }));
+  const [training, test] = [examplesOf(45), examplesOf(150)];
+  const accuracyOf = async (form) => {
+    const trained = await train(form(training), { task: 'classify', words: [48], colour: [8] });
+    return (await trained.evaluate(form(test))).accuracy;
+  };
+  const [one, six] = [await accuracyOf(alone), await accuracyOf((examples) => examples)];
+  t.ok(one > 0.7 && six > one - 0.05, `${six} with all six, and ${one} with the fifth alone`);
 });

@@ -2,10 +2,11 @@
 
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { listImages, loadModel } from 'hyperfeatures';
+import { listImages, loadModel, train } from 'hyperfeatures';
 import t from 'tap';
 import { openImage } from '../../dist/images/decode.js';
 import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
+import { labelAt, REGIONS, stripedScenes } from '../support/annotations.js';
 import { collect, near, refuses } from '../support/checks.js';
 import { draw, scene } from '../support/images.js';
 import { folderOf, smallModel } from '../support/models.js';
@@ -205,4 +206,35 @@ t.test('a stack that is cut short, or loops', async (t) => {
   const looping = Buffer.from(file);
   file.copy(looping, file.length - 4, 4, 8);
   t.strictSame(await pixelsOf([{ image: looping }]), [[0], [1], [2]]);
+});
+
+t.test('a stack trains with its masks, however they are given', async (t) => {
+  const striped = stripedScenes(6);
+  const pages = striped.map(({ picture }) => picture);
+  const masks = striped.map(({ picture: { width, height }, boxes }) =>
+    draw(width, height, (x, y) => (labelAt(boxes, x, y) ? 255 : 0), Uint8Array),
+  );
+  const stackOf = (some) => tiffOf(some.map((picture) => ({ picture })));
+  const at = folderOf(t, {
+    'images/cells.tif': stackOf(pages),
+    'masks/cells_mask.tif': stackOf(masks),
+    'one/cells.tif': stackOf(masks.slice(0, 1)),
+    'list.csv': 'path,mask\nimages/cells.tif,masks/cells_mask.tif\n',
+  });
+  const hashOf = async (inputs, annotations) =>
+    (await train(inputs, { ...REGIONS, annotations })).hash;
+  const inMemory = await hashOf(pages.map((image, page) => ({ image, mask: masks[page] })));
+  t.equal(await hashOf(at('list.csv')), inMemory, 'in a list');
+  t.equal(await hashOf(at('images'), at('masks')), inMemory, 'in a folder');
+  t.equal(
+    await hashOf(at('images'), at('one')),
+    await hashOf(pages.map((image) => ({ image, mask: masks[0] }))),
+    'one for all',
+  );
+});
+
+t.test('the pages of a copied stack are copies', async (t) => {
+  const at = folderOf(t, { 'a/one.tif': stack, 'b/two.tif': stack });
+  const { warnings } = await smallModel({ task: 'classify' }, at());
+  t.match(warnings.join('\n'), /one\.tif#1.*two\.tif#1/);
 });

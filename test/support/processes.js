@@ -28,6 +28,7 @@ export function runNode(args, { cwd = ROOT, env, stdin = '', onStart, wrapper = 
     const child = execFile(program, words, options, (_, stdout, stderr) =>
       resolve({ status: child.exitCode ?? child.signalCode, stdout, stderr }),
     );
+    child.stdin.on('error', () => {}); // A child may end before it reads.
     if (onStart) onStart(child);
     else child.stdin.end(stdin);
   });
