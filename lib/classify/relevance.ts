@@ -1,11 +1,12 @@
 // Weighs the channels of a multichannel model by what each says of the labels. With equal weights,
 // an SVM needs many examples to learn that most channels hold nothing.
 //
-// A channel's F ratio is its columns' variance between the classes over that within them. It is
-// about 1 for a channel of noise. The channel's share of the kernel is (1 - 1/F)², the square of
-// the James-Stein factor, which soon nears 1 for any channel that helps.
+// A channel's F ratio is its columns' variance between the classes over that within them. Let F0 be
+// the highest ratio that it reaches with shuffled labels. Its weight in the kernel is (1 - F0/F)², the
+// square of a James-Stein factor: 0 for a channel of noise, and soon near 1 for any that helps.
 
-import { type Matrix, sum } from '../maths/matrix.js';
+import { type Matrix, range, sum } from '../maths/matrix.js';
+import { Random } from '../maths/random.js';
 import type { Job } from '../runtime/job.js';
 import { defineTask } from '../runtime/task.js';
 import type { Labelled, LevelColumns } from './problems.js';
@@ -35,14 +36,27 @@ function scatterOf({ data, rows, cols }: Matrix, labels: Int32Array, { start, en
   return { between: explained - ofMean(totals, rows), within: squares - explained };
 }
 
-const measureRatio = defineTask(
+function ratioOf({ rows, labels }: Labelled, parts: LevelColumns[]): number {
+  const scatters = parts.map((part) => scatterOf(rows, labels, part));
+  const classes = new Set(labels).size;
+  const between = sum(scatters.map((one) => one.between)) / (classes - 1);
+  return between / (Math.max(sum(scatters.map((one) => one.within)), 0) / (rows.rows - classes));
+}
+
+/** The highest of this many ratios is about one and a half deviations above their mean. */
+const SHUFFLES = 8;
+
+const measureGain = defineTask(
   import.meta.url,
-  'F ratio',
+  'gain',
   (_, { rows, labels, parts }: Labelled & { parts: LevelColumns[] }) => {
-    const scatters = parts.map((part) => scatterOf(rows, labels, part));
-    const classes = new Set(labels).size;
-    const between = sum(scatters.map((one) => one.between)) / (classes - 1);
-    return between / (Math.max(sum(scatters.map((one) => one.within)), 0) / (rows.rows - classes));
+    const random = new Random(0);
+    const shuffled = () => Int32Array.from(random.shuffle([...labels]));
+    const byChance = Math.max(
+      ...range(SHUFFLES).map(() => ratioOf({ rows, labels: shuffled() }, parts)),
+    );
+    const ratio = ratioOf({ rows, labels }, parts);
+    return ratio > byChance ? (1 - byChance / ratio) ** 2 : 0;
   },
 );
 
@@ -55,8 +69,7 @@ export async function weighChannels(job: Job, { rows, labels }: Labelled, layout
     labels,
     parts: layout.filter((part) => part.channel === channel),
   }));
-  const ratios = await job.all(measureRatio, inputs);
-  const gains = ratios.map((ratio) => (ratio > 1 ? (1 - 1 / ratio) ** 2 : 0));
+  const gains = await job.all(measureGain, inputs);
   const best = Math.max(...gains);
   if (best === 0) return layout;
   return layout.map((part) => ({
