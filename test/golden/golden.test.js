@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import t from 'tap';
 import { near } from '../support/checks.js';
+import { channelResults } from './channels.js';
 import { fileAt, resultsOf } from './results.js';
 
 const stored = JSON.parse(readFileSync(fileAt('results.json'), 'utf8'));
@@ -14,4 +15,12 @@ for (const [name, wanted] of Object.entries(stored)) {
       for (const [part, values] of Object.entries(wanted)) near(t, found[part], values, 1e-3, part);
     });
   }
+}
+
+for (const backend of ['native', 'typescript']) {
+  t.test(`channels on ${backend}`, async (t) => {
+    const found = await channelResults({ backend });
+    const wanted = JSON.parse(readFileSync(fileAt('channels.json'), 'utf8'));
+    for (const [part, values] of Object.entries(wanted)) near(t, found[part], values, 1e-3, part);
+  });
 }
