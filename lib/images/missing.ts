@@ -40,14 +40,14 @@ function interpolate(plane: Matrix): void {
 }
 
 /** Fills, in place, the samples of one channel for whose index in `data` the test holds. */
-function fillChannel(raster: Raster, channel: number, isMissing: (at: number) => boolean): void {
+function fillChannel(raster: Raster, channel: number, isHole: (at: number) => boolean): void {
   const { data, width, height, channels } = raster;
   let first = channel;
-  while (first < data.length && !isMissing(first)) first += channels;
+  while (first < data.length && !isHole(first)) first += channels;
   if (first >= data.length) return;
   const plane = zeros(height, width);
   for (let pixel = 0, at = channel; at < data.length; at += channels) {
-    plane.data[pixel++] = isMissing(at) ? Number.NaN : data[at];
+    plane.data[pixel++] = isHole(at) ? Number.NaN : data[at];
   }
   interpolate(plane);
   const rounding = data instanceof Float32Array ? 0 : 0.5;
@@ -59,12 +59,22 @@ function fillChannel(raster: Raster, channel: number, isMissing: (at: number) =>
 /** Programs mark missing floats with the largest ones, and do not always say so. */
 const MAX_MEASURED = 1e30;
 
-/** Fills what is NaN, infinite or equal to a file's marker, in every channel but `alphaAt`. */
+const isMissing = (sample: number, marker: number) =>
+  sample === marker || !(Math.abs(sample) < MAX_MEASURED);
+
+/** Whether any sample is NaN, infinite or equal to a file's marker. */
+export function hasMarked({ data }: Raster, marker: number): boolean {
+  if (Number.isNaN(marker) && !(data instanceof Float32Array)) return false;
+  for (let at = 0; at < data.length; at++) if (isMissing(data[at], marker)) return true;
+  return false;
+}
+
+/** Fills those samples, in every channel but `alphaAt`. */
 export function fillMarked(raster: Raster, marker: number, alphaAt: number): void {
   const { data, channels } = raster;
-  if (Number.isNaN(marker) && !(data instanceof Float32Array)) return;
   const stored = Math.fround(marker);
-  const isMarked = (at: number) => data[at] === stored || !(Math.abs(data[at]) < MAX_MEASURED);
+  if (!hasMarked(raster, stored)) return;
+  const isMarked = (at: number) => isMissing(data[at], stored);
   const isNotFinite = (at: number) => !Number.isFinite(data[at]);
   for (let channel = 0; channel < channels; channel++) {
     fillChannel(raster, channel, channel === alphaAt ? isNotFinite : isMarked);

@@ -19,7 +19,8 @@ function unsupported(error: unknown): never {
 }
 
 /** The colour space and sample type that keep all of a file's precision. */
-function outputOf({ depth, channels, hasAlpha }: Metadata) {
+function outputOf({ depth, channels, hasAlpha, space }: Metadata) {
+  if (depth === 'float') return { space, depth, Samples: Float32Array } as const;
   // sharp drops the alpha of an 8-bit grey output.
   const isGrey = channels === 1 && !hasAlpha;
   if (depth === 'ushort') {
@@ -47,6 +48,7 @@ export async function openWithSharp(bytes: Buffer, page = 0): Promise<OpenImage>
     if (space === 'rgb16' && metadata.hasProfile && !isExact) {
       image.withIccProfile('srgb', { attach: false });
     }
+    if (depth === 'float') image.pipelineColourspace(space);
     // libvips packs Lab into bytes that are not channels, and would average those.
     if (metadata.space.startsWith('lab')) image.pipelineColourspace('srgb');
     // A linear filter cannot overshoot, which would make 12-bit data look like 14.

@@ -26,12 +26,17 @@ const MAX_OUTLIER = 65535;
 /** A share of a half is judged well enough from every so many pixels. It is prime, as widths are not. */
 const SAMPLING_STEP = 61;
 
+/** Of the channels from `first` up to `end`. */
 function extremesOf({ data, channels }: Samples, first: number, end: number) {
-  let [least, most] = [0, 0];
-  for (let channel = first; channel < end; channel++) {
-    for (let at = channel; at < data.length; at += channels) {
-      if (data[at] > most) most = data[at];
-      else if (data[at] < least) least = data[at];
+  // All the channels are one long run, which is much the quickest to scan.
+  const [runs, step] = end - first === channels ? [1, 1] : [end - first, channels];
+  let least = 0;
+  let most = 0;
+  for (let run = first; run < first + runs; run++) {
+    for (let at = run; at < data.length; at += step) {
+      const sample = data[at];
+      if (sample > most) most = sample;
+      if (sample < least) least = sample;
     }
   }
   return { least, largest: Math.max(most, -least) };

@@ -193,6 +193,40 @@ t.test('missing pixels', async (t) => {
   near(t, nothing, await model.encode(draw(32, 32, () => 0)), 0, 'nothing at all is black');
 });
 
+t.test('a large picture is the same whichever decoder reads or reduces it', async (t) => {
+  for (const picture of [pictureOf(1), pictureOf(3)]) {
+    const large = draw(172, 140, (x, y) => pixelAt(picture, x >> 2, y >> 2), Uint8Array);
+    for (const [type, compression, isPlanar] of [
+      ['uint4', 'lzw'],
+      ['uint8', 'packBits', true],
+      ['uint12', 'lzw'],
+      ['uint16', 'lzw', true],
+      ['int16', 'lzw'],
+      ['float16', 'lzw'],
+      ['float32', 'lzw', true],
+      ['float32', 'zstd'],
+    ]) {
+      const file = tiff(storedAs(type, large), { type, compression, isPlanar, isBigEndian: true });
+      for (const bounds of [
+        [320, 240],
+        [8, 8],
+      ]) {
+        const [found, wanted] = [await greyOf(file, { bounds }), await greyOf(large, { bounds })];
+        near(t, found, wanted, 0.04, `${large.channels} of ${type} within ${bounds}`);
+      }
+    }
+  }
+  const speckled = draw(172, 140, (x, y) => ((7 * x + y) % 9 ? x / 172 : Number.NaN));
+  const found = await greyOf(tiff(speckled), { bounds: [10, 10] });
+  near(
+    t,
+    found.data.subarray(0, 10),
+    times(10, (x) => (x + 0.5) / 10),
+    0.01,
+    'with NaN all over',
+  );
+});
+
 t.test('a large Lab picture is scaled down in RGB', async (t) => {
   const lightness = (x) => 40 + 3 * (x >> 3);
   const lab = draw(400, 300, (x) => [lightness(x), 0, 0], Uint8Array);

@@ -1,51 +1,54 @@
-// Decodes the strips or tiles of one directory to numbers.
+// Decodes the strips or tiles of one directory to numbers. geotiff's own reader would undo a
+// predictor before it swaps the bytes of a big-endian file, and calls a function for each sample.
 
-import { type GeoTIFFImage, getDecoder } from 'geotiff';
+import type { GeoTIFFImage } from 'geotiff';
 import { COMPRESSION, compressionOf, decompressorOf } from './compressions.js';
+import { PREDICTOR, undoFloatingPoint, undoHorizontal } from './predictors.js';
 import { type Numbers, type SampleType, unpack, unsupported } from './samples.js';
 
-/** The predictors. */
-const [HORIZONTAL, FLOATING_POINT] = [2, 3];
-
 const SWAPS = { 16: 'swap16', 32: 'swap32', 64: 'swap64' } as const;
+const INTEGERS = { 8: Uint8Array, 16: Uint16Array, 32: Uint32Array };
 
-/**
- * Returns a function from a block's bytes to its first `rows` rows. geotiff's own would undo a
- * predictor before it swaps the bytes of a big-endian file.
- */
+async function predictorOf(image: GeoTIFFImage, bits: number): Promise<number> {
+  const isCompressed = compressionOf(image) !== COMPRESSION.none;
+  const predictor =
+    (isCompressed && (await image.fileDirectory.loadValue('Predictor'))) || PREDICTOR.none;
+  const isKnown =
+    predictor === PREDICTOR.none ||
+    (predictor === PREDICTOR.horizontal && bits in INTEGERS) ||
+    (predictor === PREDICTOR.floatingPoint && bits in SWAPS);
+  if (isKnown) return predictor;
+  throw unsupported(`predictor ${predictor} on ${bits}-bit samples`);
+}
+
+/** Returns a function from a block's bytes to its first `rows` rows. */
 export async function blockDecoder(image: GeoTIFFImage, type: SampleType) {
-  const { fileDirectory: tags, planarConfiguration, littleEndian } = image;
   const { bits } = type;
-  const [tileWidth, tileHeight] = [image.getTileWidth(), image.getTileHeight()];
-  const samples = planarConfiguration === 1 ? image.getSamplesPerPixel() : 1;
-  const rowBytes = Math.ceil((tileWidth * samples * bits) / 8);
-  const compression = compressionOf(image);
+  const samples = image.planarConfiguration === 1 ? image.getSamplesPerPixel() : 1;
+  const rowLength = image.getTileWidth() * samples;
+  const rowBytes = Math.ceil((rowLength * bits) / 8);
   const decompress = decompressorOf(image);
-  if (!decompress) throw unsupported(`compression ${compression}`);
-  const predictor = (compression !== COMPRESSION.none && (await tags.loadValue('Predictor'))) || 1;
-  const isUndone = predictor === FLOATING_POINT || (predictor === HORIZONTAL && bits <= 32);
-  if (predictor !== 1 && (!isUndone || bits % 8 !== 0)) {
-    throw unsupported(`predictor ${predictor} on ${bits}-bit samples`);
+  if (!decompress) throw unsupported(`compression ${compressionOf(image)}`);
+  const predictor = await predictorOf(image, bits);
+  const swap = !image.littleEndian && SWAPS[bits as 16];
+  if ((await image.fileDirectory.loadValue('FillOrder')) === 2) {
+    throw unsupported('its bits in reverse order');
   }
-  if ((await tags.loadValue('FillOrder')) === 2) throw unsupported('its bits in reverse order');
-
-  const parameters = {
-    tileWidth,
-    tileHeight,
-    planarConfiguration,
-    bitsPerSample: new Array(samples).fill(bits),
-    // The differences in a row of one pixel are the pixel.
-    predictor: tileWidth > 1 || predictor === FLOATING_POINT ? predictor : 1,
-  };
-  const undoPredictor = await getDecoder(COMPRESSION.none, parameters);
-  const swap = !littleEndian && predictor !== FLOATING_POINT && SWAPS[bits as 16];
 
   return async (input: Buffer, rows: number): Promise<Numbers> => {
-    const whole = await decompress(input, rowBytes * tileHeight);
+    const whole = await decompress(input, rowBytes * image.getTileHeight());
     if (whole.length < rowBytes * rows) throw new Error('a strip or tile is cut short');
-    const bytes = new Uint8Array(whole.subarray(0, rowBytes * rows));
-    if (bits % 8 !== 0) return unpack(bytes, rowBytes, tileWidth * samples, type);
-    if (swap) Buffer.from(bytes.buffer)[swap]();
-    return type.view((await undoPredictor.decode(bytes.buffer)) as ArrayBuffer);
+    const stored = whole.subarray(0, rowBytes * rows);
+    if (bits % 8 !== 0) return unpack(stored, rowBytes, rowLength, type);
+    if (predictor === PREDICTOR.floatingPoint) {
+      return type.view(
+        undoFloatingPoint(stored, rowLength, samples, bits / 8).buffer as ArrayBuffer,
+      );
+    }
+    const { buffer } = new Uint8Array(stored); // The copy is aligned, and ours to change.
+    if (swap) Buffer.from(buffer)[swap]();
+    if (predictor === PREDICTOR.horizontal)
+      undoHorizontal(new INTEGERS[bits as 16](buffer), rowLength, samples);
+    return type.view(buffer);
   };
 }

@@ -7,7 +7,7 @@ import { HyperfeaturesError } from '../../errors.js';
 import type { Opener, OpenImage, ReadOptions } from '../decode.js';
 import { type ImageFile, readWhole } from '../file.js';
 import { checkBytes, checkPixels, type ImageLimits } from '../limits.js';
-import { fillMarked } from '../missing.js';
+import { fillMarked, hasMarked } from '../missing.js';
 import type { Raster } from '../pixels.js';
 import { isKnownColourSpace, type Meaning, meaningOf, standardise } from './channels.js';
 import { COMPRESSION, compressionOf, decompressorOf } from './compressions.js';
@@ -18,6 +18,10 @@ import { type SampleType, sampleTypeOf, unsupported } from './samples.js';
 
 /** Fax codes, old and new JPEG, and WebP. */
 const PICTURE_CODECS = [2, 3, 4, 6, 7, 50001];
+
+/** libtiff decodes these so much faster that sharp's set-up pays, from this many pixels on. */
+const SLOW_CODECS = [COMPRESSION.lzw, COMPRESSION.packBits];
+const SMALL_TILE = 128 * 128;
 
 /** Walking a long stack again for each of its pages would take quadratic time. */
 const stacks = new QuickLRU<string, PagePlanes[]>({ maxSize: 16 });
@@ -76,15 +80,22 @@ async function openPage(planes: OpenPlane[], origin: Origin): Promise<OpenImage>
 
   const noData = Number.parseFloat(tags.getValue('GDAL_NODATA') ?? '');
   const isOrdinary = isGreyOrRgb && type.Samples === Uint8Array;
+  const isFloat32 = type.bits === 32 && type.ceiling === Number.POSITIVE_INFINITY;
+  const isDeepPicture = isGreyOrRgb && alphaAt < 0 && (type.ceiling === 65535 || isFloat32);
   const isSameInSharp =
-    (isOrdinary || (isGreyOrRgb && type.ceiling === 65535 && alphaAt < 0)) &&
+    ((isOrdinary && type.bits === 8) || isDeepPicture) &&
     Number.isNaN(noData) &&
     compressionOf(first) !== COMPRESSION.zstd;
+  const isSlowHere = SLOW_CODECS.includes(compressionOf(first)) && width * height > SMALL_TILE;
 
   async function read(options: ReadOptions = {}): Promise<Raster> {
     const { size, isExact } = options;
-    const wantsSharp = size || (tags.hasTag('ICCProfile') && !isExact);
-    if (wantsSharp && isSameInSharp && origin.isAlone) return (await withSharp()).read(options);
+    const wantsSharp = size || isSlowHere || (tags.hasTag('ICCProfile') && !isExact && !isFloat32);
+    if (wantsSharp && isSameInSharp && origin.isAlone) {
+      const raster = await (await withSharp()).read(options);
+      // Reducing spreads a NaN over its neighbours, so missing pixels are filled at full size.
+      if (!hasMarked(raster, noData)) return raster;
+    }
     const absent = isExact ? 0 : noData;
     const samples = await readSamples(planes, channels, { file, limits, type, placement, absent });
     const raster = { ...samples, width, height, isRgb, alpha: alphaAt >= 0, ceiling: type.ceiling };
