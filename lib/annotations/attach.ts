@@ -8,9 +8,11 @@ import type { Example } from '../images/example.js';
 import { filesBelow } from '../images/folders.js';
 import { extensionOf, hasImageExtension } from '../images/formats.js';
 import { listImages } from '../images/inputs.js';
-import { nameOfPage, onDisk, splitPage } from '../images/names.js';
+import { onDisk, splitPage } from '../images/names.js';
+import { isFilePart } from '../images/pixels.js';
 import { pagesOfExample } from '../images/stacks.js';
 import { readVoc } from './files.js';
+import { groupBy } from './grouping.js';
 import { nameBeforeUpload } from './locate.js';
 import { MASK_NAMING, withoutMaskSuffix } from './suffixes.js';
 
@@ -37,7 +39,7 @@ async function* annotationsIn(source: string): AsyncGenerator<Example> {
   if (!status.isDirectory()) return yield* listImages(source);
   for (const file of await filesBelow(source)) {
     if (extensionOf(file) === 'xml') yield { ...(await readVoc(file)), image: file };
-    else if (hasImageExtension(file)) yield* await pagesOfExample({ image: file, mask: file });
+    else if (hasImageExtension(file)) yield { image: file, mask: file };
   }
 }
 
@@ -95,29 +97,33 @@ function closest(example: Example, claims: { annotation: Example; agreement: num
   throw refusal(`${example.image} could have the annotation of ${one} or of ${other}`);
 }
 
-async function attachFrom(source: string, examples: Example[]): Promise<void> {
-  const find = finderOf(examples);
-  const pages = new Set(
-    examples.flatMap(({ image }) => (typeof image === 'string' && splitPage(image).page) || []),
-  );
-  /** An annotation of one picture that is named after a stack holds for each of its pages. */
-  function findPages(annotation: Example) {
-    const found = find(annotation);
-    if (found) return [found];
-    return [...pages].flatMap((page) => {
-      const image = nameOfPage(annotation.image as string, page);
-      return (
-        find({ image, mask: annotation.mask === annotation.image ? image : annotation.mask }) ?? []
-      );
-    });
+const fileOf = (image: unknown) => (typeof image === 'string' ? splitPage(image).file : image);
+
+/** Gives the pages what was found for their stack as a whole, unless they have their own. */
+async function shareAmong(pages: Example[], stack: Example): Promise<void> {
+  if (!isAnnotated(stack)) return;
+  const all = new Map((await pagesOfExample(stack)).map((page) => [page.image, page]));
+  for (const page of pages) {
+    const { boxes, frame, mask } = all.get(page.image) ?? stack;
+    if (!isAnnotated(page)) Object.assign(page, { boxes, frame, mask });
   }
+}
+
+async function attachFrom(source: string, examples: Example[]): Promise<void> {
+  const pages = examples.filter(({ image }) => fileOf(image) !== image);
+  const stacks = Array.from(
+    groupBy(pages, ({ image }) => fileOf(image) as string),
+    ([image, own]) => ({ stack: { image }, own }),
+  );
+  const find = finderOf([...examples, ...stacks.map(({ stack }) => stack)]);
   const claims = new Map<Example, { annotation: Example; agreement: number }[]>();
   for await (const annotation of annotationsIn(source)) {
-    for (const { example, agreement } of isAnnotated(annotation) ? findPages(annotation) : []) {
-      const rivals = claims.get(example) ?? [];
-      claims.set(example, rivals);
-      rivals.push({ annotation, agreement });
-    }
+    const found = isAnnotated(annotation) && find(annotation);
+    if (!found) continue;
+    const { example, agreement } = found;
+    const rivals = claims.get(example) ?? [];
+    claims.set(example, rivals);
+    rivals.push({ annotation, agreement });
   }
   if (claims.size === 0)
     throw refusal(`Nothing in ${source} annotates these images. ${MASK_NAMING}`);
@@ -134,6 +140,7 @@ async function attachFrom(source: string, examples: Example[]): Promise<void> {
     if (boxed) example.frame = boxed.frame;
     if (masked) example.mask = masked.mask;
   }
+  for (const { stack, own } of stacks) await shareAmong(own, stack);
 }
 
 /** Looks for a VOC file beside the image, or in the Annotations folder beside its folder. */
@@ -178,6 +185,8 @@ export async function withAnnotations(listed: Example[], source?: string): Promi
   if (source === undefined) for (const example of examples) await attachSidecar(example);
   else await attachFrom(source, examples);
 
-  const masks = new Set(examples.map(({ mask }) => keyOf(mask)));
-  return examples.filter(({ image }) => !masks.has(keyOf(image)));
+  const masks = new Set(
+    examples.map(({ mask }) => keyOf(isFilePart(mask) ? mask.file : fileOf(mask))),
+  );
+  return examples.filter(({ image, mask }) => mask || !masks.has(keyOf(fileOf(image))));
 }

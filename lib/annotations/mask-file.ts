@@ -72,7 +72,9 @@ export async function readMaskFile(source: ImageSource, limits: ImageLimits): Pr
   const isFile = page === undefined && (typeof stack === 'string' || ArrayBuffer.isView(stack));
   const bytes = isFile ? Buffer.from(readWhole(openFile(stack), limits)) : undefined;
   const valueOfIndex = bytes && unpaint(bytes)?.map(valueOfColour);
-  const stored = await (await openImage(bytes ?? source, limits)).read({ isExact: true });
+  const opened = await openImage(bytes ?? source, limits);
+  if (opened.warning) throw new Error('it has several pages, and its image has one');
+  const stored = await opened.read({ isExact: true });
   const raster = { ...stored, ...coloursOf(stored, 'a mask is') };
   const { data, width, height, channels } = raster;
   const isJpeg = bytes !== undefined && formatOf(bytes) === 'jpeg';

@@ -2,7 +2,7 @@
 
 import { coded, HyperfeaturesError } from '../errors.js';
 import type { ImageLimits } from '../images/limits.js';
-import type { ImageSource, Size } from '../images/pixels.js';
+import { type ImageSource, isFilePart, type Size } from '../images/pixels.js';
 import { hardened, hardenedJpeg } from './edges.js';
 import { isReserved, OBJECT } from './labels.js';
 import { type MaskFile, readMaskFile } from './mask-file.js';
@@ -96,7 +96,8 @@ export async function readMask(
   scheme: MaskScheme | undefined,
   limits: ImageLimits,
 ): Promise<Mask> {
-  const name = typeof source === 'string' ? `The mask ${source}` : 'The mask';
+  const file = isFilePart(source) ? source.file : source;
+  const name = typeof file === 'string' && file ? `The mask ${file}` : 'The mask';
   const mask = await readMaskFile(source, limits)
     .then((file) => maskOf(file, scheme ?? {}))
     .catch(({ message }: Error) => {

@@ -2,7 +2,7 @@
 
 const SUFFIXES = ['mask', 'label', 'gt'];
 
-const SUFFIX = new RegExp(`[_-](${SUFFIXES.join('|')})s?(?=\\.\\w+(#\\d+)?$)`, 'i');
+const SUFFIX = new RegExp(`[_-](${SUFFIXES.join('|')})s?(?=\\.\\w+$)`, 'i');
 
 export const withoutMaskSuffix = (file: string) => file.replace(SUFFIX, '');
 

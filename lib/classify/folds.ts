@@ -1,5 +1,6 @@
 import { groupBy } from '../annotations/grouping.js';
-import { type Example, hasTargets } from '../images/example.js';
+import { type Example, hasTargets, nameOf } from '../images/example.js';
+import { splitPage } from '../images/names.js';
 import { range } from '../maths/matrix.js';
 import type { Training } from '../training.js';
 
@@ -10,6 +11,12 @@ export const FOLDS = 4;
 export interface GroupedExample extends Example {
   /** What its copies share, if its image appears more than once. */
   copyOf?: string;
+}
+
+/** The pages of a stack are near copies, so a stack that has no group is one. */
+function groupOf(example: Example): string | undefined {
+  const { file, page } = splitPage(nameOf(example, 0));
+  return example.group ?? (page === undefined ? undefined : `stack ${file}`);
 }
 
 /** Puts an image's copies in one group, with all the groups that any of them was in. */
@@ -24,13 +31,14 @@ export function groupCopies(examples: Example[], originals: number[]): GroupedEx
     return root;
   }
   const byImage = groupBy(examples.keys(), (index) => originals[index]);
-  const byGroup = groupBy(examples.keys(), (index) => examples[index].group ?? Symbol());
+  const groups = examples.map(groupOf);
+  const byGroup = groupBy(examples.keys(), (index) => groups[index] ?? Symbol());
   for (const members of [...byImage.values(), ...byGroup.values()]) {
     for (const member of members) parents[rootOf(member)] = rootOf(members[0]);
   }
   return examples.map((example, index) => {
     const isCopied = byImage.get(originals[index])?.length !== 1;
-    const group = isCopied || example.group !== undefined ? `${rootOf(index)}` : undefined;
+    const group = isCopied || groups[index] !== undefined ? `${rootOf(index)}` : undefined;
     return { ...example, group, copyOf: isCopied ? `${originals[index]}` : undefined };
   });
 }

@@ -3,7 +3,14 @@
 import { channelsToLearn } from '../images/channels.js';
 import { openImage } from '../images/decode.js';
 import type { Example } from '../images/example.js';
-import { depthOf, type Intensity, magnitudeOf, type Range, spreadOf } from '../images/intensity.js';
+import {
+  depthOf,
+  hasFarExtreme,
+  type Intensity,
+  magnitudeOf,
+  type Range,
+  spreadOf,
+} from '../images/intensity.js';
 import type { ImageLimits } from '../images/limits.js';
 import { planesOf } from '../images/planes.js';
 import { defineImageTask } from '../images/stream.js';
@@ -56,13 +63,43 @@ const HELD_SHARE = 0.9;
 /** Floats that stay below one level of 8 bits are in small units, and are not dark pictures. */
 const SMALL_UNITS = 1 / 255;
 
-function united(ranges: Range[]): Range {
+/** The middle of the images, outside which a few odd ones may lie, is within these quantiles. */
+const TYPICAL = 0.2;
+
+/** The flattest images may be blank frames. */
+const BLANK_SHARE = 0.03;
+
+function quantile(values: number[], share: number): number {
+  return Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
+}
+
+/** The range of all the images but the outliers, such as one with a marker that it does not declare. */
+function commonRange(ranges: Range[]): Range {
+  const typical = {
+    low: quantile(
+      ranges.map(({ low }) => low),
+      TYPICAL,
+    ),
+    high: quantile(
+      ranges.map(({ high }) => high),
+      1 - TYPICAL,
+    ),
+  };
+  const kept = ranges.filter((own) => !hasFarExtreme(own, typical));
   return {
-    low: Math.min(...ranges.map(({ low }) => low)),
-    high: Math.max(...ranges.map(({ high }) => high)),
-    leastSpan: Math.min(...ranges.map(({ low, high }) => high - low)),
+    low: Math.min(typical.low, ...kept.map(({ low }) => low)),
+    high: Math.max(typical.high, ...kept.map(({ high }) => high)),
+    leastSpan: quantile(
+      ranges.map(({ low, high }) => high - low),
+      BLANK_SHARE,
+    ),
   };
 }
+
+const hull = (ranges: Range[]): Range => ({
+  low: Math.min(...ranges.map(({ low }) => low)),
+  high: Math.max(...ranges.map(({ high }) => high)),
+});
 
 /** Undefined if the images are mostly ordinary pictures. */
 function commonIntensity(surveys: Survey[]): Intensity | undefined {
@@ -75,17 +112,16 @@ function commonIntensity(surveys: Survey[]): Intensity | undefined {
   const white = whites[Math.ceil(HELD_SHARE * whites.length) - 1];
   // A frame with a higher white has a glint, or is another camera's.
   const held = sameDepth.filter((one) => one.white <= white);
-  const whole = united(held.flatMap(({ ranges }) => ranges));
+  const channelRanges = held[0].ranges.map((_, channel) =>
+    commonRange(held.map(({ ranges }) => ranges[channel])),
+  );
+  const whole = channels ? hull(channelRanges) : channelRanges[0];
   const magnitude = magnitudeOf(whole);
   return {
     depth,
     white: magnitude > 0 && magnitude < SMALL_UNITS ? 2 ** Math.ceil(Math.log2(magnitude)) : white,
     ...whole,
-    ...(channels && {
-      channels: held[0].ranges.map((_, channel) =>
-        united(held.map(({ ranges }) => ranges[channel])),
-      ),
-    }),
+    ...(channels && { channels: channelRanges }),
   };
 }
 

@@ -55,8 +55,13 @@ const jpeg = lazily(() => import('./jpeg.js'));
 const sharp = lazily(() => import('./sharp.js'));
 const tiff = lazily(() => import('./tiff/open.js'));
 
-/** `directory` counts a TIFF's images from 0. */
-export type Opener = (bytes: Buffer, directory?: number) => Promise<OpenImage>;
+/** Which of a TIFF's directories to read, counted from 0, and whether its data is JPEG. */
+export interface TiffPart {
+  page?: number;
+  holdsJpeg?: boolean;
+}
+
+export type Opener = (bytes: Buffer, part?: TiffPart) => Promise<OpenImage>;
 
 const openWithSharp: Opener = async (...file) => (await sharp()).openWithSharp(...file);
 

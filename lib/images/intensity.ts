@@ -9,11 +9,11 @@ import type { Matrix } from '../maths/matrix.js';
 
 export const DEPTHS = ['uint8', 'uint16', 'float32'] as const;
 
-/** The darkest and the brightest samples, apart from stray pixels. */
+/** The darkest and the brightest samples, apart from outliers. */
 export interface Range {
   low: number;
   high: number;
-  /** The least difference between the two within one image. */
+  /** The difference between the two within the flattest images. */
   leastSpan?: number;
 }
 
@@ -33,25 +33,31 @@ export function depthOf({ data }: Samples): Intensity['depth'] {
 /** A plane's range and its median, from a sample of its pixels. */
 export interface Spread extends Range {
   median: number;
+  /** Whether a tenth of its pixels, or more, have exactly its lowest value. */
+  hasFloor: boolean;
 }
 
 /** Enough for a quantile of a thousandth, and few beside the pixels of a small tile. */
-const PROBES = { most: 4096, least: 256, pixelsEach: 16 };
-const STRAY_SHARE = 1 / 1024;
+const SAMPLED_PIXELS = { max: 4096, min: 256, pixelsEach: 16 };
+const OUTLIER_SHARE = 1 / 1024;
 
 /** `unit` multiplies the plane's values. */
 export function spreadOf({ data }: Matrix, unit = 1): Spread {
-  const count = Math.max(PROBES.least, Math.min(data.length / PROBES.pixelsEach, PROBES.most)) | 0;
+  const count =
+    Math.max(
+      SAMPLED_PIXELS.min,
+      Math.min(data.length / SAMPLED_PIXELS.pixelsEach, SAMPLED_PIXELS.max),
+    ) | 0;
   const probes = new Float32Array(count);
   for (let probe = 0; probe < count; probe++) {
     probes[probe] = data[Math.floor(((probe * Math.SQRT2) % 1) * data.length)];
   }
   probes.sort();
-  const strays = Math.floor(STRAY_SHARE * count);
-  const [low, median, high] = [strays, count >> 1, count - 1 - strays].map(
+  const outliers = Math.floor(OUTLIER_SHARE * count);
+  const [low, median, high] = [outliers, count >> 1, count - 1 - outliers].map(
     (at) => unit * probes[at],
   );
-  return { low, median, high };
+  return { low, median, high, hasFloor: probes[Math.floor(count / 10)] === probes[0] };
 }
 
 /** No range counts as narrower than this share of white, so that noise is never stretched far. */
@@ -81,17 +87,23 @@ export function stretch({ data }: Matrix, range: Range, white: number): void {
 }
 
 /**
- * When an image is far from a range: its median is half the range outside it, an extreme is eight
- * times as far, or it has an eighth of the contrast of the flattest image in it.
+ * When an image is far from a range. The first three are distances outside it, in spans: of its
+ * median, of an extreme, and of a floor, which is what an undeclared marker looks like. The last is
+ * how many times less contrast it has than the flattest images in the range.
  */
-const FAR = { median: 0.5, extreme: 8, flatter: 8 };
+const FAR = { median: 0.5, extreme: 8, floor: 0.01, flatter: 8 };
+
+const distanceFrom = ({ low, high }: Range, value: number) => Math.max(low - value, value - high);
+
+export const hasFarExtreme = (own: Range, seen: Range, span = spanOf(seen)) =>
+  Math.max(distanceFrom(seen, own.low), distanceFrom(seen, own.high)) > FAR.extreme * span;
 
 function isFar(own: Spread, seen: Range, span: number): boolean {
-  const outside = (value: number) => Math.max(seen.low - value, value - seen.high) / span;
   const { leastSpan = span / FAR.flatter } = seen;
   return (
-    outside(own.median) > FAR.median ||
-    Math.max(outside(own.low), outside(own.high)) > FAR.extreme ||
+    distanceFrom(seen, own.median) > FAR.median * span ||
+    hasFarExtreme(own, seen, span) ||
+    (own.hasFloor && seen.low - own.low > FAR.floor * span) ||
     own.high - own.low < leastSpan / FAR.flatter
   );
 }

@@ -16,7 +16,7 @@ const MIXES = [
 ];
 
 /** What a model reads of an image. */
-export interface Reading {
+export interface PlaneOptions {
   /** For a multichannel model: how many it has. */
   channels?: number;
   /** For a colour model: whether it wants chroma as well as grey. */
@@ -34,8 +34,8 @@ export interface PlaneSource {
 }
 
 /** Planes are made one at a time, so that many channels need only one plane at full size. */
-export function planesOf({ backend }: Context, raster: Raster, reading: Reading): PlaneSource {
-  const { channels, camera } = reading;
+export function planesOf({ backend }: Context, raster: Raster, options: PlaneOptions): PlaneSource {
+  const { channels, camera } = options;
   const samples = channels ? dataChannelsOf(raster, channels) : coloursOf(raster);
   const colours = samples.channels < 3 ? 1 : 3;
   const known = camera?.depth === depthOf(samples) ? camera.white : undefined;
@@ -44,7 +44,7 @@ export function planesOf({ backend }: Context, raster: Raster, reading: Reading)
   return {
     samples,
     white,
-    count: channels ?? (reading.wantsChroma ? colours : 1),
+    count: channels ?? (options.wantsChroma ? colours : 1),
     write(index, out) {
       const source = channels ? pickChannels(samples, [index]) : samples;
       backend.mixChannels(source, { ...MIXES[channels ? 0 : index], white, opaque }, out);

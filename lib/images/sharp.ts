@@ -3,7 +3,7 @@
 import type { Metadata, SharpOptions } from 'sharp';
 import { coded, HyperfeaturesError, messageOf } from '../errors.js';
 import { usingLibuv } from '../runtime/libuv.js';
-import type { OpenImage, ReadOptions } from './decode.js';
+import type { OpenImage, ReadOptions, TiffPart } from './decode.js';
 import { sharp } from './load-sharp.js';
 import type { Raster } from './pixels.js';
 
@@ -29,7 +29,10 @@ function outputOf({ depth, channels, hasAlpha, space }: Metadata) {
   return { space: isGrey ? 'b-w' : 'srgb', depth: 'uchar', Samples: Uint8Array } as const;
 }
 
-export async function openWithSharp(bytes: Buffer, page = 0): Promise<OpenImage> {
+export async function openWithSharp(
+  bytes: Buffer,
+  { page = 0, holdsJpeg }: TiffPart = {},
+): Promise<OpenImage> {
   const options: SharpOptions = { autoOrient: true, limitInputPixels: false, page };
   const metadata = await usingLibuv(() =>
     sharp(bytes, { ...options, failOn: 'none' }).metadata(),
@@ -62,7 +65,7 @@ export async function openWithSharp(bytes: Buffer, page = 0): Promise<OpenImage>
   }
 
   // Only a JPEG's warnings mean lost pixels; other formats warn of tags and chunks.
-  const strictness = metadata.format === 'jpeg' ? 'warning' : 'error';
+  const strictness = holdsJpeg || metadata.format === 'jpeg' ? 'warning' : 'error';
   const read = (wanted: ReadOptions = {}) =>
     decode(strictness, wanted).catch((error) =>
       PADDED_END.test(messageOf(error)) ? decode('error', wanted) : unsupported(error),

@@ -53,14 +53,19 @@ async function countPagesOf(image: ImageInput): Promise<number> {
     const bytes = Buffer.from(image.buffer, image.byteOffset, image.length);
     return await countIn((from, length) => bytes.subarray(from, from + length));
   } catch (error) {
-    if (error instanceof HyperfeaturesError) throw error;
+    if (error instanceof HyperfeaturesError && error.code === 'THREAD_FAILED') throw error;
     return 1;
   }
 }
 
+function isWorthOpening({ image, name }: Example): boolean {
+  const known = name ?? image;
+  return typeof known !== 'string' || mayBeStack(known);
+}
+
 /** Returns a function from a page's number to that page. Undefined unless the image is a stack. */
-async function pagerOf(image: ImageInput | undefined, name = image) {
-  if (image === undefined || (typeof name === 'string' && !mayBeStack(name))) return undefined;
+async function pagerOf(image: ImageInput | undefined, name?: string) {
+  if (image === undefined || !isWorthOpening({ image, name })) return undefined;
   const count = await countPagesOf(image);
   if (count === 1) return undefined;
   const stack = types.isUint8Array(image) ? sharedCopy(image) : (image as string | FilePart);
@@ -75,16 +80,22 @@ export async function pagesOfExample(example: Example): Promise<Example[]> {
   const images = await pagerOf(image, name);
   if (!images) return [example];
   const masks = await pagerOf(mask);
+  const problem = `it has ${masks?.count} pages, and its stack has ${images.count}`;
+  const maskAt = (page: number) =>
+    masks?.count === images.count
+      ? masks.pageAt(page)
+      : { file: typeof mask === 'string' ? mask : '', start: 0, size: 0, problem };
   return Array.from({ length: images.count }, (_, index) => ({
     ...example,
     image: images.pageAt(index + 1),
     ...(name !== undefined && { name: nameOfPage(name, index + 1) }),
-    ...(masks && { mask: masks.pageAt(index + 1) }),
+    ...(masks && { mask: maskAt(index + 1) }),
   }));
 }
 
 export async function* withPages(examples: AsyncIterable<Example>): AsyncGenerator<Example> {
   for await (const batch of batches(examples, () => FILES_AT_ONCE)) {
-    for (const example of (await Promise.all(batch.map(pagesOfExample))).flat()) yield example;
+    const pages = batch.some(isWorthOpening) ? await Promise.all(batch.map(pagesOfExample)) : batch;
+    for (const example of pages.flat()) yield example;
   }
 }

@@ -16,15 +16,13 @@ const WHITES_OF_FLOATS = [1, ...WHITES_OF_16_BITS, ...WIDER_WHITES];
 
 /**
  * The share of the samples that may lie above white. A guess allows for hot pixels. The white of a
- * known camera stands through any glint, until most of the image says otherwise.
+ * known camera stands through any glint, until most of the image says otherwise. A sample
+ * of the pixels tells that, at a step that is prime, as widths are not.
  */
-const OUTLIERS = { guessed: 1e-4, known: 0.5 };
+const OUTLIERS = { guessed: { share: 1e-4, every: 1 }, known: { share: 0.5, every: 61 } };
 
 /** An outlier of more than this many whites would overflow the descriptors. */
 const MAX_OUTLIER = 65535;
-
-/** A share of a half is judged well enough from every so many pixels. It is prime, as widths are not. */
-const SAMPLING_STEP = 61;
 
 /** Of the channels from `first` up to `end`. */
 function extremesOf({ data, channels }: Samples, first: number, end: number) {
@@ -42,8 +40,13 @@ function extremesOf({ data, channels }: Samples, first: number, end: number) {
   return { least, largest: Math.max(most, -least) };
 }
 
-function hasFewAbove({ data, channels }: Samples, count: number, limit: number, share: number) {
-  const step = channels * (share === OUTLIERS.known ? SAMPLING_STEP : 1);
+function hasFewAbove(
+  { data, channels }: Samples,
+  count: number,
+  limit: number,
+  { share, every }: typeof OUTLIERS.known,
+) {
+  const step = channels * every;
   let allowed = share * count * Math.ceil(data.length / step);
   for (let at = 0; at < data.length; at += step) {
     for (let channel = 0; channel < count; channel++) {

@@ -183,3 +183,17 @@ t.test('five channels of noise cost a classifier little', async (t) => {
   const [one, six] = [await accuracyOf(alone), await accuracyOf((examples) => examples)];
   t.ok(one > 0.7 && six > one - 0.05, `${six} with all six, and ${one} with the fifth alone`);
 });
+
+t.test("one image's undeclared marker sets no range, and is named", async (t) => {
+  const clean = times(8, (first) => stacked(first, [9000, 1]));
+  const marked = repaint(clean[0], (pixel, x, y) => (x < 20 && y < 20 ? [pixel[0], -9999] : pixel));
+  const trained = await smallModel(SETTINGS, [{ image: marked, name: 'odd' }, ...clean]);
+  t.ok(trained.inspect().intensity.channels[1].low > 0);
+  t.match(trained.warnings, [/^odd: .*channel 2 run from -9999/]);
+  const bordered = repaint(fives[0], (pixel, x) => (x < 30 ? pixel.fill(0) : pixel));
+  t.match(
+    (await collect(model.encodeAll([bordered])))[0].warning,
+    /run from 0 to/,
+    'so is a black border',
+  );
+});

@@ -63,6 +63,8 @@ t.test('lossy files, and other colour spaces', async (t) => {
     GIF: [start().gif(), 0.02],
     'PNG in Display P3': [start().withIccProfile('p3').png(), 0.002],
     '16-bit PNG in Display P3': [start().toColourspace('rgb16').withIccProfile('p3').png(), 0.002],
+    'TIFF in Display P3': [start().withIccProfile('p3').tiff({ compression: 'none' }), 0.002],
+    'JPEG in a TIFF': [start().tiff({ quality: 95 }), 0.01],
     'CMYK JPEG': [start().withIccProfile('cmyk').toColourspace('cmyk').jpeg(best), 0.04],
     'CMYK TIFF': [start().toColourspace('cmyk').tiff({ compression: 'lzw' }), 0.04],
   };

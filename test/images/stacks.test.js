@@ -8,7 +8,7 @@ import { openImage } from '../../dist/images/decode.js';
 import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
 import { labelAt, REGIONS, stripedScenes } from '../support/annotations.js';
 import { collect, near, refuses } from '../support/checks.js';
-import { draw, scene } from '../support/images.js';
+import { draw, repaint, scene } from '../support/images.js';
 import { folderOf, smallModel } from '../support/models.js';
 import { times } from '../support/numbers.js';
 import { needsPython, oracle } from '../support/oracle.js';
@@ -218,6 +218,9 @@ t.test('a stack trains with its masks, however they are given', async (t) => {
   const at = folderOf(t, {
     'images/cells.tif': stackOf(pages),
     'masks/cells_mask.tif': stackOf(masks),
+    'beside/cells.tif': stackOf(pages),
+    'beside/cells_mask.tif': stackOf(masks),
+    'short/cells.tif': stackOf(masks.slice(0, 2)),
     'one/cells.tif': stackOf(masks.slice(0, 1)),
     'list.csv': 'path,mask\nimages/cells.tif,masks/cells_mask.tif\n',
   });
@@ -226,6 +229,15 @@ t.test('a stack trains with its masks, however they are given', async (t) => {
   const inMemory = await hashOf(pages.map((image, page) => ({ image, mask: masks[page] })));
   t.equal(await hashOf(at('list.csv')), inMemory, 'in a list');
   t.equal(await hashOf(at('images'), at('masks')), inMemory, 'in a folder');
+  t.equal(await hashOf(at('beside'), at('beside')), inMemory, 'beside it');
+  const named = times(6, (page) => at(`images/cells.tif#${page + 1}`));
+  t.equal(await hashOf(named, at('masks')), inMemory, 'for pages that are named');
+  await refuses(
+    t,
+    hashOf(at('images'), at('short')),
+    'INVALID_ANNOTATION',
+    /cells\.tif.*2 pages, and its stack has 6/,
+  );
   t.equal(
     await hashOf(at('images'), at('one')),
     await hashOf(pages.map((image) => ({ image, mask: masks[0] }))),
@@ -237,4 +249,26 @@ t.test('the pages of a copied stack are copies', async (t) => {
   const at = folderOf(t, { 'a/one.tif': stack, 'b/two.tif': stack });
   const { warnings } = await smallModel({ task: 'classify' }, at());
   t.match(warnings.join('\n'), /one\.tif#1.*two\.tif#1/);
+});
+
+t.test('a stack is one group', async (t) => {
+  const files = times(12, (seed) => {
+    const frames = times(4, (frame) => ({
+      picture: repaint(scene(seed), (pixel) => pixel.map((value) => value + frame)),
+    }));
+    return [`${'ab'[seed % 2]}/${seed}.tif`, tiffOf(frames)];
+  });
+  const { heldOut } = await smallModel(
+    { task: 'classify', words: 32 },
+    folderOf(t, Object.fromEntries(files))(),
+  );
+  t.ok(heldOut.accuracy < 0.85, `labels that mean nothing score ${heldOut.accuracy}`);
+});
+
+t.test('an array with its channels last, of which tifffile made a page for each row', async (t) => {
+  const rows = times(20, (row) => ({
+    picture: flat(row, 5, 30),
+    tags: row ? {} : { 270: '{"shape": [20, 30, 5]}' },
+  }));
+  t.strictSame(await pagesOf(rows), ['IMAGE_UNSUPPORTED']);
 });

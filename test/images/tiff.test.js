@@ -9,7 +9,7 @@ import { openImage } from '../../dist/images/decode.js';
 import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
 import { holds, near, refuses } from '../support/checks.js';
 import { greyOf } from '../support/decoding.js';
-import { draw, lumaOf, pixelAt, repaint, scene } from '../support/images.js';
+import { draw, lumaOf, pixelAt, repaint, scene, sharpOf } from '../support/images.js';
 import { folderOf, smallModel } from '../support/models.js';
 import { cosine, times } from '../support/numbers.js';
 import { needsPython, oracle } from '../support/oracle.js';
@@ -233,6 +233,26 @@ t.test('a large Lab picture is scaled down in RGB', async (t) => {
   const found = await greyOf(tiff(lab, { tags: { 262: 8 } }), { bounds: [50, 50] });
   const srgb = (x) => 1.055 * ((lightness(8 * x) / 2.55 + 16) / 116) ** (3 / 2.4) - 0.055;
   near(t, found.data.subarray(0, 50), times(50, srgb), 0.01);
+});
+
+t.test('what sharp would misread is refused', async (t) => {
+  const model = await smallModel(SETTINGS);
+  for (const layout of [
+    { tags: { 262: 6 } },
+    { tags: { 262: 8 }, type: 'float32' },
+    { tags: { 262: 5 }, compression: 'zstd' },
+    { tags: { 259: 7 }, type: 'uint12' },
+    { tags: { 32997: 16 } },
+  ]) {
+    await refuses(t, model.encode(tiff(pictureOf(3), layout)), 'IMAGE_UNSUPPORTED');
+  }
+  const jpeg = await sharpOf(scene(1)).tiff({ quality: 95 }).toBuffer();
+  const scan = jpeg.indexOf(Buffer.of(0xff, 0xda));
+  await refuses(
+    t,
+    model.encode(jpeg.fill(Buffer.of(0xff, 0xd9), scan + 500, scan + 600)),
+    'IMAGE_CORRUPT',
+  );
 });
 
 t.test('limits', async (t) => {

@@ -39,6 +39,7 @@ def write_stacks(folder):
         "imagej-one-directory.tif": (stack, dict(imagej=True, truncate=True, metadata={"axes": "TZCYX"})),
         "channel-fastest.ome.tif": (stack, dict(metadata={"axes": "TZCYX"})),
         "channel-slowest.ome.tif": (channel_first, dict(bigtiff=True, metadata={"axes": "CTZYX"})),
+        "shaped-one-directory.tif": (stack, dict(truncate=True, metadata={"axes": "TZCYX"})),
         "shaped.tif": (channel_first, dict(compression="lzw", metadata={"axes": "CTZYX"})),
     }
     for name, (array, options) in files.items():
@@ -47,4 +48,7 @@ def write_stacks(folder):
         options = dict(tile=(16, 16), photometric="minisblack")
         writer.write(stack, subifds=1, metadata={"axes": "TZCYX"}, **options)
         writer.write(stack[..., ::2, ::2], subfiletype=1, **options)
-    return [*files, "pyramid.ome.tif"]
+    with tifffile.TiffWriter(os.path.join(folder, "series.tif")) as writer:
+        for time in stack:
+            writer.write(time, photometric="minisblack", metadata={"axes": "ZCYX"})
+    return [*files, "pyramid.ome.tif", "series.tif"]

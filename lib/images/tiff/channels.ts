@@ -4,7 +4,7 @@ import type { GeoTIFFImage } from 'geotiff';
 import { sum } from '../../maths/matrix.js';
 import type { Raster } from '../pixels.js';
 
-const PHOTOMETRIC = {
+export const PHOTOMETRIC = {
   whiteIsZero: 0,
   blackIsZero: 1,
   rgb: 2,
@@ -15,7 +15,7 @@ const PHOTOMETRIC = {
 };
 const EXTRA_SAMPLE = { premultiplied: 1, alpha: 2 };
 
-export interface Meaning {
+export interface ChannelLayout {
   channels: number;
   photometric: number;
   /** The channel that the file calls alpha, or else -1. */
@@ -28,7 +28,7 @@ export interface Meaning {
   needsConversion: boolean;
 }
 
-export function meaningOf(planes: GeoTIFFImage[]): Meaning {
+export function channelLayoutOf(planes: GeoTIFFImage[]): ChannelLayout {
   const [first] = planes;
   const tags = first.fileDirectory;
   const channels = sum(planes.map((plane) => plane.getSamplesPerPixel()));
@@ -50,13 +50,10 @@ export function meaningOf(planes: GeoTIFFImage[]): Meaning {
   };
 }
 
-export const isKnownColourSpace = ({ photometric }: Meaning) =>
-  Object.values(PHOTOMETRIC).includes(photometric);
-
 /** Makes black zero and samples of a few bits fill a byte, and puts straight alpha last. */
-export function standardise({ data, channels, ceiling = 1 }: Raster, meaning: Meaning): void {
-  const { alphaAt, isPremultiplied } = meaning;
-  const isInverted = meaning.photometric === PHOTOMETRIC.whiteIsZero;
+export function standardise({ data, channels, ceiling = 1 }: Raster, layout: ChannelLayout): void {
+  const { alphaAt, isPremultiplied } = layout;
+  const isInverted = layout.photometric === PHOTOMETRIC.whiteIsZero;
   const gain = data instanceof Uint8Array ? 255 / ceiling : 1;
   const isAlphaInside = alphaAt >= 0 && alphaAt < channels - 1;
   if (!isInverted && !isPremultiplied && !isAlphaInside && gain === 1) return;

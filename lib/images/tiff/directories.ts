@@ -18,18 +18,21 @@ export interface Directory {
   isTiled: boolean;
   /** Whether the file calls it a reduced copy, or a transparency mask, of another image. */
   isAuxiliary: boolean;
+  /** Where programs record what a stack's planes are. After the first directory, only its start. */
+  description: string;
 }
 
 export interface Chain {
   directories: Directory[];
-  /** The first directory's, where programs record what a stack's planes are. */
-  description: string;
   /** Whether the chain goes on into bytes that are missing or damaged. */
   isCut: boolean;
 }
 
 /** Bits of NewSubfileType, and the value of the older SubfileType. */
 const [REDUCED_OR_MASK, OLD_REDUCED] = [0b101, 2];
+
+/** Enough for an array's shape and axes. Microscopes write kilobytes about every frame. */
+const DESCRIPTION_START = 200;
 
 export class TiffFile {
   private constructor(private readonly tiff: GeoTIFF) {}
@@ -51,7 +54,7 @@ export class TiffFile {
 
   /** geotiff's own walk never ends on a chain that loops. */
   async readChain(): Promise<Chain> {
-    const chain: Chain = { directories: [], description: '', isCut: false };
+    const chain: Chain = { directories: [], isCut: false };
     const seen = new Set([0]);
     for (let offset = this.tiff.firstIFDOffset; !seen.has(offset); ) {
       seen.add(offset);
@@ -61,7 +64,7 @@ export class TiffFile {
       });
       if (!image?.getWidth() || !image.getHeight()) return { ...chain, isCut: true };
       const tags = image.fileDirectory;
-      if (index === 0) chain.description = `${(await tags.loadValue('ImageDescription')) ?? ''}`;
+      const description = `${(await tags.loadValue('ImageDescription').catch(() => '')) ?? ''}`;
       chain.directories.push({
         index,
         offset,
@@ -69,6 +72,7 @@ export class TiffFile {
         height: image.getHeight(),
         samples: image.getSamplesPerPixel(),
         isTiled: image.isTiled,
+        description: index === 0 ? description : description.slice(0, DESCRIPTION_START),
         isAuxiliary:
           ((tags.getValue('NewSubfileType') ?? 0) & REDUCED_OR_MASK) !== 0 ||
           tags.getValue('SubfileType') === OLD_REDUCED,

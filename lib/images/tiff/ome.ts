@@ -78,7 +78,8 @@ function seriesPages(pixels: Pixels, { directories, isCut }: Chain, file?: strin
 
 /** Undefined if the XML places no plane, as when it is kept in a companion file. */
 export function omePages(chain: Chain): PagePlanes[] | undefined {
-  const ome = omeSchema.safeParse(xml.parse(chain.description.replaceAll('\0', ''))).data?.OME;
+  const ome = omeSchema.safeParse(xml.parse(chain.directories[0].description.replaceAll('\0', '')))
+    .data?.OME;
   const pages = ome?.Image.flatMap(({ Pixels }) => seriesPages(Pixels, chain, ome.UUID));
   return pages?.length ? pages : undefined;
 }

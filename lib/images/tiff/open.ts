@@ -1,5 +1,4 @@
-// Opens one page of a TIFF. Its samples are read here, as they are stored. sharp gets the pictures
-// that need colour management or a picture's codec, and reduces the large ones.
+// Opens one page of a TIFF.
 
 import type { GeoTIFFImage } from 'geotiff';
 import QuickLRU from 'quick-lru';
@@ -9,19 +8,15 @@ import { type ImageFile, readWhole } from '../file.js';
 import { checkBytes, checkPixels, type ImageLimits } from '../limits.js';
 import { fillMarked, hasMarked } from '../missing.js';
 import type { Raster } from '../pixels.js';
-import { isKnownColourSpace, type Meaning, meaningOf, standardise } from './channels.js';
-import { COMPRESSION, compressionOf, decompressorOf } from './compressions.js';
+import { channelLayoutOf, standardise } from './channels.js';
+import { compressionOf } from './compressions.js';
 import { TiffFile } from './directories.js';
 import { type PagePlanes, pagesOf } from './pages.js';
 import { blocksOf, type OpenPlane, placementOf, readSamples } from './raster.js';
+import { JPEG, needsSharp, prefersSharp } from './routing.js';
 import { type SampleType, sampleTypeOf, unsupported } from './samples.js';
 
-/** Fax codes, old and new JPEG, and WebP. */
-const PICTURE_CODECS = [2, 3, 4, 6, 7, 50001];
-
-/** libtiff decodes these so much faster that sharp's set-up pays, from this many pixels on. */
-const SLOW_CODECS = [COMPRESSION.lzw, COMPRESSION.packBits];
-const SMALL_TILE = 128 * 128;
+const DEPTH_TAG = 32997;
 
 /** Walking a long stack again for each of its pages would take quadratic time. */
 const stacks = new QuickLRU<string, PagePlanes[]>({ maxSize: 16 });
@@ -40,58 +35,43 @@ function commonType(images: GeoTIFFImage[]): SampleType {
   return sampleTypeOf(images[0]);
 }
 
-/** Refuses what sharp would misread: it takes any extra channel for alpha, and clips signed samples. */
-function checkSuitsSharp(images: GeoTIFFImage[], meaning: Meaning, type: SampleType): void {
-  const compression = compressionOf(images[0]);
-  if (!decompressorOf(images[0]) && !PICTURE_CODECS.includes(compression)) {
-    throw unsupported(`compression ${compression}`);
-  }
-  const isColour = isKnownColourSpace(meaning) && (meaning.isGreyOrRgb || meaning.needsConversion);
-  if (isColour && images.length === 1 && type.Samples !== Float32Array) return;
-  const samples = `${meaning.channels} channels of ${type.bits} bits`;
-  throw unsupported(
-    `${samples} in colour space ${meaning.photometric} and compression ${compression}`,
-  );
+/** The last stack that sharp read from, so that its next page need not read it all again. */
+let lastStack: { key?: string; bytes: WeakRef<Buffer> } | undefined;
+
+function wholeStack(file: ImageFile, limits: ImageLimits): Buffer {
+  checkBytes(file.size, limits);
+  const known = file.key !== undefined && lastStack?.key === file.key && lastStack.bytes.deref();
+  const bytes = known || readWhole(file, limits);
+  lastStack = { key: file.key, bytes: new WeakRef(bytes) };
+  return bytes;
 }
 
 interface Origin {
   file: ImageFile;
   limits: ImageLimits;
-  /** Whether the file has one page. sharp needs the whole file, however many it has. */
   isAlone: boolean;
   withSharp(): Promise<OpenImage>;
 }
 
 async function openPage(planes: OpenPlane[], origin: Origin): Promise<OpenImage> {
-  const { file, limits, withSharp } = origin;
+  const { file, limits, isAlone, withSharp } = origin;
   const images = planes.map(({ image }) => image);
   const [first] = images;
   const tags = first.fileDirectory;
-  const meaning = meaningOf(images);
-  const { channels, isRgb, isGreyOrRgb, alphaAt } = meaning;
+  const layout = channelLayoutOf(images);
+  const { channels, isRgb, isGreyOrRgb, alphaAt } = layout;
   const placement = placementOf(first, await tags.loadValue('Orientation'));
   const { width, height } = placement;
   checkPixels({ width, height, channels }, limits);
   const type = commonType(images);
-  if (meaning.needsConversion || !decompressorOf(first)) {
-    checkSuitsSharp(images, meaning, type);
-    return withSharp();
-  }
-
+  if ((await tags.loadValue(DEPTH_TAG)) > 1) throw unsupported('a volume in one directory');
   const noData = Number.parseFloat(tags.getValue('GDAL_NODATA') ?? '');
-  const isOrdinary = isGreyOrRgb && type.Samples === Uint8Array;
-  const isFloat32 = type.bits === 32 && type.ceiling === Number.POSITIVE_INFINITY;
-  const isDeepPicture = isGreyOrRgb && alphaAt < 0 && (type.ceiling === 65535 || isFloat32);
-  const isSameInSharp =
-    ((isOrdinary && type.bits === 8) || isDeepPicture) &&
-    Number.isNaN(noData) &&
-    compressionOf(first) !== COMPRESSION.zstd;
-  const isSlowHere = SLOW_CODECS.includes(compressionOf(first)) && width * height > SMALL_TILE;
+  const format = { images, layout, type, noData, isAlone };
+  if (needsSharp(format)) return withSharp();
 
   async function read(options: ReadOptions = {}): Promise<Raster> {
-    const { size, isExact } = options;
-    const wantsSharp = size || isSlowHere || (tags.hasTag('ICCProfile') && !isExact && !isFloat32);
-    if (wantsSharp && isSameInSharp && origin.isAlone) {
+    const { isExact } = options;
+    if (prefersSharp(format, options)) {
       const raster = await (await withSharp()).read(options);
       // Reducing spreads a NaN over its neighbours, so missing pixels are filled at full size.
       if (!hasMarked(raster, noData)) return raster;
@@ -100,10 +80,10 @@ async function openPage(planes: OpenPlane[], origin: Origin): Promise<OpenImage>
     const samples = await readSamples(planes, channels, { file, limits, type, placement, absent });
     const raster = { ...samples, width, height, isRgb, alpha: alphaAt >= 0, ceiling: type.ceiling };
     if (!isExact) fillMarked(raster, noData, alphaAt);
-    standardise(raster, meaning);
+    standardise(raster, layout);
     return raster;
   }
-  return { width, height, isOrdinary, read };
+  return { width, height, isOrdinary: isGreyOrRgb && type.Samples === Uint8Array, read };
 }
 
 /** Without a `page` it is the first, with a warning if there are more. */
@@ -132,10 +112,13 @@ export async function openTiff(
   }
   async function withSharp() {
     await blocksOf(opened[0], file, limits);
-    return openWithSharp(readWhole(file, limits), planes[0]?.index);
+    return openWithSharp(isAlone ? readWhole(file, limits) : wholeStack(file, limits), {
+      page: planes[0]?.index,
+      holdsJpeg: compressionOf(opened[0].image) === JPEG,
+    });
   }
   const image = await openPage(opened, { file, limits, isAlone, withSharp });
   if (page !== undefined || isAlone) return image;
-  const warning = `Only the first of its ${pages.length} pages was read. listImages() gives them all`;
+  const warning = `Only the first of its ${pages.length} pages was read`;
   return { ...image, warning };
 }

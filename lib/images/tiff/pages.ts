@@ -3,10 +3,11 @@
 
 import { range } from '../../maths/matrix.js';
 import { failThread } from '../../runtime/thread.js';
+import { type Order, orderOf, startsSeries } from './descriptions.js';
 import { type Chain, type Directory, type ReadRange, TiffFile } from './directories.js';
 
 export interface Plane extends Directory {
-  /** ImageJ gives a very large stack one directory. This many planes then come before this one. */
+  /** A very large stack may have one directory. This many planes then come before this one. */
   skip?: number;
 }
 
@@ -37,32 +38,6 @@ function planesOf({ directories }: Chain): Directory[] {
   return planes.filter((plane) => !isReducedCopy(plane, full));
 }
 
-/** `count` planes, in which the channel changes after every `step`. */
-interface Order {
-  count: number;
-  channels: number;
-  step: number;
-}
-
-function imageJOrder(description: string): Order {
-  const field = (name: string) => Number(description.match(`\n${name}=(\\d+)`)?.[1] ?? 1);
-  return { count: field('images'), channels: field('channels'), step: 1 };
-}
-
-/** tifffile records an array's shape, and its axes if it was told them. */
-function tifffileOrder(description: string): Order | undefined {
-  const shape =
-    description
-      .match(/"shape": \[([\d, ]+)\]/)?.[1]
-      .split(',')
-      .map(Number) ?? [];
-  const [, before, after] = description.match(/"axes": "(\w*)C(\w*)YX\w?"/i) ?? [];
-  if (before === undefined) return undefined;
-  const product = (from: number) =>
-    shape.slice(from, before.length + 1 + after.length).reduce((a, b) => a * b, 1);
-  return { count: product(0), channels: shape[before.length], step: product(before.length + 1) };
-}
-
 function inOrder(planes: PagePlanes, { count, channels, step }: Order): PagePlanes[] {
   return range(count / channels).map((page) => {
     const first = (page - (page % step)) * channels + (page % step);
@@ -70,32 +45,54 @@ function inOrder(planes: PagePlanes, { count, channels, step }: Order): PagePlan
   });
 }
 
-const isSound = ({ count, channels }: Order) => count <= MAX_PLANES && count % channels === 0;
+const isSound = ({ count, channels }: Order) =>
+  Number.isInteger(count) && count <= MAX_PLANES && count % channels === 0;
 
 /** Programs that edit a stack often keep a description that no longer fits it. */
-function describedPages(planes: Directory[], { description, isCut }: Chain) {
-  const isImageJ = description.startsWith('ImageJ=');
-  const order = isImageJ ? imageJOrder(description) : tifffileOrder(description);
-  if (!order || !isSound(order) || order.count < planes.length) return undefined;
-  if (order.count === planes.length) return inOrder(planes, order);
-  if (isImageJ && planes.length === 1) {
-    return inOrder(
-      range(order.count).map((skip) => ({ ...planes[0], skip })),
-      order,
-    );
+function seriesPages(planes: Directory[], isCut: boolean): PagePlanes[] {
+  const order = orderOf(planes[0]);
+  if (order && isSound(order) && order.count >= planes.length) {
+    if (order.mayShareDirectory && planes.length === 1) {
+      return inOrder(
+        range(order.count).map((skip) => ({ ...planes[0], skip })),
+        order,
+      );
+    }
+    if (order.count === planes.length)
+      return [...inOrder(planes, order), ...(isCut ? [[undefined]] : [])];
+    if (isCut) return inOrder(planes, order);
   }
-  return isCut ? inOrder(planes, order) : undefined;
+  return [...planes.map((plane) => [plane]), ...(isCut ? [[undefined]] : [])];
+}
+
+/** Some programs repeat a series' description in each of its directories. */
+function splitSeries(planes: Directory[]): Directory[][] {
+  const series: Directory[][] = [];
+  let rest = 0;
+  for (const plane of planes) {
+    if (series.length === 0 || (rest <= 0 && startsSeries(plane.description))) {
+      series.push([]);
+      rest = orderOf(plane)?.count ?? 1;
+    }
+    series[series.length - 1].push(plane);
+    rest--;
+  }
+  return series;
 }
 
 export async function pagesOf(file: TiffFile): Promise<PagePlanes[]> {
   const chain = await file.readChain();
-  if (chain.directories.length === 0) throw new Error('its first directory cannot be read');
+  const { directories, isCut } = chain;
+  if (directories.length === 0) throw new Error('its first directory cannot be read');
   const planes = planesOf(chain);
-  const isOme = planes.length + Number(chain.isCut) > 1 && /<(\w+:)?OME\s/.test(chain.description);
-  const pages = isOme
-    ? (await import('./ome.js').catch(failThread)).omePages(chain)
-    : describedPages(planes, chain);
-  return pages ?? [...planes.map((plane) => [plane]), ...(chain.isCut ? [[undefined]] : [])];
+  const isOme = (planes.length > 1 || isCut) && /<(\w+:)?OME\s/.test(directories[0].description);
+  const described = isOme && (await import('./ome.js').catch(failThread)).omePages(chain);
+  return (
+    described ||
+    splitSeries(planes).flatMap((series, at, all) =>
+      seriesPages(series, isCut && at === all.length - 1),
+    )
+  );
 }
 
 export const countPages = async (read: ReadRange) =>
