@@ -1,4 +1,4 @@
-// JPEGs. Both decoders are libjpeg, and both stop at its first warning. libjpeg-turbo's binding
+// JPEGs. Both decoders are libjpeg, and both fail on its first warning. libjpeg-turbo's binding
 // decodes a small file before sharp has set up its pipeline; sharp applies orientations and
 // profiles, reduces a photo as it decodes, and says what is wrong with a damaged file.
 
