@@ -1,5 +1,6 @@
 // Before any learning, a sample of the training images decides the model's channels and intensity.
 
+import { groupBy } from '../annotations/grouping.js';
 import { channelsToLearn } from '../images/channels.js';
 import { openImage } from '../images/decode.js';
 import type { Example } from '../images/example.js';
@@ -48,10 +49,9 @@ const surveyImages = defineImageTask(
 
 /** The items that have the commonest key. Of keys that tie, the largest wins. */
 function commonest<T>(items: T[], keyOf: (item: T) => number): T[] {
-  const counts = new Map<number, number>();
-  for (const item of items) counts.set(keyOf(item), (counts.get(keyOf(item)) ?? 0) + 1);
-  const [[key]] = [...counts].sort(([a, ofA], [b, ofB]) => ofB - ofA || b - a);
-  return items.filter((item) => keyOf(item) === key);
+  const groups = [...groupBy(items, keyOf)];
+  const [[, largest]] = groups.sort(([a, ofA], [b, ofB]) => ofB.length - ofA.length || b - a);
+  return largest;
 }
 
 /** A 12-bit camera's dark frames pass for 8 or 10 bits, so all three vote together. */

@@ -4,6 +4,7 @@
 import { types } from 'node:util';
 import type { Samples } from '../backend/backend.js';
 import { HyperfeaturesError } from '../errors.js';
+import { range } from '../maths/matrix.js';
 import { fillTransparent } from './missing.js';
 import type { Raster } from './pixels.js';
 
@@ -61,8 +62,5 @@ export function dataChannelsOf(raster: Raster, wanted: number): Samples {
   const count = raster.channels - Number(hasAlpha(raster, wanted));
   if (count !== wanted) throw mismatch(count, raster, `the model reads ${wanted} channels`);
   if (count < raster.channels) fillTransparent(raster);
-  return pickChannels(
-    raster,
-    Array.from({ length: count }, (_, channel) => channel),
-  );
+  return pickChannels(raster, range(count));
 }

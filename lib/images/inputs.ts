@@ -1,5 +1,4 @@
 import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { HyperfeaturesError, invalid } from '../errors.js';
 import type { AnyIterable } from '../runtime/job.js';
@@ -8,7 +7,7 @@ import { matchGlob, readTar, walkFolder } from './folders.js';
 import { extensionOf, hasImageExtension, isArchive } from './formats.js';
 import { readLines } from './lines.js';
 import { MemberFinder } from './members.js';
-import { onDisk, splitPage } from './names.js';
+import { onDisk, splitPage, statOf } from './names.js';
 import type { ImageInput } from './pixels.js';
 import { pathOf } from './source.js';
 import { pagesOfExample, withPages } from './stacks.js';
@@ -87,8 +86,6 @@ async function* examplesLike(
   }
   yield* await pagesOfExample(member);
 }
-
-const statOf = (name: string) => stat(onDisk(name)).catch(() => undefined);
 
 async function* examplesAt(
   name: string,

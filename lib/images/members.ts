@@ -1,11 +1,10 @@
 // Finds the images that a list names within tar shards, as outputs name them: shard.tar/member.jpg.
 
-import { stat } from 'node:fs/promises';
 import { types } from 'node:util';
 import { sharedCopy } from '../runtime/shared.js';
 import type { Example } from './example.js';
 import { readTar } from './folders.js';
-import { onDisk, splitPage } from './names.js';
+import { splitPage, statOf } from './names.js';
 import { type FilePart, isFilePart } from './pixels.js';
 
 const MEMBER = /^(.+?\.(?:tar|tar\.gz|tgz))\/./is;
@@ -24,7 +23,7 @@ export class MemberFinder {
     const archive = typeof name === 'string' && MEMBER.exec(name)?.[1];
     if (!archive) return example;
     if (archive !== this.#archive) {
-      if (!(await stat(onDisk(archive)).catch(() => undefined))?.isFile()) return example;
+      if (!(await statOf(archive))?.isFile()) return example;
       await this.close();
       this.#archive = archive;
       this.#places.clear();

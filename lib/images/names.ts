@@ -3,6 +3,7 @@
 
 import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
 
 const escaped = (byte: string) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`;
 
@@ -27,6 +28,9 @@ export function onDisk(name: string): string | Buffer {
   if (!/%[89A-F][\dA-F]/.test(name) || existsSync(name)) return name;
   return Buffer.concat(name.split(/(\/)/).map(bytesOfPart));
 }
+
+/** Undefined if nothing has the name. */
+export const statOf = (name: string) => stat(onDisk(name)).catch(() => undefined);
 
 /** Pages count from 1. */
 export const nameOfPage = (stack: string, page: number) => `${stack}#${page}`;

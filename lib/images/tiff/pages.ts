@@ -51,6 +51,7 @@ const isSound = ({ count, channels }: Order) =>
 /** Programs that edit a stack often keep a description that no longer fits it. */
 function seriesPages(planes: Directory[], isCut: boolean): PagePlanes[] {
   const order = orderOf(planes[0]);
+  const lostPages = isCut ? [[undefined]] : [];
   if (order && isSound(order) && order.count >= planes.length) {
     if (order.mayShareDirectory && planes.length === 1) {
       return inOrder(
@@ -58,11 +59,10 @@ function seriesPages(planes: Directory[], isCut: boolean): PagePlanes[] {
         order,
       );
     }
-    if (order.count === planes.length)
-      return [...inOrder(planes, order), ...(isCut ? [[undefined]] : [])];
+    if (order.count === planes.length) return [...inOrder(planes, order), ...lostPages];
     if (isCut) return inOrder(planes, order);
   }
-  return [...planes.map((plane) => [plane]), ...(isCut ? [[undefined]] : [])];
+  return [...planes.map((plane) => [plane]), ...lostPages];
 }
 
 /** Some programs repeat a series' description in each of its directories. */

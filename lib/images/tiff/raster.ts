@@ -2,6 +2,7 @@
 
 import type { GeoTIFFImage } from 'geotiff';
 import type { Samples } from '../../backend/backend.js';
+import { sum } from '../../maths/matrix.js';
 import type { ImageFile } from '../file.js';
 import { checkBytes, checkPixels, type ImageLimits } from '../limits.js';
 import type { Size } from '../pixels.js';
@@ -49,7 +50,7 @@ export async function blocksOf(
   const listed = async (tag: 'Offsets' | 'ByteCounts') =>
     Array.from((await image.fileDirectory.loadValue(`${kind}${tag}`)) ?? [], Number);
   const [offsets, lengths] = [await listed('Offsets'), await listed('ByteCounts')];
-  const total = lengths.reduce((a, b) => a + b, 0);
+  const total = sum(lengths);
   const blocks = offsets.map((offset, index) => ({
     start: offset + skip * total,
     length: lengths[index] ?? (offsets[index + 1] ?? file.size) - offset, // Old writers list none.
