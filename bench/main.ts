@@ -6,7 +6,7 @@ import { cpus, tmpdir } from 'node:os';
 import path from 'node:path';
 import { readNpy } from 'hyperfeatures/kernels';
 import { loadBackend } from '../dist/backend/load.js';
-import { messageOf } from '../dist/errors.js';
+import { messageOf } from '../dist/base/errors.js';
 import { findImages } from './data/images.js';
 import { Workload } from './data/workload.js';
 import type { Case } from './harness/case.js';

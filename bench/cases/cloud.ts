@@ -1,10 +1,10 @@
 import { type Descriptors, densePhog, type Matrix } from 'hyperfeatures/kernels';
 import { type BackendName, type Clouds, PHOG_LENGTH } from '../../dist/backend/backend.js';
 import { loadBackend } from '../../dist/backend/load.js';
-import { ARCS, partsOf } from '../../dist/cloud/graph.js';
-import { range, sliceRows, takeRows, zeros } from '../../dist/maths/matrix.js';
-import { Random } from '../../dist/maths/random.js';
-import { pyramidOf } from '../../dist/stages/pyramid.js';
+import { range, sliceRows, takeRows, zeros } from '../../dist/base/matrix.js';
+import { Random } from '../../dist/base/random.js';
+import { pyramidOf } from '../../dist/features/descriptors/pyramid.js';
+import { ARCS, partsOf } from '../../dist/features/neighbour-graph.js';
 import { nameOfSize, PHOTO, SCREEN, type Size, WORKING_SIZE } from '../data/images.js';
 import type { Workload } from '../data/workload.js';
 import { atSizes, defineCase } from '../harness/case.js';

@@ -1,5 +1,5 @@
 import { fitGmm, type GmmParameters, type Matrix } from 'hyperfeatures/kernels';
-import { mean } from '../../dist/maths/matrix.js';
+import { mean } from '../../dist/base/matrix.js';
 import type { Workload } from '../data/workload.js';
 import { atSizes, defineCase } from '../harness/case.js';
 import { cosineOfRows, joined } from '../harness/quality.js';

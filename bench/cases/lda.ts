@@ -1,11 +1,11 @@
 import { fitLda, type Lda, type Matrix } from 'hyperfeatures/kernels';
 import { loadBackend } from '../../dist/backend/load.js';
-import { climb } from '../../dist/hyperfeatures/levels.js';
+import { range, sliceRows, takeRows, toDense } from '../../dist/base/matrix.js';
+import { Random } from '../../dist/base/random.js';
+import { climb } from '../../dist/features/levels.js';
+import { pool } from '../../dist/features/stages/pooling.js';
 import { workingImage } from '../../dist/images/working.js';
-import { range, sliceRows, takeRows, toDense } from '../../dist/maths/matrix.js';
-import { Random } from '../../dist/maths/random.js';
 import { Context } from '../../dist/runtime/context.js';
-import { pool } from '../../dist/stages/pooling.js';
 import { WORKING_SIZE } from '../data/images.js';
 import { encoderOf, PLAIN_SETTINGS } from '../data/models.js';
 import type { Workload } from '../data/workload.js';

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { loadBackend } from '../../dist/backend/load.js';
-import { encodeImage } from '../../dist/hyperfeatures/levels.js';
+import { encodeImage } from '../../dist/features/levels.js';
 import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
 import { decodeImage, workingImage } from '../../dist/images/working.js';
 import { contextFor } from '../../dist/runtime/context.js';

@@ -1,7 +1,7 @@
 // The whole path from an image to its features, as a stream through `encodeAll`.
 
 import type { ImageInput, Model, Preset } from 'hyperfeatures';
-import { PRESETS } from '../../dist/presets.js';
+import { PRESETS } from '../../dist/model/presets.js';
 import {
   nameOfSize,
   PHOTO,

@@ -1,11 +1,11 @@
 // Pooling has no public call of its own, so these cases run the stage on this thread.
 
 import { loadBackend } from '../../dist/backend/load.js';
-import { climb } from '../../dist/hyperfeatures/levels.js';
+import { type SparseMatrix, toDense } from '../../dist/base/matrix.js';
+import { climb } from '../../dist/features/levels.js';
+import { pool } from '../../dist/features/stages/pooling.js';
 import { workingImage } from '../../dist/images/working.js';
-import { type SparseMatrix, toDense } from '../../dist/maths/matrix.js';
 import { Context, contextFor } from '../../dist/runtime/context.js';
-import { pool } from '../../dist/stages/pooling.js';
 import { WORKING_SIZE } from '../data/images.js';
 import { encoderOf, PLAIN_SETTINGS } from '../data/models.js';
 import { atSizes, defineCase } from '../harness/case.js';

@@ -2,7 +2,7 @@
 
 import type { BackendName } from 'hyperfeatures';
 import type { Matrix } from 'hyperfeatures/kernels';
-import { sliceRows, sum } from '../../dist/maths/matrix.js';
+import { sliceRows, sum } from '../../dist/base/matrix.js';
 import { sharedFloats } from '../../dist/runtime/shared.js';
 import type { Tier } from '../harness/case.js';
 
@@ -43,12 +43,12 @@ export const productsOf = ({ rows, k }: Clustering) => rows.rows * rows.cols * k
 const FALLBACK_PRODUCTS = 5e8;
 
 /** With fewer, the cost of each round's update would show, and be scaled up unfairly. */
-const FEWEST_ROWS = 1000;
+const MIN_ROWS = 1000;
 
 /** Keeps as many rows as the fallback can pass over `passes` times in about that time. */
 export function fewerRows<Input extends Clustering>(input: Input, passes = 1) {
   const affordable = (input.rows.rows * FALLBACK_PRODUCTS) / (passes * productsOf(input));
-  const rows = sliceRows(input.rows, 0, Math.max(Math.ceil(affordable), FEWEST_ROWS));
+  const rows = sliceRows(input.rows, 0, Math.max(Math.ceil(affordable), MIN_ROWS));
   return { input: { ...input, rows }, share: rows.rows / input.rows.rows };
 }
 

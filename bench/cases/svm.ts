@@ -1,6 +1,6 @@
 import { fitSvm, type Matrix, type Svm } from 'hyperfeatures/kernels';
-import { rowOf, sliceRows } from '../../dist/maths/matrix.js';
-import { Random } from '../../dist/maths/random.js';
+import { rowOf, sliceRows } from '../../dist/base/matrix.js';
+import { Random } from '../../dist/base/random.js';
 import type { Workload } from '../data/workload.js';
 import { atSizes, defineCase } from '../harness/case.js';
 import { joined } from '../harness/quality.js';

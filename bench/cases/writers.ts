@@ -1,11 +1,11 @@
 // Writing features in each format. It is CPU time, so waiting for the disk does not count.
 
 import path from 'node:path';
+import { range } from '../../dist/base/matrix.js';
 import { featureTable } from '../../dist/batch/merge.js';
 import { AtomicFile } from '../../dist/formats/atomic.js';
 import { formatFor } from '../../dist/formats/tables/index.js';
 import type { Chunk } from '../../dist/formats/tables/table.js';
-import { range } from '../../dist/maths/matrix.js';
 import { Job } from '../../dist/runtime/job.js';
 import { defineCase } from '../harness/case.js';
 import { joined } from '../harness/quality.js';

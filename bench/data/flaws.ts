@@ -2,8 +2,8 @@
 
 import type { Box, Pixels } from 'hyperfeatures';
 import sharp from 'sharp';
-import { mean, range } from '../../dist/maths/matrix.js';
-import { Random } from '../../dist/maths/random.js';
+import { mean, range } from '../../dist/base/matrix.js';
+import { Random } from '../../dist/base/random.js';
 import type { Size } from './images.js';
 
 /** As shares of the 16-bit range. */

@@ -2,7 +2,7 @@
 // cube law have the edges, occlusions and scale-free spectrum of natural images.
 
 import sharp from 'sharp';
-import { Random } from '../../dist/maths/random.js';
+import { Random } from '../../dist/base/random.js';
 
 const WIDTH = 320;
 const HEIGHT = 240;

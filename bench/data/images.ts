@@ -4,8 +4,8 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { HyperfeaturesError, listImages } from 'hyperfeatures';
 import sharp, { type Sharp } from 'sharp';
+import { Random } from '../../dist/base/random.js';
 import { workingSize } from '../../dist/images/working.js';
-import { Random } from '../../dist/maths/random.js';
 import { generateImage } from './generate.js';
 
 export interface Size {

@@ -9,8 +9,8 @@ import {
   type TrainOptions,
   train,
 } from 'hyperfeatures';
+import type { Encoder } from '../../dist/features/levels.js';
 import { readDocument } from '../../dist/formats/document.js';
-import type { Encoder } from '../../dist/hyperfeatures/levels.js';
 import { MODEL_FORMAT } from '../../dist/model/schema.js';
 
 export const PAPER_WORDS = [200, 100, 100, 100];

@@ -3,8 +3,8 @@
 import path from 'node:path';
 import type { Box, TrainOptions } from 'hyperfeatures';
 import { denseSift, type Matrix } from 'hyperfeatures/kernels';
-import { range, takeRows, zeros } from '../../dist/maths/matrix.js';
-import { Random } from '../../dist/maths/random.js';
+import { range, takeRows, zeros } from '../../dist/base/matrix.js';
+import { Random } from '../../dist/base/random.js';
 import { joined } from '../harness/quality.js';
 import { fitted, nameOfSize, type Picture, pictureOf, type Size, WORKING_SIZE } from './images.js';
 import { type Trained, trainModel } from './models.js';

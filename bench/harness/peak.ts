@@ -1,7 +1,7 @@
 // The float32 peak of one core: the best rate that any large matrix product reaches on it.
 
 import { nativeBackends } from '../../dist/backend/load.js';
-import { zeros } from '../../dist/maths/matrix.js';
+import { zeros } from '../../dist/base/matrix.js';
 import type { Python } from './python.js';
 import { type Contender, race, timer } from './race.js';
 

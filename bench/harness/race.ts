@@ -21,7 +21,7 @@ const WARM_UP_MILLISECONDS = 300;
 
 /** A contender that has used this much time stops at three samples. */
 const BUDGET_MILLISECONDS = 3000;
-const FEWEST_SAMPLES = 3;
+const MIN_SAMPLES = 3;
 
 export function timer(work: () => unknown, clock: ClockName = 'cpu'): Contender['time'] {
   return async (calls) => {
@@ -57,7 +57,7 @@ export async function race(contenders: Contender[], repeats: number): Promise<nu
 
   for (let round = 0; round < repeats; round++) {
     for (const lane of running) {
-      if (round >= FEWEST_SAMPLES && lane.spent > BUDGET_MILLISECONDS) continue;
+      if (round >= MIN_SAMPLES && lane.spent > BUDGET_MILLISECONDS) continue;
       const calls = Math.ceil(SAMPLE_MILLISECONDS / lane.wall);
       const start = performance.now();
       lane.samples.push((await lane.contender.time(calls)) / calls);

@@ -4,14 +4,6 @@
 
 import path from 'node:path';
 import { fitSvm } from 'hyperfeatures/kernels';
-import { rank, rankingFigures } from '../../dist/classify/metrics.js';
-import { ARCS } from '../../dist/cloud/graph.js';
-import { latentKMeans } from '../../dist/cloud/latent-kmeans.js';
-import { cloudsOf } from '../../dist/cloud/scenes.js';
-import { nearestAmong, searchAll } from '../../dist/cloud/search.js';
-import { planFront } from '../../dist/hyperfeatures/plan.js';
-import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
-import { decodeImage, workingImage } from '../../dist/images/working.js';
 import {
   addColumnSums,
   argMax,
@@ -22,17 +14,25 @@ import {
   type SparseMatrix,
   takeRows,
   zeros,
-} from '../../dist/maths/matrix.js';
-import { Random } from '../../dist/maths/random.js';
-import { collect } from '../../dist/model/examples.js';
-import { resolveSettings } from '../../dist/presets.js';
+} from '../../dist/base/matrix.js';
+import { Random } from '../../dist/base/random.js';
+import { collect } from '../../dist/datasets/examples.js';
+import { describe } from '../../dist/features/descriptors/descriptor.js';
+import { ARCS } from '../../dist/features/neighbour-graph.js';
+import type { Nodes } from '../../dist/features/nodes.js';
+import { planFront } from '../../dist/features/plan.js';
+import { pool } from '../../dist/features/stages/pooling.js';
+import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
+import { decodeImage, workingImage } from '../../dist/images/working.js';
+import { code, learnCoder } from '../../dist/learn/coder.js';
+import { resolveSettings } from '../../dist/model/presets.js';
 import { contextFor } from '../../dist/runtime/context.js';
 import { Job } from '../../dist/runtime/job.js';
 import { stackRows } from '../../dist/runtime/shared.js';
-import { code, learnCoder } from '../../dist/stages/coder.js';
-import { describe } from '../../dist/stages/descriptor.js';
-import type { Nodes } from '../../dist/stages/nodes.js';
-import { pool } from '../../dist/stages/pooling.js';
+import { rank, rankingFigures } from '../../dist/scoring/metrics.js';
+import { latentKMeans } from '../../dist/tasks/cloud/latent-kmeans.js';
+import { cloudsOf } from '../../dist/tasks/cloud/scenes.js';
+import { nearestAmong, searchAll } from '../../dist/tasks/cloud/search.js';
 import { type ReproduceOptions, table } from './shared.js';
 
 const WORDS = [200, 100, 100];

@@ -3,9 +3,9 @@
 
 import path from 'node:path';
 import { type Model, type TrainOptions, train } from 'hyperfeatures';
-import type { Inputs } from '../../dist/images/inputs.js';
-import { mean } from '../../dist/maths/matrix.js';
-import { collect } from '../../dist/model/examples.js';
+import { mean } from '../../dist/base/matrix.js';
+import { collect } from '../../dist/datasets/examples.js';
+import type { Inputs } from '../../dist/datasets/inputs.js';
 import { type ReproduceOptions, table } from './shared.js';
 
 const CLASSES = ['car', 'face', 'plane', 'cow', 'bike'];

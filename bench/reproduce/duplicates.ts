@@ -3,7 +3,7 @@
 import path from 'node:path';
 import { listImages, train } from 'hyperfeatures';
 import sharp from 'sharp';
-import { argMax, range } from '../../dist/maths/matrix.js';
+import { argMax, range } from '../../dist/base/matrix.js';
 import { EDITS, edited } from '../data/edits.js';
 import { type Experiment, each, percent, table } from './shared.js';
 

@@ -1,8 +1,8 @@
 import { type Example, listImages, type TrainOptions } from 'hyperfeatures';
-import { rank, rankingFigures } from '../../dist/classify/metrics.js';
-import { mean, range, sum } from '../../dist/maths/matrix.js';
-import { Random } from '../../dist/maths/random.js';
-import { PRESETS } from '../../dist/presets.js';
+import { mean, range, sum } from '../../dist/base/matrix.js';
+import { Random } from '../../dist/base/random.js';
+import { PRESETS } from '../../dist/model/presets.js';
+import { rank, rankingFigures } from '../../dist/scoring/metrics.js';
 import { inScratch, megabytes, startNode } from '../scale/trial.js';
 import {
   type Experiment,

@@ -1,7 +1,7 @@
 // The experiments of the hyperfeatures paper, under the presets paper and default.
 
 import type { TrainOptions } from 'hyperfeatures';
-import { range, sum } from '../../dist/maths/matrix.js';
+import { range, sum } from '../../dist/base/matrix.js';
 import {
   type Experiment,
   each,

@@ -1,7 +1,7 @@
 // The presets on every data set, and what each ingredient of the accurate one gives.
 
 import type { Preset, TrainOptions } from 'hyperfeatures';
-import { PRESETS } from '../../dist/presets.js';
+import { PRESETS } from '../../dist/model/presets.js';
 import { type Experiment, each, measure, table } from './shared.js';
 
 const HEADER = [

@@ -3,8 +3,8 @@
 import path from 'node:path';
 import { type Example, listImages, type Pixels, train } from 'hyperfeatures';
 import sharp from 'sharp';
-import { mean, range } from '../../dist/maths/matrix.js';
-import { Random } from '../../dist/maths/random.js';
+import { mean, range } from '../../dist/base/matrix.js';
+import { Random } from '../../dist/base/random.js';
 import { type Experiment, each, listOf, percent, table, trainOn } from './shared.js';
 
 interface Labelled extends Example {

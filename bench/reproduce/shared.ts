@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { type Evaluation, type TrainOptions, train } from 'hyperfeatures';
-import { mean } from '../../dist/maths/matrix.js';
+import { mean } from '../../dist/base/matrix.js';
 
 export interface ReproduceOptions {
   /** The folder that holds the data sets. */

@@ -3,7 +3,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { Random } from '../../dist/maths/random.js';
+import { Random } from '../../dist/base/random.js';
 import { hasRedis, startRedis } from '../../test/support/redis.js';
 import { encoding, listOf, type Setting, startCommand, type Trial } from './trial.js';
 

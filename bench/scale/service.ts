@@ -5,7 +5,7 @@ import { readFile } from 'node:fs/promises';
 import { Agent, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
-import { range } from '../../dist/maths/matrix.js';
+import { range } from '../../dist/base/matrix.js';
 import { fileAt, megabytes, type Setting, startNode, type Trial } from './trial.js';
 
 const CONNECTIONS = 64;

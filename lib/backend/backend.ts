@@ -2,7 +2,7 @@
 // synchronous and write into arrays that the caller owns. Each header in native/core/ opens with
 // its kernel's definition.
 
-import type { Matrix, Rows, SparseMatrix } from '../maths/matrix.js';
+import type { Matrix, Rows, SparseMatrix } from '../base/matrix.js';
 
 export type BackendName = 'native' | 'typescript';
 
@@ -105,7 +105,7 @@ export interface Topics {
 }
 
 /** A longer document would overflow the float32 that inference works in. */
-export const MOST_WORDS = 1e9;
+export const MAX_WORDS = 1e9;
 
 export interface InferenceOptions {
   /** The most rounds for one document. */
@@ -217,7 +217,7 @@ export interface Backend {
   /** One plane of a picture over a white background, in which white samples count as 1. */
   mixChannels(samples: Samples, mix: Mix, out: Matrix): void;
   /** Area averaging down to the size of `out`, or to a `height` of which it is the rows from `top`. */
-  shrink(source: Matrix, out: Matrix, band?: { top: number; height: number }): void;
+  shrink(source: Matrix, out: Matrix, strip?: { top: number; height: number }): void;
   sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array): void;
   phog(layer: Matrix, grid: PatchGrid, options: PhogOptions, out: Float32Array): void;
 
@@ -245,7 +245,7 @@ export interface Backend {
 
   /**
    * Improves each document's γ in place; one that begins with zero starts evenly. A document with a
-   * negative count, NaN or over {@link MOST_WORDS} gets NaN.
+   * negative count, NaN or over {@link MAX_WORDS} gets NaN.
    */
   inferTopics(topics: Topics, documents: Rows, options: InferenceOptions, gamma: Matrix): void;
   /** Writes each document's bound, less the term in α alone, and adds to any statistics. */

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { HyperfeaturesError, invalid, messageOf } from '../errors.js';
+import { HyperfeaturesError, invalid, messageOf } from '../base/errors.js';
 import type { Backend, BackendName } from './backend.js';
 import { typescriptBackend } from './typescript/index.js';
 

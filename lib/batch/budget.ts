@@ -1,6 +1,6 @@
 // Tells a few bad images, which a run skips, from a broken disk, which must stop it.
 
-import { type Failure, HyperfeaturesError } from '../errors.js';
+import { type Failure, HyperfeaturesError } from '../base/errors.js';
 
 export type PlacedFailure = Failure & { position: number };
 

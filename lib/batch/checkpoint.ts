@@ -6,7 +6,7 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
-import { coded, ERROR_CODES } from '../errors.js';
+import { coded, ERROR_CODES } from '../base/errors.js';
 import { AtomicFile, deleteFile, writeAtomically, writing } from '../formats/atomic.js';
 import { type DocumentFormat, readDocument, writeDocument } from '../formats/document.js';
 import { count } from '../formats/tensors.js';

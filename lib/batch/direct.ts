@@ -1,16 +1,16 @@
 // Streams results straight to an output, with no checkpoint: `predict`, and `encode` to stdout.
 
-import { failureFrom, HyperfeaturesError } from '../errors.js';
+import { failureFrom, HyperfeaturesError } from '../base/errors.js';
+import { zeros } from '../base/matrix.js';
+import { holdingLock } from '../formats/lock.js';
 import { STDOUT } from '../formats/tables/index.js';
+import { type Counts, filesOf, type Results, writeOutput } from '../formats/tables/output.js';
 import type { Table } from '../formats/tables/table.js';
 import { type Example, nameOf } from '../images/example.js';
-import { zeros } from '../maths/matrix.js';
 import type { Streamed } from '../model/calls.js';
 import { batches } from '../runtime/batches.js';
 import type { Job } from '../runtime/job.js';
 import { ErrorBudget } from './budget.js';
-import { holdingLock } from './lock.js';
-import { type Counts, filesOf, type Results, writeOutput } from './output.js';
 import type { Watcher } from './watcher.js';
 
 export interface Row {

@@ -3,18 +3,18 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { statfs } from 'node:fs/promises';
 import path from 'node:path';
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import { range } from '../base/matrix.js';
+import { holdingLock } from '../formats/lock.js';
 import { formatFor } from '../formats/tables/index.js';
+import { type Counts, checkSiblings, filesOf } from '../formats/tables/output.js';
 import type { Example } from '../images/example.js';
-import { range } from '../maths/matrix.js';
 import type { Model } from '../model/model.js';
 import type { Job } from '../runtime/job.js';
 import { ErrorBudget, outagesIn } from './budget.js';
 import { Checkpoint, clearCheckpoint, holdsWork, type Shard } from './checkpoint.js';
 import { freezeList } from './list.js';
-import { holdingLock } from './lock.js';
 import { merge, originOf } from './merge.js';
-import { type Counts, checkSiblings, filesOf } from './output.js';
 import { encodeShards, findFalseFailure } from './shards.js';
 import type { Watcher } from './watcher.js';
 

@@ -5,7 +5,7 @@ import { open } from 'node:fs/promises';
 import path from 'node:path';
 import { types } from 'node:util';
 import { z } from 'zod';
-import { coded } from '../errors.js';
+import { coded } from '../base/errors.js';
 import { AtomicFile } from '../formats/atomic.js';
 import { type Example, nameOf } from '../images/example.js';
 import { type FilePart, isFilePart, isPage } from '../images/pixels.js';

@@ -1,14 +1,20 @@
 // Writes a complete checkpoint's shards, in order, as one output.
 
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import { range } from '../base/matrix.js';
 import { formatFor } from '../formats/tables/index.js';
+import {
+  type Counts,
+  numberLabels,
+  type Origin,
+  type Results,
+  writeOutput,
+} from '../formats/tables/output.js';
 import type { Table } from '../formats/tables/table.js';
-import { range } from '../maths/matrix.js';
 import type { Model } from '../model/model.js';
 import type { Checkpoint, Shard } from './checkpoint.js';
 import type { EncodeRun } from './encode.js';
 import type { Entry } from './list.js';
-import { type Counts, numberLabels, type Origin, type Results, writeOutput } from './output.js';
 
 export const featureTable = ({ hash, dimensions }: Model, hasIds: boolean): Table => ({
   model: hash,

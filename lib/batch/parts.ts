@@ -5,10 +5,10 @@ import { createReadStream } from 'node:fs';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { parse } from 'csv-parse';
-import { coded, HyperfeaturesError } from '../errors.js';
+import { coded, HyperfeaturesError } from '../base/errors.js';
 import { textOf } from '../formats/csv.js';
+import { filesOf, readRecord } from '../formats/tables/output.js';
 import { type Example, nameOf } from '../images/example.js';
-import { filesOf, readRecord } from './output.js';
 
 /** 64 bits of a path's hash. A new path matches one of 20 million with odds of 1 in 10^12. */
 const keyOf = (directory: string, name: string) =>

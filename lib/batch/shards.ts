@@ -1,10 +1,10 @@
 // Encodes shards of a checkpoint. A local run gives it every shard, and a cluster's worker one.
 
 import path from 'node:path';
-import { failureFrom } from '../errors.js';
+import { failureFrom } from '../base/errors.js';
 import type { Example } from '../images/example.js';
 import type { Model } from '../model/model.js';
-import { engineOf } from '../release.js';
+import { engineOf } from '../model/release.js';
 import type { Checkpoint, Shard } from './checkpoint.js';
 import type { Entry } from './list.js';
 

@@ -1,4 +1,4 @@
-import type { Progress } from '../training.js';
+import type { Progress } from '../images/run.js';
 
 /** Hears how a long run is going. */
 export interface Watcher {

@@ -1,7 +1,7 @@
 // The commands and their help. Each one's work is in its own file, which loads when it runs.
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { PRESETS } from '../presets.js';
+import { PRESETS } from '../model/presets.js';
 import { addSettings, numeric } from './flags.js';
 
 /** Takes the exit status of a command's work. */

@@ -3,7 +3,7 @@
 import { constants } from 'node:fs';
 import { access, mkdir, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { HyperfeaturesError, invalid } from '../errors.js';
+import { HyperfeaturesError, invalid } from '../base/errors.js';
 import { writing } from '../formats/atomic.js';
 import { type LoadOptions, loadModel } from '../model/load.js';
 import type { Model } from '../model/model.js';

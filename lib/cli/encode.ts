@@ -1,12 +1,12 @@
+import { invalid } from '../base/errors.js';
 import { writeDirectly } from '../batch/direct.js';
 import { encodeToFile, inlineIfTiny, type ShardRunner } from '../batch/encode.js';
 import { featureTable } from '../batch/merge.js';
-import { filesOf } from '../batch/output.js';
 import type { PartOptions } from '../batch/parts.js';
-import { invalid } from '../errors.js';
+import { listImages } from '../datasets/inputs.js';
 import { STDOUT } from '../formats/tables/index.js';
+import { filesOf } from '../formats/tables/output.js';
 import type { Example } from '../images/example.js';
-import { listImages } from '../images/inputs.js';
 import { DEFAULT_LIMITS } from '../images/limits.js';
 import { checkEncodes } from '../model/schema.js';
 import { survey, type TableFlags, type TableRun, writeTable } from './tables.js';

@@ -1,5 +1,5 @@
-import type { Evaluation, TestOptions } from '../model/evaluate.js';
 import { classRows, overallRows, percent } from '../report/wording.js';
+import type { Evaluation, TestOptions } from '../scoring/evaluation.js';
 import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
 import { counted, EXIT, say, table } from './status.js';

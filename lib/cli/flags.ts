@@ -1,10 +1,10 @@
 // Flags only turn text into values. The library checks them, so both interfaces agree.
 
 import { type Command, Option } from 'commander';
+import { MAX_MODEL_BYTES } from '../base/options.js';
+import { SETTING_GROUPS, type Settings, settingsShape } from '../features/settings.js';
 import { DEFAULT_LIMITS } from '../images/limits.js';
-import { MAX_MODEL_BYTES } from '../options.js';
-import { PRESETS } from '../presets.js';
-import { SETTING_GROUPS, type Settings, settingsShape } from '../settings.js';
+import { PRESETS } from '../model/presets.js';
 
 export const flagOf = (name: string) =>
   `--${name.replace(/[A-Z]/g, (big) => `-${big.toLowerCase()}`)}`;

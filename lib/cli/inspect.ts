@@ -1,8 +1,8 @@
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import { unusedSettings } from '../features/settings.js';
 import type { Intensity, Range } from '../images/intensity.js';
+import { backendOf } from '../model/release.js';
 import type { ModelSummary } from '../model/summary.js';
-import { backendOf } from '../release.js';
-import { unusedSettings } from '../settings.js';
 import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { flagOf } from './flags.js';
 import { ProgressDisplay } from './progress.js';

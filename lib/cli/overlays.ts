@@ -1,9 +1,9 @@
 import { mkdir } from 'node:fs/promises';
+import { coded, type Failure, failureFrom } from '../base/errors.js';
 import { ImageFiles } from '../batch/image-files.js';
-import { coded, type Failure, failureFrom } from '../errors.js';
 import { saveFile, writing } from '../formats/atomic.js';
 import { type Example, nameOf } from '../images/example.js';
-import type { Prediction } from '../model/prediction.js';
+import type { Prediction } from '../scoring/maps.js';
 import type { TableRun } from './tables.js';
 
 /** The folder of `predict --overlays`. */

@@ -1,10 +1,10 @@
+import { invalid } from '../base/errors.js';
 import { isInteractive, type Row, writeDirectly } from '../batch/direct.js';
 import { inlineIfTiny } from '../batch/encode.js';
-import { numberLabels } from '../batch/output.js';
-import { invalid } from '../errors.js';
+import { listImages } from '../datasets/inputs.js';
 import { formatFor } from '../formats/tables/index.js';
+import { numberLabels } from '../formats/tables/output.js';
 import type { Table } from '../formats/tables/table.js';
-import { listImages } from '../images/inputs.js';
 import { Overlays } from './overlays.js';
 import { counted, EXIT, say } from './status.js';
 import { survey, type TableFlags, type TableRun, writeTable } from './tables.js';

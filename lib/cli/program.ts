@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
 import { nameOfBytes } from '../images/names.js';
-import { DESCRIPTION, RELEASE } from '../release.js';
+import { DESCRIPTION, RELEASE } from '../model/release.js';
 import { COMMANDS, examples, type Finish } from './commands.js';
 import { addRunFlags, withFlags } from './flags.js';
 import { EXIT, redacted, say } from './status.js';

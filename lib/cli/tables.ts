@@ -1,11 +1,11 @@
 // What `encode` and `predict` share.
 
-import { type Counts, filesOf } from '../batch/output.js';
+import { integer, parseOptions } from '../base/options.js';
+import { listImages } from '../datasets/inputs.js';
 import { formatFor, STDOUT } from '../formats/tables/index.js';
-import { listImages } from '../images/inputs.js';
+import { type Counts, filesOf } from '../formats/tables/output.js';
 import type { Model } from '../model/model.js';
-import { integer, parseOptions } from '../options.js';
-import { backendOf } from '../release.js';
+import { backendOf } from '../model/release.js';
 import { Job } from '../runtime/job.js';
 import { checkOutputs, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
@@ -61,7 +61,7 @@ export async function writeTable(
 }
 
 /** Counting a list takes a pass of its own, which is worth it only for a list this short. */
-const MOST_COUNTED = 100_000;
+const MAX_COUNTED = 100_000;
 
 /** Looks ahead at inputs that can be read twice. */
 export async function survey(inputs: string[]): Promise<{ total?: number; hasIds: boolean }> {
@@ -69,7 +69,7 @@ export async function survey(inputs: string[]): Promise<{ total?: number; hasIds
   if (inputs.some((input) => input === '-' || /\.(tar|gz|tgz)$/i.test(input))) return { hasIds };
   for await (const { id } of listImages(inputs)) {
     hasIds ||= id !== undefined;
-    if (++total > MOST_COUNTED) return { hasIds };
+    if (++total > MAX_COUNTED) return { hasIds };
   }
   return { total, hasIds };
 }

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { holdingLock } from '../batch/lock.js';
-import type { HeldOut } from '../classify/held-out.js';
-import { HyperfeaturesError, invalid } from '../errors.js';
+import { HyperfeaturesError, invalid } from '../base/errors.js';
+import { holdingLock } from '../formats/lock.js';
 import { hasImageExtension, hasSidecarExtension, isArchive } from '../images/formats.js';
-import { backendOf } from '../release.js';
+import type { HeldOut } from '../learn/svm/held-out.js';
+import { backendOf } from '../model/release.js';
+import { type TrainOptions, train } from '../model/train.js';
 import { percent } from '../report/wording.js';
-import { type TrainOptions, train } from '../train.js';
 import { checkOutputs, interruption, type RunFlags } from './common.js';
 import { describeEvaluation } from './evaluate.js';
 import { withFlags } from './flags.js';

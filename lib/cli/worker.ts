@@ -1,6 +1,6 @@
+import { parseOptions } from '../base/options.js';
 import { serveCluster } from '../cluster/worker.js';
 import { loadShape } from '../model/load.js';
-import { parseOptions } from '../options.js';
 import { interruption, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
 import { EXIT } from './status.js';

@@ -2,10 +2,10 @@
 
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
+import { HyperfeaturesError, messageOf } from '../base/errors.js';
 import { Checkpoint } from '../batch/checkpoint.js';
 import { encodeShards } from '../batch/shards.js';
 import type { Watcher } from '../batch/watcher.js';
-import { HyperfeaturesError, messageOf } from '../errors.js';
 import { type LoadOptions, loadModel } from '../model/load.js';
 import type { Model } from '../model/model.js';
 import type { Semaphore } from '../runtime/semaphore.js';

@@ -10,7 +10,7 @@ import type { Watcher } from '../batch/watcher.js';
 import { writeAtomically } from '../formats/atomic.js';
 import type { ImageLimits } from '../images/limits.js';
 import type { Model } from '../model/model.js';
-import { RELEASE } from '../release.js';
+import { RELEASE } from '../model/release.js';
 import type { Job } from '../runtime/job.js';
 import { Dispatcher } from './dispatch.js';
 import type { RunEntry } from './protocol.js';

@@ -8,7 +8,7 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { type ZodType, z } from 'zod';
-import { coded, messageOf } from '../errors.js';
+import { coded, messageOf } from '../base/errors.js';
 import type { ImageLimits } from '../images/limits.js';
 import type { Link } from './redis.js';
 

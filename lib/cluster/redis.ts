@@ -3,7 +3,7 @@
 import { isIP } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
-import { coded, HyperfeaturesError } from '../errors.js';
+import { coded, HyperfeaturesError } from '../base/errors.js';
 
 /** As long as ioredis gives the socket to open. It sets no limit on the server's first answer. */
 const ANSWER_MILLISECONDS = 10_000;

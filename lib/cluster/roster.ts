@@ -1,7 +1,7 @@
 // The coordinator's view of the workers: who is there, and who is set aside.
 
+import { HyperfeaturesError } from '../base/errors.js';
 import type { Watcher } from '../batch/watcher.js';
-import { HyperfeaturesError } from '../errors.js';
 import type { ImageLimits } from '../images/limits.js';
 import { limitsOn, type RunEntry, type WorkerEntry } from './protocol.js';
 

@@ -6,7 +6,7 @@ import { hostname } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
 import type { Watcher } from '../batch/watcher.js';
 import type { LoadOptions } from '../model/load.js';
-import { RELEASE } from '../release.js';
+import { RELEASE } from '../model/release.js';
 import { Job } from '../runtime/job.js';
 import { Semaphore } from '../runtime/semaphore.js';
 import { Consumer, type WorkerContext } from './consumer.js';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { renameSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { coded } from '../errors.js';
+import { coded } from '../base/errors.js';
 
 /** Small writes are gathered until there are this many bytes. */
 const BUFFER_BYTES = 2 ** 20;

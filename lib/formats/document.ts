@@ -3,8 +3,8 @@
 
 import { types } from 'node:util';
 import { ZodError, type ZodType } from 'zod';
-import { coded, type ErrorCode, HyperfeaturesError } from '../errors.js';
-import type { Matrix } from '../maths/matrix.js';
+import { coded, type ErrorCode, HyperfeaturesError } from '../base/errors.js';
+import type { Matrix } from '../base/matrix.js';
 import { checksumOf, readSafetensors, type Tensor, writeSafetensors } from './safetensors.js';
 
 export interface DocumentFormat<T> {

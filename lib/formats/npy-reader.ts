@@ -1,9 +1,9 @@
 // Reads NumPy's .npy format, versions 1 to 3: a magic string, a Python dictionary, then the values.
 
 import { readFile } from 'node:fs/promises';
-import { coded, invalid } from '../errors.js';
+import { coded, invalid } from '../base/errors.js';
+import { type Matrix, transpose, zeros } from '../base/matrix.js';
 import { pathOf } from '../images/source.js';
-import { type Matrix, transpose, zeros } from '../maths/matrix.js';
 
 interface ValueType {
   bytes: number;

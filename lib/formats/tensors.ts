@@ -2,7 +2,7 @@
 
 import { types } from 'node:util';
 import { z } from 'zod';
-import { integer } from '../options.js';
+import { integer } from '../base/options.js';
 
 /** Whether every value is finite and at least `least`. */
 export function allFrom(values: Float32Array, least: number): boolean {

@@ -1,5 +1,5 @@
 import { decode } from 'bmp-ts';
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
 import type { OpenImage } from './decode.js';
 import type { Raster } from './pixels.js';
 

@@ -3,8 +3,8 @@
 
 import { types } from 'node:util';
 import type { Samples } from '../backend/backend.js';
-import { HyperfeaturesError } from '../errors.js';
-import { range } from '../maths/matrix.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import { range } from '../base/matrix.js';
 import { fillTransparent } from './missing.js';
 import type { Raster } from './pixels.js';
 

@@ -1,6 +1,6 @@
 // Opens an image of any kind. A file's content decides its format; its name does not.
 
-import { coded, HyperfeaturesError } from '../errors.js';
+import { coded, HyperfeaturesError } from '../base/errors.js';
 import { failThread } from '../runtime/thread.js';
 import { isFeatureMaps } from './feature-maps.js';
 import { type ImageFile, openFile, readWhole } from './file.js';

@@ -38,7 +38,7 @@ export const nameOf = ({ image, name, id }: Example, index: number) =>
   name ??
   (typeof image === 'string' || image instanceof URL ? String(image) : (id ?? `image ${index}`));
 
-export const hasTargets = ({ boxes, mask }: Example) => Boolean(boxes?.length || mask);
+export const isAnnotated = ({ boxes, mask }: Example) => Boolean(boxes?.length || mask);
 
 /** The bytes or pixels of an image that is held in memory. */
 export function memoryOf({ image }: Example): NodeJS.TypedArray | undefined {

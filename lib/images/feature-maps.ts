@@ -1,9 +1,9 @@
 // A caller's own descriptors, which stand in for an image.
 
 import { types } from 'node:util';
-import { HyperfeaturesError, invalid } from '../errors.js';
-import { LARGEST_VALUE } from '../maths/matrix.js';
-import { move } from '../runtime/task.js';
+import { HyperfeaturesError, invalid } from '../base/errors.js';
+import { LARGEST_VALUE } from '../base/matrix.js';
+import { move } from '../runtime/operation.js';
 
 /** A grid of vectors that covers an image evenly: [height x width x channels]. */
 export interface FeatureMap {
@@ -24,7 +24,7 @@ export const isFeatureMaps = (image: unknown): image is FeatureMaps =>
 
 export const channelsOf = ({ data, width, height }: FeatureMap) => data.length / (width * height);
 
-const MOST_MAPS = 64;
+const MAX_MAPS = 64;
 
 function copyOfMap(map: FeatureMap): FeatureMap {
   const { data, width, height } = map ?? {};
@@ -39,8 +39,8 @@ function copyOfMap(map: FeatureMap): FeatureMap {
 
 /** Checks the maps' shapes, and makes a copy that can move to a worker. */
 export function copyOfMaps({ maps }: FeatureMaps): FeatureMaps {
-  if (!Array.isArray(maps) || maps.length === 0 || maps.length > MOST_MAPS) {
-    throw invalid('maps', `a list of 1 to ${MOST_MAPS} feature maps`, maps, 'INVALID_DATA');
+  if (!Array.isArray(maps) || maps.length === 0 || maps.length > MAX_MAPS) {
+    throw invalid('maps', `a list of 1 to ${MAX_MAPS} feature maps`, maps, 'INVALID_DATA');
   }
   return { maps: maps.map(copyOfMap) };
 }

@@ -2,7 +2,7 @@
 // than its page. Reads block this thread, which is a worker's, and leave libuv's few to the host.
 
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
-import { HyperfeaturesError, messageOf } from '../errors.js';
+import { HyperfeaturesError, messageOf } from '../base/errors.js';
 import { checkBytes, type ImageLimits } from './limits.js';
 import { onDisk } from './names.js';
 import { type FilePart, isFilePart } from './pixels.js';

@@ -5,7 +5,7 @@
 
 import { types } from 'node:util';
 import type { Samples } from '../backend/backend.js';
-import type { Matrix } from '../maths/matrix.js';
+import type { Matrix } from '../base/matrix.js';
 
 export const DEPTHS = ['uint8', 'uint16', 'float32'] as const;
 
@@ -120,9 +120,9 @@ export function rangeWarning(planes: Matrix[], samples: Samples, white: number, 
     const own = spreadOf(planes[channel], whole.white);
     const span = spanOf(range, whole.channels ? undefined : whole.white);
     if (!isRescaled && !isFar(own, range, span)) continue;
-    const subject = whole.channels ? `The samples of its channel ${channel + 1}` : 'Its samples';
+    const sample = whole.channels ? `The samples of its channel ${channel + 1}` : 'Its samples';
     const taken = white === whole.white ? '' : `, with white at ${white} and not ${whole.white}`;
-    return `${subject} run from ${shown(own, white / whole.white)}${taken}, which is far from the ${shown(range)} that the model learned from`;
+    return `${sample} run from ${shown(own, white / whole.white)}${taken}, which is far from the ${shown(range)} that the model learned from`;
   }
   return undefined;
 }

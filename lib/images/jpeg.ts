@@ -3,7 +3,7 @@
 // profiles, reduces a photo as it decodes, and says what is wrong with a damaged file.
 
 import { createRequire } from 'node:module';
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
 import type { Opener, OpenImage } from './decode.js';
 import { type JpegHeader, readJpegHeader } from './jpeg-header.js';
 import type { Raster } from './pixels.js';

@@ -1,4 +1,4 @@
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
 import type { Size } from './pixels.js';
 
 /** Past these, an image is refused before it is decoded. */

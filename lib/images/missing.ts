@@ -1,7 +1,7 @@
 // Missing pixels are filled smoothly from the pixels around them, by push-pull interpolation
 // (Gortler et al., 1996). So they add no edge, next to no texture, and no value outside the range.
 
-import { type Matrix, zeros } from '../maths/matrix.js';
+import { type Matrix, zeros } from '../base/matrix.js';
 import type { Raster } from './pixels.js';
 
 /** The mean of what each 2x2 block has. It is NaN where all four are. */

@@ -1,6 +1,6 @@
 // PBM, PGM and PPM, plain (P1 to P3) and raw (P4 to P6). A file's first image is read.
 
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
 import type { OpenImage } from './decode.js';
 import type { Raster } from './pixels.js';
 

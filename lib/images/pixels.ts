@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import type { Samples } from '../backend/backend.js';
-import { HyperfeaturesError, invalid } from '../errors.js';
-import { move } from '../runtime/task.js';
+import { HyperfeaturesError, invalid } from '../base/errors.js';
+import { move } from '../runtime/operation.js';
 import type { FeatureMaps } from './feature-maps.js';
 
 /** Decoded pixels, row after row. A canvas's `ImageData` is one. */

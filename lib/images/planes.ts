@@ -1,7 +1,7 @@
 // From a raster's samples to planes of floats, in which white is 1.
 
 import type { Samples } from '../backend/backend.js';
-import type { Matrix } from '../maths/matrix.js';
+import type { Matrix } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { coloursOf, dataChannelsOf, pickChannels } from './channels.js';
 import { depthOf, type Intensity } from './intensity.js';

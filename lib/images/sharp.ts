@@ -1,7 +1,7 @@
 // PNG, GIF, WebP and AVIF, and the JPEGs and TIFFs that need colour management or are photos.
 
 import type { Metadata, SharpOptions } from 'sharp';
-import { coded, HyperfeaturesError, messageOf } from '../errors.js';
+import { coded, HyperfeaturesError, messageOf } from '../base/errors.js';
 import { usingLibuv } from '../runtime/libuv.js';
 import type { OpenImage, ReadOptions, TiffPart } from './decode.js';
 import { sharp } from './load-sharp.js';

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
-import { coded, invalid } from '../errors.js';
+import { coded, invalid } from '../base/errors.js';
 import { copyOfMaps, isFeatureMaps } from './feature-maps.js';
 import { checkBytes, checkPixels, type ImageLimits } from './limits.js';
 import {

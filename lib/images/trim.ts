@@ -1,6 +1,6 @@
 // Finds the picture inside plain borders of any colour: padding, letterboxes, a studio's backdrop.
 
-import type { Matrix } from '../maths/matrix.js';
+import type { Matrix } from '../base/matrix.js';
 import type { Size } from './pixels.js';
 
 export interface Rectangle extends Size {

@@ -1,8 +1,8 @@
 // The working image: upright, in planes, and scaled down to the model's size.
 
 import { trimMemory } from '../backend/load.js';
-import { HyperfeaturesError } from '../errors.js';
-import { type Matrix, range } from '../maths/matrix.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import { type Matrix, range } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { type OpenImage, openImage } from './decode.js';
 import { checkValues, type FeatureMap, isFeatureMaps } from './feature-maps.js';
@@ -13,7 +13,7 @@ import { type PlaneSource, planesOf } from './planes.js';
 import { cutOut, type Rectangle, withoutBorders } from './trim.js';
 
 /** A horizontal strip of an image, which is worked on by itself. */
-export interface Band {
+export interface Strip {
   /** It owns the nodes that are centred from here, in the working image's pixels... */
   top: number;
   /** ...up to here. */
@@ -36,7 +36,7 @@ export interface WorkingImage {
   /** In place of planes: the caller's own descriptors. */
   maps?: FeatureMap[];
   /** If present, only this part of the image is described. */
-  band?: Band;
+  strip?: Strip;
   /** Whether it is described with left and right exchanged. */
   isMirrored?: boolean;
 }
@@ -61,8 +61,11 @@ export const NATIVE_BOUNDS = [2 ** 31 - 1, 2 ** 31 - 1] as const;
 export const scaleWithin = ({ width, height }: Size, [long, short]: Preparation['bounds']) =>
   Math.min(1, long / Math.max(width, height), short / Math.min(width, height));
 
-/** A strip that would be too thin within the bounds keeps their area, and so some of its detail. */
-function scaleOfStrip({ width, height }: Size, { bounds: [long, short], patch }: Preparation) {
+/** An image that would be too narrow within the bounds keeps their area, and so some of its detail. */
+function scaleOfNarrowImage(
+  { width, height }: Size,
+  { bounds: [long, short], patch }: Preparation,
+) {
   const byArea = Math.sqrt((long * short) / (width * height));
   return Math.min(1, Math.max(byArea, patch / Math.min(width, height)));
 }
@@ -76,7 +79,7 @@ export function workingSize(original: Size, preparation: Preparation): Size {
   }
   const within = scaleWithin(original, bounds);
   const isTooThin = Math.round(Math.min(width, height) * within) < patch;
-  const scale = isTooThin ? scaleOfStrip(original, preparation) : within;
+  const scale = isTooThin ? scaleOfNarrowImage(original, preparation) : within;
   return { width: Math.round(width * scale), height: Math.round(height * scale) };
 }
 

@@ -1,13 +1,13 @@
 // VLAD and Fisher vectors of a caller's rows.
 
-import type { Matrix, SparseMatrix } from '../maths/matrix.js';
+import type { Matrix, SparseMatrix } from '../base/matrix.js';
+import { summedBlockRows } from '../learn/learner.js';
+import { type Mixture, momentsIn } from '../learn/mixture.js';
+import { writeFisherVector, writeVlad } from '../learn/residuals.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
-import { defineTask, move } from '../runtime/task.js';
-import { summedBlockRows } from '../stages/learner.js';
-import { type Mixture, momentsIn } from '../stages/mixture.js';
-import { writeFisherVector, writeVlad } from '../stages/residuals.js';
-import { type BlockTask, mapBlocks } from './blocks.js';
+import { defineOperation, move } from '../runtime/operation.js';
+import { type BlockOperation, mapBlocks } from './blocks.js';
 
 export function sumMoments(
   context: Context,
@@ -22,7 +22,7 @@ export function sumMoments(
 
 type Kind = 'vlad' | 'fisher';
 
-const normalise = defineTask(
+const normalise = defineOperation(
   import.meta.url,
   'normalise',
   (context, { kind, mixture, sums }: { kind: Kind; mixture: Mixture; sums: Float32Array }) => {
@@ -40,11 +40,11 @@ const normalise = defineTask(
   },
 );
 
-/** `task` gives the moments of a block. */
+/** `operation` gives the moments of a block. */
 export async function aggregate(
   wholeJob: Job,
   kind: Kind,
-  task: BlockTask<Mixture, Float32Array>,
+  operation: BlockOperation<Mixture, Float32Array>,
   mixture: Mixture,
   rows: Matrix,
 ): Promise<Float32Array> {
@@ -52,7 +52,7 @@ export async function aggregate(
   const job = wholeJob.sized(rows.rows * cost);
   let sums: Float32Array | undefined;
   const size = summedBlockRows(job, cost, 2 * mixture.means.rows);
-  for await (const part of mapBlocks(job, task, mixture, rows, { size })) {
+  for await (const part of mapBlocks(job, operation, mixture, rows, { size })) {
     for (let at = 0; sums && at < part.length; at++) part[at] += sums[at];
     sums = part;
   }

@@ -1,12 +1,12 @@
 // Applies what has been fitted to a caller's rows, a block at a time.
 
 import { types } from 'node:util';
-import { blocksOf, type Matrix } from '../maths/matrix.js';
+import { blocksOf, type Matrix } from '../base/matrix.js';
+import { blockRows } from '../learn/learner.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
+import { defineOperation, move, type Operation } from '../runtime/operation.js';
 import { type Shared, share, unpack } from '../runtime/shared.js';
-import { defineTask, move, type Task } from '../runtime/task.js';
-import { blockRows } from '../stages/learner.js';
 import { checkAttached, checkSize } from './rows.js';
 
 export interface Block<Parameters> {
@@ -21,14 +21,14 @@ export interface Block<Parameters> {
 /** Other threads get the parameters shared, so that they make their tables only once. */
 type Sent<Parameters> = Block<Parameters> | (Block<undefined> & { shared: Shared<Parameters> });
 
-export type BlockTask<Parameters, Out> = Task<Sent<Parameters>, Out>;
+export type BlockOperation<Parameters, Out> = Operation<Sent<Parameters>, Out>;
 
-export const defineBlockTask = <Parameters, Out>(
+export const defineBlockOperation = <Parameters, Out>(
   module: string,
   name: string,
   run: (context: Context, block: Block<Parameters>) => Out,
-): BlockTask<Parameters, Out> =>
-  defineTask(module, name, (context, sent: Sent<Parameters>) =>
+): BlockOperation<Parameters, Out> =>
+  defineOperation(module, name, (context, sent: Sent<Parameters>) =>
     run(context, 'shared' in sent ? { ...sent, parameters: unpack(sent.shared) } : sent),
   );
 
@@ -39,15 +39,15 @@ function sharedOnce<Parameters extends object>(parameters: Parameters) {
   return shares.get(parameters) as Shared<Parameters>;
 }
 
-/** Runs a task over blocks of `size` rows. Inline, all are one block. `into` is in shared memory. */
+/** Runs an operation over blocks of `size` rows. Inline, all are one block. `into` is in shared memory. */
 export async function* mapBlocks<Parameters extends object, Out>(
   job: Job,
-  task: BlockTask<Parameters, Out>,
+  operation: BlockOperation<Parameters, Out>,
   parameters: Parameters,
   matrix: Matrix,
   { size, into }: { size: number; into?: Matrix },
 ): AsyncGenerator<Out> {
-  if (job.isInline) return yield await job.run(task, { parameters, rows: matrix, first: 0 });
+  if (job.isInline) return yield await job.run(operation, { parameters, rows: matrix, first: 0 });
   const isShared = types.isSharedArrayBuffer(matrix.data.buffer);
   const sent = { parameters: undefined, shared: sharedOnce(parameters) };
   const places = into && blocksOf(into, size);
@@ -58,7 +58,7 @@ export async function* mapBlocks<Parameters extends object, Out>(
       yield { ...sent, rows, first: index * size, into: places?.[index].data };
     }
   }
-  yield* job.map(task, blocks());
+  yield* job.map(operation, blocks());
 }
 
 interface Layout<Out> {
@@ -73,14 +73,14 @@ interface Layout<Out> {
 /** As {@link mapBlocks}, with the results joined. */
 export async function mapRows<Parameters extends object, Out extends Float32Array | Int32Array>(
   wholeJob: Job,
-  task: BlockTask<Parameters, Out>,
+  operation: BlockOperation<Parameters, Out>,
   parameters: Parameters,
   matrix: Matrix,
   { cost, width, Out, into }: Layout<Out>,
 ): Promise<Out> {
   checkSize('the result', matrix.rows, width);
   const job = wholeJob.sized(matrix.rows * cost);
-  if (job.isInline) return job.run(task, { parameters, rows: matrix, first: 0, into });
+  if (job.isInline) return job.run(operation, { parameters, rows: matrix, first: 0, into });
   const out = into ?? new Out(matrix.rows * width);
   const inPlace =
     into && types.isSharedArrayBuffer(into.buffer)
@@ -88,7 +88,7 @@ export async function mapRows<Parameters extends object, Out extends Float32Arra
       : undefined;
   const blocks = { size: blockRows(cost), into: inPlace };
   let end = 0;
-  for await (const part of mapBlocks(job, task, parameters, matrix, blocks)) {
+  for await (const part of mapBlocks(job, operation, parameters, matrix, blocks)) {
     if (!inPlace) out.set(part, end);
     end += part.length;
   }

@@ -1,4 +1,10 @@
 import { types } from 'node:util';
+import type { Matrix } from '../base/matrix.js';
+import { parseOptions, runShape } from '../base/options.js';
+import { type Descriptor, describe, patchOf } from '../features/descriptors/descriptor.js';
+import type { PyramidSettings } from '../features/descriptors/pyramid.js';
+import { framesOf, memoByGrids } from '../features/nodes.js';
+import { type Settings, settingsShape } from '../features/settings.js';
 import {
   checkFinite,
   movableCopy,
@@ -8,15 +14,9 @@ import {
   type Size,
 } from '../images/pixels.js';
 import { workingImage, workingSize } from '../images/working.js';
-import type { Matrix } from '../maths/matrix.js';
-import { parseOptions, runShape } from '../options.js';
-import { CLOUD, PRESETS } from '../presets.js';
+import { CLOUD, PRESETS } from '../model/presets.js';
 import { Job, type RunOptions } from '../runtime/job.js';
-import { defineTask, move } from '../runtime/task.js';
-import { type Settings, settingsShape } from '../settings.js';
-import { type Descriptor, describe, patchOf } from '../stages/descriptor.js';
-import { framesOf, memoByGrids } from '../stages/nodes.js';
-import type { PyramidSettings } from '../stages/pyramid.js';
+import { defineOperation, move } from '../runtime/operation.js';
 import { type IntoOptions, intoShape, resultIn } from './rows.js';
 
 export interface PyramidOptions extends RunOptions, IntoOptions {
@@ -53,7 +53,7 @@ export interface Descriptors {
   layout: Size & PyramidSettings & { patch: number };
 }
 
-const describeRaster = defineTask(
+const describeRaster = defineOperation(
   import.meta.url,
   'describe',
   (

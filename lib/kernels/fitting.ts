@@ -1,11 +1,11 @@
 // What the fits of `hyperfeatures/kernels` share.
 
-import { invalid } from '../errors.js';
-import { blocksOf, LARGEST_VALUE, type Matrix, mean, rowOf, sum } from '../maths/matrix.js';
-import { integer, number, runShape, seed } from '../options.js';
+import { invalid } from '../base/errors.js';
+import { blocksOf, LARGEST_VALUE, type Matrix, mean, rowOf, sum } from '../base/matrix.js';
+import { integer, number, runShape, seed } from '../base/options.js';
+import { blockRows } from '../learn/learner.js';
 import { Job, type RunOptions } from '../runtime/job.js';
-import { defineTask } from '../runtime/task.js';
-import { blockRows } from '../stages/learner.js';
+import { defineOperation } from '../runtime/operation.js';
 import type { Block } from './blocks.js';
 import { checkFinite, checkMatrix, checkSize, sharedRows } from './rows.js';
 
@@ -36,7 +36,7 @@ export const fitShape = {
 };
 
 /** Checks the values of a block, and estimates their variance from the distances to one row. */
-const screenBlock = defineTask(
+const screenBlock = defineOperation(
   import.meta.url,
   'screen',
   (context, { parameters: name, rows, first }: Block<string>) => {

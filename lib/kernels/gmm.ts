@@ -1,14 +1,10 @@
 import { z } from 'zod';
-import { invalid } from '../errors.js';
-import { type Matrix, sum } from '../maths/matrix.js';
-import { type CallOptions, callShape, jobForCall, number, parseOptions } from '../options.js';
-import type { Context } from '../runtime/context.js';
-import type { Job } from '../runtime/job.js';
-import { recycle } from '../runtime/spare.js';
-import { move } from '../runtime/task.js';
-import { ROUNDS_BEFORE_EM } from '../stages/coder.js';
-import { gaussiansOf, softCodes } from '../stages/codes.js';
-import { fit } from '../stages/learner.js';
+import { invalid } from '../base/errors.js';
+import { type Matrix, sum } from '../base/matrix.js';
+import { type CallOptions, callShape, jobForCall, number, parseOptions } from '../base/options.js';
+import { ROUNDS_BEFORE_EM } from '../learn/coder.js';
+import { gaussiansOf, softCodes } from '../learn/codes.js';
+import { fit } from '../learn/learner.js';
 import {
   EXACT_POSTERIORS,
   expectationMaximisation,
@@ -17,10 +13,14 @@ import {
   mixtureAt,
   unusedWords,
   withVarianceFloor,
-} from '../stages/mixture.js';
-import { seedCentres } from '../stages/seeding.js';
+} from '../learn/mixture.js';
+import { seedCentres } from '../learn/seeding.js';
+import type { Context } from '../runtime/context.js';
+import type { Job } from '../runtime/job.js';
+import { move } from '../runtime/operation.js';
+import { recycle } from '../runtime/spare.js';
 import { aggregate, sumMoments } from './aggregate.js';
-import { type Block, defineBlockTask, mapRows } from './blocks.js';
+import { type Block, defineBlockOperation, mapRows } from './blocks.js';
 import {
   checkEnoughRows,
   type FitOptions,
@@ -65,7 +65,7 @@ function codesOf(context: Context, { parameters: mixture, rows, first }: Block<M
   return codes;
 }
 
-const posteriorsOfBlock = defineBlockTask(
+const posteriorsOfBlock = defineBlockOperation(
   import.meta.url,
   'posteriors',
   (context, block: Block<Mixture>) => {
@@ -76,7 +76,7 @@ const posteriorsOfBlock = defineBlockTask(
   },
 );
 
-const momentsOfBlock = defineBlockTask(
+const momentsOfBlock = defineBlockOperation(
   import.meta.url,
   'moments',
   (context, block: Block<Mixture>) =>

@@ -1,7 +1,7 @@
-export { HyperfeaturesError } from '../errors.js';
+export { HyperfeaturesError } from '../base/errors.js';
+export type { Matrix } from '../base/matrix.js';
 export { readNpy } from '../formats/npy-reader.js';
 export type { Pixels } from '../images/pixels.js';
-export type { Matrix } from '../maths/matrix.js';
 export {
   type Descriptors,
   densePhog,

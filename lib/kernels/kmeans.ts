@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import type { Matrix } from '../maths/matrix.js';
-import { type CallOptions, jobForCall, parseOptions } from '../options.js';
+import type { Matrix } from '../base/matrix.js';
+import { type CallOptions, jobForCall, parseOptions } from '../base/options.js';
+import { centresOf, hardCodes } from '../learn/codes.js';
+import { Accumulator, fit } from '../learn/learner.js';
+import { kMeans, type Mixture, mixtureAt, unusedWords } from '../learn/mixture.js';
+import { seedCentres } from '../learn/seeding.js';
 import type { Context } from '../runtime/context.js';
+import { move } from '../runtime/operation.js';
 import { recycle } from '../runtime/spare.js';
-import { move } from '../runtime/task.js';
-import { centresOf, hardCodes } from '../stages/codes.js';
-import { Accumulator, fit } from '../stages/learner.js';
-import { kMeans, type Mixture, mixtureAt, unusedWords } from '../stages/mixture.js';
-import { seedCentres } from '../stages/seeding.js';
 import { aggregate, sumMoments } from './aggregate.js';
-import { type Block, defineBlockTask, mapRows } from './blocks.js';
+import { type Block, defineBlockOperation, mapRows } from './blocks.js';
 import {
   checkEnoughRows,
   type FitOptions,
@@ -45,11 +45,13 @@ function codesOf(context: Context, { parameters: { means }, rows, first }: Block
   return codes;
 }
 
-const assignBlock = defineBlockTask(import.meta.url, 'assign', (context, block: Block<Mixture>) =>
-  move(codesOf(context, block).indices.slice()),
+const assignBlock = defineBlockOperation(
+  import.meta.url,
+  'assign',
+  (context, block: Block<Mixture>) => move(codesOf(context, block).indices.slice()),
 );
 
-const momentsOfBlock = defineBlockTask(
+const momentsOfBlock = defineBlockOperation(
   import.meta.url,
   'moments',
   (context, block: Block<Mixture>) =>

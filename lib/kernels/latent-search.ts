@@ -1,16 +1,16 @@
 import type { z } from 'zod';
 import type { Anchors, Candidates, Clouds } from '../backend/backend.js';
-import { ARCS, ownArchitecture, partsOf } from '../cloud/graph.js';
-import { invalid } from '../errors.js';
-import { blocksOf, type Matrix, range, rowOf, zeros } from '../maths/matrix.js';
-import { flag, integer, number, parseOptions, runShape } from '../options.js';
+import { invalid } from '../base/errors.js';
+import { blocksOf, type Matrix, range, rowOf, zeros } from '../base/matrix.js';
+import { flag, integer, number, parseOptions, runShape } from '../base/options.js';
+import { pyramidOf } from '../features/descriptors/pyramid.js';
+import { ARCS, ownArchitecture, partsOf } from '../features/neighbour-graph.js';
+import { countNodes } from '../features/nodes.js';
+import { settingsShape } from '../features/settings.js';
 import type { Context } from '../runtime/context.js';
 import { Job, type RunOptions } from '../runtime/job.js';
+import { defineOperation, move } from '../runtime/operation.js';
 import { sharedFloats, sharedIntegers } from '../runtime/shared.js';
-import { defineTask, move } from '../runtime/task.js';
-import { settingsShape } from '../settings.js';
-import { countNodes } from '../stages/nodes.js';
-import { pyramidOf } from '../stages/pyramid.js';
 import type { Descriptors } from './descriptors.js';
 import { checkRows } from './fitting.js';
 import { checkMatrix, checkSize } from './rows.js';
@@ -146,7 +146,7 @@ function searchInto({ backend }: Context, search: Search, arrays: Arrays): Laten
   return out;
 }
 
-const searchWhole = defineTask(import.meta.url, 'search', (context, search: Search) =>
+const searchWhole = defineOperation(import.meta.url, 'search', (context, search: Search) =>
   searchInto(context, search, {
     floats: (length) => move(new Float32Array(length)),
     integers: (length) => move(new Int32Array(length)),
@@ -154,7 +154,7 @@ const searchWhole = defineTask(import.meta.url, 'search', (context, search: Sear
 );
 
 /** Writes the columns of `out` from `first` on. */
-const searchStrip = defineTask(
+const searchStrip = defineOperation(
   import.meta.url,
   'search strip',
   (context, { first, out, ...search }: Search & { first: number; out: LatentMatches }) => {
@@ -174,7 +174,7 @@ const searchStrip = defineTask(
 );
 
 /** About ten milliseconds of the native search. */
-const MULTIPLY_ADDS_A_TASK = 6e8;
+const MAX_OPERATION_COST = 6e8;
 /** The widest tile of the matrix product. */
 const ANCHORS_A_TILE = 64;
 
@@ -202,7 +202,7 @@ export async function latentSearch(
   const nodes = (await checkRows(job, 'the descriptors', descriptors)).rows;
   const anchors = (await checkRows(job, 'the anchors', all)).rows;
   const search = { clouds: { nodes, parts }, anchors, chosen: parsed.choices ? parts.length : 0 };
-  const step = ANCHORS_A_TILE * Math.ceil(MULTIPLY_ADDS_A_TASK / (ANCHORS_A_TILE * cost));
+  const step = ANCHORS_A_TILE * Math.ceil(MAX_OPERATION_COST / (ANCHORS_A_TILE * cost));
   if (anchors.rows <= step) return job.run(searchWhole, search);
 
   const out = matchesFor(search, { floats: sharedFloats, integers: sharedIntegers });

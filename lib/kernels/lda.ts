@@ -1,21 +1,21 @@
 import { z } from 'zod';
-import { MOST_WORDS } from '../backend/backend.js';
-import { HyperfeaturesError } from '../errors.js';
-import { blocksOf, type Matrix, toSparse, transpose } from '../maths/matrix.js';
-import { type CallOptions, integer, jobForCall, number, parseOptions } from '../options.js';
-import { stackRows } from '../runtime/shared.js';
-import { recycle } from '../runtime/spare.js';
-import { defineTask, move } from '../runtime/task.js';
+import { MAX_WORDS } from '../backend/backend.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import { blocksOf, type Matrix, toSparse, transpose } from '../base/matrix.js';
+import { type CallOptions, integer, jobForCall, number, parseOptions } from '../base/options.js';
 import {
   inferenceCost,
   inferGamma,
   type Lda as LdaParameters,
-  LEAST_ALPHA,
   learnLda,
-  MOST_ALPHA,
+  MAX_ALPHA,
+  MIN_ALPHA,
   normaliseTopics,
-} from '../stages/lda.js';
-import { type Block, defineBlockTask, mapRows } from './blocks.js';
+} from '../learn/lda.js';
+import { defineOperation, move } from '../runtime/operation.js';
+import { stackRows } from '../runtime/shared.js';
+import { recycle } from '../runtime/spare.js';
+import { type Block, defineBlockOperation, mapRows } from './blocks.js';
 import { type FitOptions, type FitReport, fitShape, startFit, startingMatrix } from './fitting.js';
 import { checkMatrix, checkSize } from './rows.js';
 
@@ -52,18 +52,18 @@ function documentsIn(name: string, rows: Matrix, first = 0) {
     for (let entry = offsets[row]; entry < offsets[row + 1]; entry++) {
       total += data[entry] > 0 ? data[entry] : Number.NaN;
     }
-    if (!(total <= MOST_WORDS)) throw badCounts(name, first + row);
+    if (!(total <= MAX_WORDS)) throw badCounts(name, first + row);
   }
   return documents;
 }
 
-const compress = defineTask(
+const compress = defineOperation(
   import.meta.url,
   'compress',
   (_, { rows, first }: Omit<Block<never>, 'parameters'>) => documentsIn('the counts', rows, first),
 );
 
-const inferBlock = defineBlockTask(
+const inferBlock = defineBlockOperation(
   import.meta.url,
   'infer',
   (context, { parameters: lda, rows, first }: Block<LdaParameters>) => {
@@ -88,7 +88,7 @@ function startingBeta(init: Matrix, topics: number, words: number): Matrix {
 
 const shape = {
   ...fitShape,
-  alpha: number(Number.MIN_VALUE, MOST_ALPHA).optional(),
+  alpha: number(Number.MIN_VALUE, MAX_ALPHA).optional(),
   init: z.custom<Matrix>().optional(),
   documentIterations: integer(1, 1e6).default(100),
   documentTolerance: number(0, 1e6).default(1e-3),
@@ -117,8 +117,7 @@ export async function fitLda(counts: Matrix, options: LdaOptions): Promise<Lda> 
       ...parsed,
       topics: k,
       // Below the least α, a topic that a document does not use is just as absent.
-      alpha:
-        alpha === undefined ? undefined : new Float32Array(k).fill(Math.max(alpha, LEAST_ALPHA)),
+      alpha: alpha === undefined ? undefined : new Float32Array(k).fill(Math.max(alpha, MIN_ALPHA)),
       beta: init && startingBeta(init, k, cols),
       inference: { iterations: parsed.documentIterations, tolerance: parsed.documentTolerance },
     },

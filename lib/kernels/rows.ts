@@ -2,8 +2,8 @@
 
 import { types } from 'node:util';
 import { z } from 'zod';
-import { HyperfeaturesError, invalid } from '../errors.js';
-import { blocksOf, LARGEST_VALUE, type Matrix, rowOf } from '../maths/matrix.js';
+import { HyperfeaturesError, invalid } from '../base/errors.js';
+import { blocksOf, LARGEST_VALUE, type Matrix, rowOf } from '../base/matrix.js';
 import { MAX_ELEMENTS } from '../runtime/context.js';
 import { stackRows } from '../runtime/shared.js';
 

@@ -1,8 +1,6 @@
 import { LONGEST_ROW, type SvmProblem, type SvmState } from '../backend/backend.js';
-import { sideCosts } from '../classify/problems.js';
-import { emptyState, solveSvm } from '../classify/svm.js';
-import { HyperfeaturesError, invalid } from '../errors.js';
-import { type Matrix, sliceRows } from '../maths/matrix.js';
+import { HyperfeaturesError, invalid } from '../base/errors.js';
+import { type Matrix, sliceRows } from '../base/matrix.js';
 import {
   type CallOptions,
   flag,
@@ -12,13 +10,15 @@ import {
   parseOptions,
   runShape,
   seed,
-} from '../options.js';
+} from '../base/options.js';
+import { settingsShape } from '../features/settings.js';
+import { sideCosts } from '../learn/svm/problems.js';
+import { emptyState, solveSvm } from '../learn/svm/solver.js';
 import { Job, type RunOptions } from '../runtime/job.js';
+import { defineOperation, move } from '../runtime/operation.js';
 import { sharedFloats } from '../runtime/shared.js';
 import { recycle } from '../runtime/spare.js';
-import { defineTask, move } from '../runtime/task.js';
-import { settingsShape } from '../settings.js';
-import { type Block, defineBlockTask, mapRows } from './blocks.js';
+import { type Block, defineBlockOperation, mapRows } from './blocks.js';
 import type { FitReport } from './fitting.js';
 import { badRow, checkMatrix, sharedRows } from './rows.js';
 
@@ -46,7 +46,7 @@ export interface Svm extends FitReport {
   scores(rows: Matrix, options?: CallOptions): Promise<Float32Array>;
 }
 
-const scoreBlock = defineBlockTask(
+const scoreBlock = defineBlockOperation(
   import.meta.url,
   'score',
   ({ backend }, { parameters: weights, rows, first }: Block<Float32Array>) => {
@@ -59,7 +59,7 @@ const scoreBlock = defineBlockTask(
 );
 
 /** The loss of a block of the rows that were trained on, which also shows any that was unusable. */
-const lossOfBlock = defineTask(
+const lossOfBlock = defineOperation(
   import.meta.url,
   'loss',
   (context, input: { problem: SvmProblem; state: SvmState; first: number; count: number }) => {

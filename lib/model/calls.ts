@@ -1,12 +1,12 @@
 // How a model's calls reach the pool: one image with a bounded queue, or a stream of them.
 
-import { errorFrom, HyperfeaturesError } from '../errors.js';
+import { errorFrom, HyperfeaturesError } from '../base/errors.js';
+import { type CallOptions, jobForCall } from '../base/options.js';
+import { checkIterable, listImages } from '../datasets/inputs.js';
 import type { Example } from '../images/example.js';
-import { checkIterable, listImages } from '../images/inputs.js';
 import type { ImageLimits } from '../images/limits.js';
+import { type ImageOperation, mapImages, sampleOf } from '../images/operations.js';
 import type { ImageInput } from '../images/pixels.js';
-import { type ImageTask, mapImages, subjectOf } from '../images/stream.js';
-import { type CallOptions, jobForCall } from '../options.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
 
 /** What a stream gives for each image: a result, or the reason that there is none. */
@@ -20,9 +20,9 @@ export type Streamed<Input, Result> = {
   | ({ [Key in keyof Result]?: undefined } & { error: HyperfeaturesError })
 );
 
-/** A task, with its settings. */
+/** An operation, with its settings. */
 export interface Work<Settings, Result> {
-  task: ImageTask<Settings, Result>;
+  operation: ImageOperation<Settings, Result>;
   settings: Settings;
 }
 
@@ -46,7 +46,7 @@ export class Calls {
   }
 
   async one<Settings extends { limits: ImageLimits }, Result>(
-    { task, settings }: Work<Settings, Result>,
+    { operation, settings }: Work<Settings, Result>,
     image: ImageInput,
     options?: CallOptions,
   ): Promise<Result> {
@@ -55,7 +55,7 @@ export class Calls {
       const message = `${this.maxQueue} calls are waiting already (maxQueue): try again later`;
       throw new HyperfeaturesError('OVERLOADED', message);
     }
-    const call = job.run(task, { subjects: [subjectOf(image, 0, settings.limits)], settings });
+    const call = job.run(operation, { samples: [sampleOf(image, 0, settings.limits)], settings });
     this.#pending.add(call);
     const [outcome] = await call.finally(() => this.#pending.delete(call));
     const named = (message: string) =>
@@ -79,10 +79,10 @@ export class Calls {
     present: (value: Value) => Result,
   ): AsyncGenerator<Streamed<Input, Result>> {
     const job = this.start(options);
-    const { task, settings } = work();
+    const { operation, settings } = work();
     const inputs = typeof images === 'string' ? (pathsAt(images) as AsyncIterable<Input>) : images;
     checkIterable(inputs);
-    for await (const { index, item, outcome } of mapImages(job, task, inputs, settings)) {
+    for await (const { index, item, outcome } of mapImages(job, operation, inputs, settings)) {
       this.#checkOpen();
       job.throwIfAborted();
       const result = outcome.failure

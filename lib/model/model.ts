@@ -1,27 +1,29 @@
 import type { BackendName } from '../backend/backend.js';
-import type { HeldOut } from '../classify/held-out.js';
-import { HyperfeaturesError, invalid } from '../errors.js';
-import { saveFile } from '../formats/atomic.js';
-import { type Stored, writeDocument } from '../formats/document.js';
-import { checksumOf } from '../formats/safetensors.js';
+import { HyperfeaturesError, invalid } from '../base/errors.js';
+import { type CallOptions, parseOptions } from '../base/options.js';
+import type { Inputs } from '../datasets/inputs.js';
 import {
   type Encoding,
   encodeImages,
   extractLocalFeatures,
   type LocalFeatures,
-} from '../hyperfeatures/encode.js';
-import { vectorLength } from '../hyperfeatures/levels.js';
+} from '../features/encode.js';
+import { vectorLength } from '../features/levels.js';
+import { saveFile } from '../formats/atomic.js';
+import { type Stored, writeDocument } from '../formats/document.js';
+import { checksumOf } from '../formats/safetensors.js';
 import type { Example } from '../images/example.js';
-import type { Inputs } from '../images/inputs.js';
 import type { ImageLimits } from '../images/limits.js';
 import type { ImageInput } from '../images/pixels.js';
+import { Run, type Skipped } from '../images/run.js';
 import { checkedPath } from '../images/source.js';
-import { type CallOptions, parseOptions } from '../options.js';
+import type { HeldOut } from '../learn/svm/held-out.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
 import { release, type Shared, share } from '../runtime/shared.js';
-import { Run, type Skipped } from '../training.js';
+import type { Evaluation } from '../scoring/evaluation.js';
+import type { Prediction } from '../scoring/maps.js';
+import { predictImages, type Scoring } from '../tasks/shared/localiser.js';
 import { Calls, type Streamed } from './calls.js';
-import type { Evaluation } from './evaluate.js';
 import {
   checkFitsTask,
   type EvaluateOptions,
@@ -32,7 +34,6 @@ import {
   type RunCallOptions,
   reportShape,
 } from './options.js';
-import type { Prediction } from './prediction.js';
 import {
   checkEncodes,
   classesOf,
@@ -42,7 +43,6 @@ import {
   type Predictor,
   type TaskName,
 } from './schema.js';
-import { predictImages, type Scoring } from './scoring.js';
 import { type ModelSummary, summarise } from './summary.js';
 
 /** A trained model. Get one from {@link train} or {@link loadModel}. */
@@ -115,7 +115,7 @@ export class Model {
    * const vector = await model.encode('photo.jpg');
    */
   async encode(image: ImageInput, options?: CallOptions): Promise<Float32Array> {
-    return this.#calls.one({ task: encodeImages, settings: this.#encoding() }, image, options);
+    return this.#calls.one({ operation: encodeImages, settings: this.#encoding() }, image, options);
   }
 
   /**
@@ -132,7 +132,7 @@ export class Model {
     images: AnyIterable<Input> | string,
     options?: CallOptions,
   ): AsyncGenerator<Streamed<Input, { vector: Float32Array }>> {
-    const work = () => ({ task: encodeImages, settings: this.#encoding() });
+    const work = () => ({ operation: encodeImages, settings: this.#encoding() });
     return this.#calls.all(work, images, options, (vector) => ({ vector }));
   }
 
@@ -144,7 +144,7 @@ export class Model {
    */
   async localFeatures(image: ImageInput, options?: CallOptions): Promise<LocalFeatures[]> {
     return this.#calls.one(
-      { task: extractLocalFeatures, settings: this.#encoding() },
+      { operation: extractLocalFeatures, settings: this.#encoding() },
       image,
       options,
     );
@@ -188,7 +188,7 @@ export class Model {
     }
     const { drawOverlays } = await import('../report/overlay.js');
     const settings = { limits: this.#limits, classes: this.classes, prediction };
-    const png = await this.#calls.one({ task: drawOverlays, settings }, image, options);
+    const png = await this.#calls.one({ operation: drawOverlays, settings }, image, options);
     return Buffer.from(png.buffer, png.byteOffset, png.length);
   }
 
@@ -203,7 +203,7 @@ export class Model {
     const run = this.#run(parsed);
     const { model } = this.#scoring();
     checkFitsTask(this.task, parsed);
-    const { evaluate } = await import('./evaluate.js');
+    const { evaluate } = await import('../scoring/evaluation.js');
     const subject = { model: this.#definition as Predictor, shared: model };
     const { evaluation, testSet } = await evaluate(run, subject, inputs, parsed);
     if (parsed.report !== undefined) {
@@ -277,7 +277,7 @@ export class Model {
     const { parts, threshold } = parseOptions(predictShape, options);
     const settings = { ...this.#scoring(), parts: parts || undefined, threshold };
     checkFitsTask(this.task, settings);
-    return { task: predictImages, settings };
+    return { operation: predictImages, settings };
   }
 
   #scoring(): Scoring {

@@ -1,14 +1,21 @@
 // The options of a model and of its calls.
 
 import { z } from 'zod';
-import { HyperfeaturesError } from '../errors.js';
-import type { Inputs } from '../images/inputs.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import {
+  type CallOptions,
+  callback,
+  callShape,
+  integer,
+  number,
+  runShape,
+} from '../base/options.js';
+import { annotationShape } from '../datasets/examples.js';
+import type { Inputs } from '../datasets/inputs.js';
 import { DEFAULT_LIMITS, type ImageLimits } from '../images/limits.js';
-import { type CallOptions, callback, callShape, integer, number, runShape } from '../options.js';
+import type { Progress } from '../images/run.js';
 import type { RunOptions } from '../runtime/job.js';
-import type { Progress } from '../training.js';
-import type { TestOptions } from './evaluate.js';
-import { annotationShape } from './examples.js';
+import type { TestOptions } from '../scoring/evaluation.js';
 import type { TaskName } from './schema.js';
 
 export interface ModelOptions extends RunOptions, Partial<ImageLimits> {

@@ -1,19 +1,19 @@
 // What a model file holds.
 
 import { z } from 'zod';
-import type { MaskOptions } from '../annotations/mask.js';
-import { paletteSchema } from '../annotations/palette.js';
-import type { Classifier } from '../classify/classifier.js';
-import type { Detector } from '../classify/detections.js';
-import { type Regions, regionEncoder } from '../classify/regions.js';
-import { cloudSchema } from '../cloud/schema.js';
-import type { CloudModel } from '../cloud/train.js';
-import { HyperfeaturesError } from '../errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import type { MaskOptions } from '../datasets/annotations/mask.js';
+import { paletteSchema } from '../datasets/annotations/palette.js';
+import { type Encoder, vectorLength } from '../features/levels.js';
+import { encoderSchema as encoder } from '../features/schema.js';
+import { type Settings, settingsShape } from '../features/settings.js';
 import type { DocumentFormat } from '../formats/document.js';
 import { affine, count } from '../formats/tensors.js';
-import { type Encoder, vectorLength } from '../hyperfeatures/levels.js';
-import { encoderSchema as encoder } from '../hyperfeatures/schema.js';
-import { type Settings, settingsShape } from '../settings.js';
+import type { Classifier } from '../learn/svm/classifier.js';
+import type { Detector } from '../scoring/detections.js';
+import { cloudSchema } from '../tasks/cloud/schema.js';
+import type { CloudModel } from '../tasks/cloud/train.js';
+import { type Regions, regionEncoder } from '../tasks/regions/regions.js';
 
 export const TASKS = ['encode', 'classify', 'regions', 'cloud'] as const;
 export type TaskName = (typeof TASKS)[number];

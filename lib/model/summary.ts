@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ARCS, type Architecture } from '../cloud/graph.js';
-import { layoutOf, vectorLength } from '../hyperfeatures/levels.js';
+import { channelOf } from '../features/descriptors/descriptor.js';
+import { layoutOf, vectorLength } from '../features/levels.js';
+import { ARCS, type Architecture } from '../features/neighbour-graph.js';
+import type { Settings } from '../features/settings.js';
+import type { OutputKind } from '../features/stages/output.js';
 import type { Intensity } from '../images/intensity.js';
-import type { Settings } from '../settings.js';
-import type { CoderKind } from '../stages/coder.js';
-import { channelOf } from '../stages/descriptor.js';
-import type { OutputKind } from '../stages/output.js';
+import type { CoderKind } from '../learn/coder.js';
 import { encoderOf, type ModelDefinition, preparationOf, type TaskName } from './schema.js';
 
 export interface LevelSummary {

@@ -2,26 +2,30 @@
 
 import { parse, View } from 'vega';
 import { compile, type TopLevelSpec } from 'vega-lite';
-import type { Assessment } from '../classify/evaluation.js';
-import type { CurvePoint } from '../classify/metrics.js';
-import { sum } from '../maths/matrix.js';
-import { defineTask } from '../runtime/task.js';
+import { sum } from '../base/matrix.js';
+import { defineOperation } from '../runtime/operation.js';
+import type { Assessment } from '../scoring/assessment.js';
+import type { CurvePoint } from '../scoring/metrics.js';
 
 /** Drawing takes long enough to belong on a worker. */
-export const drawChart = defineTask(import.meta.url, 'chart', async (_, spec: TopLevelSpec) => {
-  const config = {
-    font: 'system-ui, sans-serif',
-    view: { stroke: null },
-    legend: { orient: 'top' as const, labelFontSize: 12, symbolSize: 300 },
-    axis: { labelFontSize: 11, titleFontWeight: 'normal' as const, titleFontSize: 12 },
-  };
-  const view = new View(parse(compile(spec, { config }).spec), { renderer: 'none' });
-  try {
-    return await view.toSVG();
-  } finally {
-    view.finalize();
-  }
-});
+export const drawChart = defineOperation(
+  import.meta.url,
+  'chart',
+  async (_, spec: TopLevelSpec) => {
+    const config = {
+      font: 'system-ui, sans-serif',
+      view: { stroke: null },
+      legend: { orient: 'top' as const, labelFontSize: 12, symbolSize: 300 },
+      axis: { labelFontSize: 11, titleFontWeight: 'normal' as const, titleFontSize: 12 },
+    };
+    const view = new View(parse(compile(spec, { config }).spec), { renderer: 'none' });
+    try {
+      return await view.toSVG();
+    } finally {
+      view.finalize();
+    }
+  },
+);
 
 export interface Curve {
   label: string;
@@ -80,17 +84,17 @@ function curvesSpec(
 }
 
 /** A logarithmic axis has no zero, so rates below this are drawn at it. */
-const LEAST_RATE = 0.001;
+const MIN_RATE = 0.001;
 
 export function detSpec(curves: Curve[]): TopLevelSpec {
   const log = {
-    scale: { type: 'log', domain: [LEAST_RATE, 1] },
+    scale: { type: 'log', domain: [MIN_RATE, 1] },
     axis: { format: '~%', values: [0.001, 0.01, 0.1, 1] },
   };
   const axes = { x: { ...log, title: 'false alarms' }, y: { ...log, title: 'misses' } };
   return curvesSpec(curves, axes, ({ falseAlarmRate, hitRate }) => ({
-    x: Math.max(falseAlarmRate, LEAST_RATE),
-    y: Math.max(1 - hitRate, LEAST_RATE),
+    x: Math.max(falseAlarmRate, MIN_RATE),
+    y: Math.max(1 - hitRate, MIN_RATE),
   }));
 }
 

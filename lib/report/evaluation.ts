@@ -1,16 +1,16 @@
 // The page of `evaluate --report`.
 
 import path from 'node:path';
-import { BACKGROUND } from '../classify/calibration.js';
-import { decide, rankClasses, type Scored } from '../classify/evaluation.js';
-import { curveOf, type Ranking } from '../classify/metrics.js';
+import { rowOf, sum } from '../base/matrix.js';
 import { nameOf } from '../images/example.js';
-import { rowOf, sum } from '../maths/matrix.js';
-import type { Evaluation, TestSet } from '../model/evaluate.js';
+import type { Run } from '../images/run.js';
+import { BACKGROUND } from '../learn/calibration.js';
 import type { ModelSummary } from '../model/summary.js';
 import type { Job } from '../runtime/job.js';
-import { defineTask } from '../runtime/task.js';
-import type { Run } from '../training.js';
+import { defineOperation } from '../runtime/operation.js';
+import { decide, rankClasses, type Scored } from '../scoring/assessment.js';
+import type { Evaluation, TestSet } from '../scoring/evaluation.js';
+import { curveOf, type Ranking } from '../scoring/metrics.js';
 import {
   type Curve,
   confusionSpec,
@@ -23,20 +23,22 @@ import { Html, html, page, table } from './html.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
 import { classRows, overallRows, percent } from './wording.js';
 
-const MOST_CURVES = 40;
-const MOST_MISTAKES = 24;
-const MOST_SKIPPED = 50;
+const MAX_CURVES = 40;
+const MAX_MISTAKES = 24;
+const MAX_SKIPPED = 50;
 
 const levelsUpTo = (depth: number) => (depth === 0 ? 'level 0' : `levels 0-${depth}`);
 
-const traceCurve = defineTask(import.meta.url, 'curve', (_, ranking: Ranking) => curveOf(ranking));
+const traceCurve = defineOperation(import.meta.url, 'curve', (_, ranking: Ranking) =>
+  curveOf(ranking),
+);
 
 async function curvesOf(job: Job, scored: Scored, { classes }: Evaluation): Promise<Curve[]> {
   const shown = classes
     .map(({ missRate = -1 }, index) => ({ missRate, index }))
     .filter(({ missRate }) => missRate >= 0)
     .sort((a, b) => b.missRate - a.missRate)
-    .slice(0, MOST_CURVES);
+    .slice(0, MAX_CURVES);
   const limited = scored.byDepth.length > 1 ? scored.byDepth : [];
   const curves: Curve[] = [];
   for (const [depth, scores] of [...limited, scored.scores].entries()) {
@@ -54,7 +56,7 @@ async function curvesOf(job: Job, scored: Scored, { classes }: Evaluation): Prom
 }
 
 /** The rows whose wrong label won by most, and at most one of each image. */
-const findMistakes = defineTask(
+const findMistakes = defineOperation(
   import.meta.url,
   'mistakes',
   (_, scored: Omit<Scored, 'byDepth'>) => {
@@ -68,7 +70,7 @@ const findMistakes = defineTask(
         worst.set(image, { row, given, margin });
       }
     }
-    return [...worst.values()].sort((a, b) => b.margin - a.margin).slice(0, MOST_MISTAKES);
+    return [...worst.values()].sort((a, b) => b.margin - a.margin).slice(0, MAX_MISTAKES);
   },
 );
 
@@ -129,11 +131,11 @@ function omissionsOf({ skipped, unknownLabels }: Evaluation): Html | false {
     ]),
     ...skipped.map(({ input, message }) => [input, message]),
   ];
-  const more = rows.length - MOST_SKIPPED;
+  const more = rows.length - MAX_SKIPPED;
   return (
     rows.length > 0 &&
     html`<h2>Left out</h2>
-<div class="prose">${table(['Images', 'Cause'], rows.slice(0, MOST_SKIPPED))}</div>
+<div class="prose">${table(['Images', 'Cause'], rows.slice(0, MAX_SKIPPED))}</div>
 ${more > 0 && html`<p>And ${more} more.</p>`}`
   );
 }
@@ -153,7 +155,7 @@ export async function evaluationPage(
     (svg) => new Html(svg),
   );
   const cut =
-    model.classes.length > MOST_CURVES && ` Only the ${MOST_CURVES} hardest classes are drawn.`;
+    model.classes.length > MAX_CURVES && ` Only the ${MAX_CURVES} hardest classes are drawn.`;
   const omitted = evaluation.skipped.length + sum(Object.values(evaluation.unknownLabels));
   const own =
     testSet.byDepth.length > 1 &&

@@ -1,7 +1,7 @@
 // Level 0's words as SIFT glyphs, as in Fig. 2 of the hyperfeatures paper.
 
 import { ORIENTATIONS, SIFT_CELLS } from '../backend/backend.js';
-import { range } from '../maths/matrix.js';
+import { range } from '../base/matrix.js';
 import { type Html, html } from './html.js';
 
 const CELL = 16;

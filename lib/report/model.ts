@@ -1,6 +1,11 @@
 // The page of `inspect --report`.
 
-import type { Encoding } from '../hyperfeatures/encode.js';
+import { type Matrix, range, rowOf, toDense } from '../base/matrix.js';
+import { Random } from '../base/random.js';
+import { examplesOf } from '../datasets/examples.js';
+import type { Inputs } from '../datasets/inputs.js';
+import { type Descriptor, nameOfDescriptor } from '../features/descriptors/descriptor.js';
+import type { Encoding } from '../features/encode.js';
 import {
   climb,
   type Encoder,
@@ -8,27 +13,22 @@ import {
   type LevelState,
   layoutOf,
   type Stream,
-} from '../hyperfeatures/levels.js';
-import type { Inputs } from '../images/inputs.js';
-import { defineImageTask } from '../images/stream.js';
+} from '../features/levels.js';
+import { framesOf } from '../features/nodes.js';
+import { defineImageOperation } from '../images/operations.js';
+import type { Run } from '../images/run.js';
 import { decodeImage, scaleToOriginal, workingImage } from '../images/working.js';
-import { type Matrix, range, rowOf, toDense } from '../maths/matrix.js';
-import { Random } from '../maths/random.js';
-import { examplesOf } from '../model/examples.js';
+import { unproject } from '../learn/projection.js';
 import { encoderOf, type ModelDefinition } from '../model/schema.js';
 import type { ModelSummary } from '../model/summary.js';
 import { sharing, unpack } from '../runtime/shared.js';
-import { type Descriptor, nameOfDescriptor } from '../stages/descriptor.js';
-import { framesOf } from '../stages/nodes.js';
-import { unproject } from '../stages/projection.js';
-import type { Run } from '../training.js';
 import { glyphOf } from './glyphs.js';
 import { type Html, html, page, table } from './html.js';
 import type { Square } from './pictures.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
 
-const MOST_IMAGES = 300;
-const MOST_WORDS = 400;
+const MAX_IMAGES = 300;
+const MAX_WORDS = 400;
 const PATCHES_A_WORD = 4;
 const PATCH_SIDE = 52;
 
@@ -66,14 +66,14 @@ function excitementsOf({ level, features, codes }: LevelState, frames: Matrix) {
   return best;
 }
 
-const findExcitements = defineImageTask(
+const findExcitements = defineImageOperation(
   import.meta.url,
   'excitements',
-  async (context, subject, settings: Encoding) => {
+  async (context, sample, settings: Encoding) => {
     const { encoder } = unpack(settings.model);
     const image = workingImage(
       context,
-      await decodeImage(subject.image, encoder.preparation, settings.limits),
+      await decodeImage(sample.image, encoder.preparation, settings.limits),
     );
     return encoder.streams.flatMap((stream) =>
       Array.from(climb(context, stream, image), (state, depth) =>
@@ -89,7 +89,7 @@ const findExcitements = defineImageTask(
 function commonWords({ coder: { mixture } }: Level): number[] {
   return range(mixture.weights.length)
     .sort((a, b) => mixture.weights[b] - mixture.weights[a])
-    .slice(0, MOST_WORDS);
+    .slice(0, MAX_WORDS);
 }
 
 const card = (level: Level, word: number, picture: Html) =>
@@ -106,7 +106,7 @@ function glyphsOf({ descriptor, levels: [level] }: Stream): Html {
 }
 
 async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Html[]> {
-  const examples = await run.job.abortable(new Random(0).sample(examplesOf(images), MOST_IMAGES));
+  const examples = await run.job.abortable(new Random(0).sample(examplesOf(images), MAX_IMAGES));
   const found = await sharing({ encoder }, async (model) => {
     const results = [];
     for await (const result of run.mapImages('searching', findExcitements, examples, { model })) {
@@ -170,7 +170,7 @@ export async function modelPage(
   const sift = encoder?.streams.filter(({ descriptor }) => hasGlyphs(descriptor, 0));
   return page(
     'Model',
-    html`<p>Task ${summary.task}, preset ${summary.preset}, ${summary.dimensions} numbers an image, model ${summary.hash.slice(0, 12)}. At most ${MOST_WORDS} words of a level are drawn.</p>
+    html`<p>Task ${summary.task}, preset ${summary.preset}, ${summary.dimensions} numbers an image, model ${summary.hash.slice(0, 12)}. At most ${MAX_WORDS} words of a level are drawn.</p>
 <div class="tables">
 ${encoder && table(['Level', 'Coder', 'Inputs', 'Words', 'Topics', 'Output'], levels)}
 ${classes}

@@ -1,10 +1,10 @@
 // Draws a prediction over its image.
 
-import { invalid } from '../errors.js';
+import { invalid } from '../base/errors.js';
 import type { ImageLimits } from '../images/limits.js';
-import { defineImageTask } from '../images/stream.js';
-import type { Patch } from '../model/explain.js';
-import type { Prediction, ScoreMap } from '../model/prediction.js';
+import { defineImageOperation } from '../images/operations.js';
+import type { Prediction, ScoreMap } from '../scoring/maps.js';
+import type { Patch } from '../tasks/cloud/explain.js';
 import { type Html, html } from './html.js';
 import { type Picture, readPicture, sharpOf } from './pictures.js';
 
@@ -124,7 +124,7 @@ function paint(picture: Picture, { classes, prediction }: Overlay) {
   throw invalid('the prediction', "this model's, for this image", prediction, 'INVALID_DATA');
 }
 
-export const drawOverlays = defineImageTask(
+export const drawOverlays = defineImageOperation(
   import.meta.url,
   'overlay',
   async (_, { image }, overlay: Overlay) => {

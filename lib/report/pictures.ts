@@ -6,8 +6,8 @@ import { openImage } from '../images/decode.js';
 import { spreadOf } from '../images/intensity.js';
 import type { ImageLimits } from '../images/limits.js';
 import { sharp } from '../images/load-sharp.js';
+import { defineImageOperation } from '../images/operations.js';
 import type { ImageSource, Raster, Size } from '../images/pixels.js';
-import { defineImageTask } from '../images/stream.js';
 import { opaqueOf, whiteOf } from '../images/white.js';
 import { html } from './html.js';
 
@@ -103,7 +103,7 @@ export interface Thumbnails extends ThumbnailStyle {
 }
 
 /** Gives data URLs. */
-export const drawThumbnails = defineImageTask(
+export const drawThumbnails = defineImageOperation(
   import.meta.url,
   'thumbnails',
   async (_, { image, index }, settings: Thumbnails) => {

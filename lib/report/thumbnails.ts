@@ -1,5 +1,5 @@
 import type { Example } from '../images/example.js';
-import type { Run } from '../training.js';
+import type { Run } from '../images/run.js';
 import { drawThumbnails, type Square, type ThumbnailStyle } from './pictures.js';
 
 export interface View {

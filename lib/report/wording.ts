@@ -1,6 +1,6 @@
 // Wording that the pages and the command share.
 
-import type { Assessment, Figures } from '../classify/evaluation.js';
+import type { Assessment, Figures } from '../scoring/assessment.js';
 
 const FIGURE_NAMES: Record<keyof Figures, string> = {
   accuracy: 'accuracy',

@@ -1,6 +1,6 @@
 import { type Backend, sparseCapacity } from '../backend/backend.js';
-import { HyperfeaturesError } from '../errors.js';
-import type { Matrix, SparseMatrix } from '../maths/matrix.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import type { Matrix, SparseMatrix } from '../base/matrix.js';
 
 /** Sparse offsets are 32-bit, and so is every index in the kernels. */
 export const MAX_ELEMENTS = 2 ** 31 - 1;

@@ -3,11 +3,11 @@ import { setImmediate } from 'node:timers/promises';
 import { pMapIterable } from 'p-map';
 import type { Backend, BackendName } from '../backend/backend.js';
 import { loadBackend } from '../backend/load.js';
-import { abortError } from '../errors.js';
+import { abortError } from '../base/errors.js';
 import { contextFor } from './context.js';
+import type { Operation } from './operation.js';
 import { defaultThreads, runInPool } from './pool.js';
 import { Semaphore } from './semaphore.js';
-import type { Task } from './task.js';
 
 /** The options of every call that computes. */
 export interface RunOptions {
@@ -24,7 +24,7 @@ export type AnyIterable<T> = Iterable<T> | AsyncIterable<T>;
 /** About three milliseconds of multiply-adds: less than that is not worth another thread. */
 const SMALL_WORK = { native: 4e8, typescript: 3e6 };
 
-/** Runs tasks on a share of the pool. The calling thread only schedules. */
+/** Runs operations on a share of the pool. The calling thread only schedules. */
 export class Job {
   private constructor(
     readonly backend: Backend,
@@ -33,7 +33,7 @@ export class Job {
     readonly signal?: AbortSignal,
     readonly isInline = false,
   ) {
-    // Every waiting task listens, and each stops listening when it starts.
+    // Every waiting operation listens, and each stops listening when it starts.
     if (signal) setMaxListeners(0, signal);
   }
 
@@ -60,23 +60,26 @@ export class Job {
     if (this.signal?.aborted) throw abortError(this.signal);
   }
 
-  /** On abort this rejects at once. A task that has started runs to its end, which is near. */
-  run<Input, Output>(task: Task<Input, Output>, input: Input): Promise<Output> {
+  /** On abort this rejects at once. An operation that has started runs to its end, which is near. */
+  run<Input, Output>(operation: Operation<Input, Output>, input: Input): Promise<Output> {
     const work = this.isInline
-      ? this.#runHere(task, input)
-      : this.share.hold(() => runInPool(task, input, this), this.signal);
-    const { sequel } = task;
+      ? this.#runHere(operation, input)
+      : this.share.hold(() => runInPool(operation, input, this), this.signal);
+    const { sequel } = operation;
     return this.abortable(
       sequel ? work.then((first) => sequel(this, first as never, input)) : work,
     );
   }
 
-  /** Runs a task on each input, and yields the outputs in order. It reads only a little ahead. */
-  map<Input, Output>(task: Task<Input, Output>, inputs: AnyIterable<Input>): AsyncIterable<Output> {
-    return this.ordered(inputs, (input) => this.run(task, input));
+  /** Runs an operation on each input, and yields the outputs in order. It reads only a little ahead. */
+  map<Input, Output>(
+    operation: Operation<Input, Output>,
+    inputs: AnyIterable<Input>,
+  ): AsyncIterable<Output> {
+    return this.ordered(inputs, (input) => this.run(operation, input));
   }
 
-  /** As {@link map}, for any function that runs tasks. */
+  /** As {@link map}, for any function that runs operations. */
   async *ordered<Input, Output>(
     inputs: AnyIterable<Input>,
     work: (input: Input) => Promise<Output>,
@@ -95,9 +98,9 @@ export class Job {
     }
   }
 
-  async all<Input, Output>(task: Task<Input, Output>, inputs: AnyIterable<Input>) {
+  async all<Input, Output>(operation: Operation<Input, Output>, inputs: AnyIterable<Input>) {
     const outputs: Output[] = [];
-    for await (const output of this.map(task, inputs)) outputs.push(output);
+    for await (const output of this.map(operation, inputs)) outputs.push(output);
     return outputs;
   }
 
@@ -113,9 +116,12 @@ export class Job {
     });
   }
 
-  async #runHere<Input, Output>(task: Task<Input, Output>, input: Input): Promise<Output> {
+  async #runHere<Input, Output>(
+    operation: Operation<Input, Output>,
+    input: Input,
+  ): Promise<Output> {
     this.throwIfAborted();
-    const output = await task.run(contextFor(this.backend), input);
+    const output = await operation.run(contextFor(this.backend), input);
     await setImmediate(); // A loop of small calls must not starve the host's timers.
     return output;
   }

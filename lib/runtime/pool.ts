@@ -4,11 +4,11 @@
 import { createRequire } from 'node:module';
 import type { Piscina } from 'piscina';
 import type { Backend } from '../backend/backend.js';
-import { coded, errorFrom } from '../errors.js';
+import { coded, errorFrom } from '../base/errors.js';
 import { usableCores } from './cores.js';
 import { libuvPlaces } from './libuv.js';
+import { movedIn, type Operation } from './operation.js';
 import { Semaphore } from './semaphore.js';
-import { movedIn, type Task } from './task.js';
 import type { Reply, Request } from './worker.js';
 
 const require = createRequire(import.meta.url);
@@ -16,7 +16,7 @@ const require = createRequire(import.meta.url);
 const PISCINA = require.resolve('piscina');
 
 const IDLE_MILLISECONDS = 60_000;
-/** The longest delay that setTimeout takes: a retired pool's running tasks are never cut short. */
+/** The longest delay that setTimeout takes: a retired pool's running operations are never cut short. */
 const MAX_TIMER_MILLISECONDS = 2 ** 31 - 1;
 
 let cores: number | undefined;
@@ -26,7 +26,7 @@ export function defaultThreads(): number {
 }
 
 // All jobs together use the machine's cores, or as many threads as the widest job asked for.
-// Tasks wait here and not in piscina, whose own abort would kill the worker.
+// Operations wait here and not in piscina, whose own abort would kill the worker.
 const threads = new Semaphore(1);
 
 interface Pool {
@@ -38,8 +38,8 @@ interface Pool {
 let pool: Pool | undefined;
 
 /**
- * piscina leaves a task queued for ever if the thread that it started for the task fails to start.
- * Closing the pool rejects the queued tasks and lets the running ones finish.
+ * piscina leaves an operation queued for ever if the thread that it started for the operation fails to start.
+ * Closing the pool rejects the queued operations and lets the running ones finish.
  */
 function retire(failed: Pool, cause: unknown): void {
   if (pool !== failed) return;
@@ -58,7 +58,7 @@ function startPool(): Pool {
     maxThreads: 1024,
     idleTimeout: IDLE_MILLISECONDS,
     closeTimeout: MAX_TIMER_MILLISECONDS,
-    // Workers keep their event loop turning between tasks, to hear that a model was closed.
+    // Workers keep their event loop turning between operations, to hear that a model was closed.
     atomics: 'disabled',
     // Each image leaves its pixels outside the heap, and only a collection frees them.
     resourceLimits: { maxYoungGenerationSizeMb: 3 },
@@ -68,7 +68,7 @@ function startPool(): Pool {
   });
   const started = { piscina };
   piscina.on('error', (error) => retire(started, error));
-  // A thread that exits as it starts emits no error. It shows as a task that no thread will take.
+  // A thread that exits as it starts emits no error. It shows as an operation that no thread will take.
   piscina.on('workerDestroy', () =>
     queueMicrotask(() => piscina.queueSize > 0 && retire(started, 'it exited as it started')),
   );
@@ -99,7 +99,7 @@ export interface PoolOptions {
 }
 
 export function runInPool<Input, Output>(
-  { module, name }: Task<Input, Output>,
+  { module, name }: Operation<Input, Output>,
   input: Input,
   { backend, threads: width, signal }: PoolOptions,
 ): Promise<Output> {

@@ -1,11 +1,11 @@
-// Data that every thread reads without a copy for each task.
+// Data that every thread reads without a copy for each operation.
 
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { deserialize, serialize } from 'node:v8';
 import { BroadcastChannel, isMainThread } from 'node:worker_threads';
 import QuickLRU from 'quick-lru';
-import { isSparse, type Matrix, type Rows, sum } from '../maths/matrix.js';
+import { isSparse, type Matrix, type Rows, sum } from '../base/matrix.js';
 import { borrowFloats } from './spare.js';
 
 export const sharedFloats = (length: number) => new Float32Array(new SharedArrayBuffer(4 * length));

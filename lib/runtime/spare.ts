@@ -6,7 +6,7 @@
 /** Less than this is not worth keeping track of. */
 const LARGE_BYTES = 2 ** 20;
 const KEPT_MILLISECONDS = 20_000;
-const MOST_KEPT = 4;
+const MAX_KEPT = 4;
 
 const lent = new WeakSet<ArrayBufferLike>();
 const spares = new Map<ArrayBufferLike, NodeJS.Timeout>();
@@ -29,9 +29,9 @@ export function borrowFloats(length: number): Float32Array {
   return new Float32Array(buffer, 0, length);
 }
 
-/** Gives back borrowed floats, which no task may still be using. Any others are left alone. */
+/** Gives back borrowed floats, which no operation may still be using. Any others are left alone. */
 export function recycle({ buffer }: Float32Array): void {
   if (!lent.delete(buffer)) return;
-  if (spares.size === MOST_KEPT) forget([...spares.keys()][0]);
+  if (spares.size === MAX_KEPT) forget([...spares.keys()][0]);
   spares.set(buffer, setTimeout(forget, KEPT_MILLISECONDS, buffer).unref());
 }

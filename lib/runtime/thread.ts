@@ -1,6 +1,6 @@
 // What a thread does when code that it needs does not load.
 
-import { coded, messageOf } from '../errors.js';
+import { coded, messageOf } from '../base/errors.js';
 
 let isPoolThread = false;
 
@@ -9,8 +9,8 @@ export function markAsPoolThread(): void {
 }
 
 /**
- * Fails the current task with THREAD_FAILED. Node remembers a failed import for the life of the
- * thread, so a pool thread ends, and the next task gets a new one.
+ * Fails the current operation with THREAD_FAILED. Node remembers a failed import for the life of the
+ * thread, so a pool thread ends, and the next operation gets a new one.
  */
 export function failThread(cause: unknown): Promise<never> {
   if (!isPoolThread) return Promise.reject(coded('THREAD_FAILED', 'A module did not load', cause));

@@ -3,10 +3,10 @@
 import { Piscina, transferableSymbol, valueSymbol, workerData } from 'piscina';
 import type { BackendName } from '../backend/backend.js';
 import { loadBackend } from '../backend/load.js';
-import { type Failure, failureFrom, HyperfeaturesError } from '../errors.js';
+import { type Failure, failureFrom, HyperfeaturesError } from '../base/errors.js';
 import { contextFor } from './context.js';
 import { shareLibuv } from './libuv.js';
-import { findTask, movedIn } from './task.js';
+import { findOperation, movedIn } from './operation.js';
 import { failThread, markAsPoolThread } from './thread.js';
 
 shareLibuv(workerData);
@@ -22,18 +22,21 @@ export interface Request {
 
 /**
  * An error that is thrown across threads loses its class and code, so ours travel as data. So do a
- * task's other errors, which leaves a rejection to mean that the thread itself failed.
+ * operation's other errors, which leaves a rejection to mean that the thread itself failed.
  */
 export type Reply = { output: unknown } | { failure: Failure } | { thrown: unknown };
 
 async function load({ module, name, backend, simd }: Request) {
-  return { task: await findTask(module, name), context: contextFor(loadBackend(backend, simd)) };
+  return {
+    operation: await findOperation(module, name),
+    context: contextFor(loadBackend(backend, simd)),
+  };
 }
 
 export default async function serve(request: Request): Promise<unknown> {
-  const { task, context } = await load(request).catch(failThread);
+  const { operation, context } = await load(request).catch(failThread);
   try {
-    const output = await task.run(context, request.input);
+    const output = await operation.run(context, request.input);
     const reply = { [transferableSymbol]: [...movedIn(output)], [valueSymbol]: { output } };
     return Piscina.move(reply as never);
   } catch (error) {

@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { listImages } from 'hyperfeatures';
 import t from 'tap';
-import { withAnnotations } from '../../dist/annotations/attach.js';
+import { withAnnotations } from '../../dist/datasets/annotations/attach.js';
 import { box, cocoOf, vocXml } from '../support/annotations.js';
 import { collect, refuses } from '../support/checks.js';
 import { folderOf } from '../support/models.js';

@@ -2,8 +2,8 @@
 
 import { writeFileSync } from 'node:fs';
 import t from 'tap';
-import { readMask } from '../../dist/annotations/mask.js';
-import { readPalette } from '../../dist/annotations/palette.js';
+import { readMask } from '../../dist/datasets/annotations/mask.js';
+import { readPalette } from '../../dist/datasets/annotations/palette.js';
 import { refuses } from '../support/checks.js';
 import { draw, scene, sharpOf } from '../support/images.js';
 import { folderOf } from '../support/models.js';

@@ -3,13 +3,13 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { componentsOf } from '../../dist/annotations/components.js';
-import { seemNumbered } from '../../dist/annotations/instances.js';
-import { readMask } from '../../dist/annotations/mask.js';
-import { surveyMasks } from '../../dist/annotations/survey.js';
+import { componentsOf } from '../../dist/datasets/annotations/components.js';
+import { seemNumbered } from '../../dist/datasets/annotations/instances.js';
+import { readMask } from '../../dist/datasets/annotations/mask.js';
+import { surveyMasks } from '../../dist/datasets/annotations/survey.js';
 import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
+import { Run } from '../../dist/images/run.js';
 import { Job } from '../../dist/runtime/job.js';
-import { Run } from '../../dist/training.js';
 import { holds } from '../support/checks.js';
 import { draw, sharpOf } from '../support/images.js';
 import { Random, times } from '../support/numbers.js';

@@ -1,7 +1,7 @@
 // Hard rows, on every backend: ties, values that are not finite, and any batching.
 
 import t from 'tap';
-import { blocksOf } from '../../dist/maths/matrix.js';
+import { blocksOf } from '../../dist/base/matrix.js';
 import {
   applyAffine,
   backends,

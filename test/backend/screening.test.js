@@ -1,7 +1,7 @@
 // Codebooks that are large enough to be screened in bytes give what the definition gives.
 
 import t from 'tap';
-import { blocksOf } from '../../dist/maths/matrix.js';
+import { blocksOf } from '../../dist/base/matrix.js';
 import { nameOf, nearest, posteriors, targets } from '../support/backends.js';
 import { near } from '../support/checks.js';
 import { matrixOf, Random, rowsOf, sum, times, uniform } from '../support/numbers.js';

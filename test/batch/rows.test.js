@@ -6,7 +6,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { listImages } from 'hyperfeatures';
 import t from 'tap';
-import { writeOutput } from '../../dist/batch/output.js';
+import { writeOutput } from '../../dist/formats/tables/output.js';
 import { Job } from '../../dist/runtime/job.js';
 import { collect, holds, refuses } from '../support/checks.js';
 import { outputsOf, thumbnails } from '../support/jobs.js';

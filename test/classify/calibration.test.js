@@ -1,5 +1,5 @@
 import t from 'tap';
-import { calibrate, softmax } from '../../dist/classify/calibration.js';
+import { calibrate, softmax } from '../../dist/learn/calibration.js';
 import { near } from '../support/checks.js';
 import { draw } from '../support/images.js';
 import { smallModel } from '../support/models.js';

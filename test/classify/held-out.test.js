@@ -2,7 +2,7 @@
 
 import { train } from 'hyperfeatures';
 import t from 'tap';
-import { RowStore } from '../../dist/classify/store.js';
+import { RowStore } from '../../dist/learn/svm/store.js';
 import { REGIONS, stripedScenes } from '../support/annotations.js';
 import { plate, plates } from '../support/flaws.js';
 import { scene } from '../support/images.js';

@@ -1,7 +1,7 @@
 import t from 'tap';
-import { assess } from '../../dist/classify/evaluation.js';
-import { curveOf, rank } from '../../dist/classify/metrics.js';
 import { Job } from '../../dist/runtime/job.js';
+import { assess } from '../../dist/scoring/assessment.js';
+import { curveOf, rank } from '../../dist/scoring/metrics.js';
 import { near } from '../support/checks.js';
 import { matrixOf, rowsOf, sum, times } from '../support/numbers.js';
 import { needsPython, oracle } from '../support/oracle.js';

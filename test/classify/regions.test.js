@@ -1,8 +1,8 @@
 // A region's vector is that of the local features whose support lies inside it.
 
 import t from 'tap';
-import { describeRegions } from '../../dist/classify/regions.js';
-import { climb } from '../../dist/hyperfeatures/levels.js';
+import { climb } from '../../dist/features/levels.js';
+import { describeRegions } from '../../dist/tasks/regions/regions.js';
 import { REGIONS, stripedScenes } from '../support/annotations.js';
 import { near } from '../support/checks.js';
 import { histogramOf, nodesOf, vladOf } from '../support/histograms.js';

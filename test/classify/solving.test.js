@@ -2,13 +2,13 @@
 
 import { readdirSync } from 'node:fs';
 import t from 'tap';
-import { softmax } from '../../dist/classify/calibration.js';
-import { learnClassifier } from '../../dist/classify/classifier.js';
-import { RowStore } from '../../dist/classify/store.js';
-import { blocksOf, mean } from '../../dist/maths/matrix.js';
-import { resolveSettings } from '../../dist/presets.js';
+import { blocksOf, mean } from '../../dist/base/matrix.js';
+import { Training } from '../../dist/images/run.js';
+import { softmax } from '../../dist/learn/calibration.js';
+import { learnClassifier } from '../../dist/learn/svm/classifier.js';
+import { RowStore } from '../../dist/learn/svm/store.js';
+import { resolveSettings } from '../../dist/model/presets.js';
 import { Job } from '../../dist/runtime/job.js';
-import { Training } from '../../dist/training.js';
 import { near } from '../support/checks.js';
 import { correlation, dot, matrixOf, Random, rowsOf, times } from '../support/numbers.js';
 

@@ -2,7 +2,7 @@
 
 import { train } from 'hyperfeatures';
 import t from 'tap';
-import { dealFolds } from '../../dist/classify/folds.js';
+import { stratifiedGroupKFold } from '../../dist/learn/folds.js';
 import { near, refuses } from '../support/checks.js';
 import { draw, repaint, scene } from '../support/images.js';
 import { folderOf, SMALL, smallModel } from '../support/models.js';
@@ -72,7 +72,7 @@ t.test('folds', async (t) => {
   });
 
   t.test('spread each label evenly', async (t) => {
-    const folds = dealFolds(ungrouped, 4);
+    const folds = stratifiedGroupKFold(ungrouped, 4);
     const count = (fold) => copies.filter(({ label }, at) => label === 'odd' && folds[at] === fold);
     t.strictSame(
       times(4, (fold) => count(fold).length),
@@ -82,7 +82,7 @@ t.test('folds', async (t) => {
 
   t.test('give each group a fold of its own, whatever label it starts with', async (t) => {
     const mixed = [...'abab'].map((label, group) => ({ label, group: `${group}` }));
-    t.strictSame(dealFolds(mixed, 4).sort(), [0, 1, 2, 3]);
+    t.strictSame(stratifiedGroupKFold(mixed, 4).sort(), [0, 1, 2, 3]);
   });
 
   t.test('split a group that holds a whole class, and say so', async (t) => {

@@ -4,15 +4,15 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { candidatesOf } from '../../dist/backend/candidates.js';
-import { regress } from '../../dist/cloud/basis.js';
-import { ARCS, ownArchitecture } from '../../dist/cloud/graph.js';
-import { assignAll, latentKMeans, latentMeans } from '../../dist/cloud/latent-kmeans.js';
-import { fitRegression } from '../../dist/cloud/regression.js';
-import { cloudsIn, membersOf, rootsOf } from '../../dist/cloud/scenes.js';
+import { pyramidOf } from '../../dist/features/descriptors/pyramid.js';
+import { ARCS, ownArchitecture } from '../../dist/features/neighbour-graph.js';
+import { countNodes } from '../../dist/features/nodes.js';
 import { contextFor } from '../../dist/runtime/context.js';
 import { Job } from '../../dist/runtime/job.js';
-import { countNodes } from '../../dist/stages/nodes.js';
-import { pyramidOf } from '../../dist/stages/pyramid.js';
+import { regress } from '../../dist/tasks/cloud/basis.js';
+import { assignAll, latentKMeans, latentMeans } from '../../dist/tasks/cloud/latent-kmeans.js';
+import { fitRegression } from '../../dist/tasks/cloud/regression.js';
+import { cloudsIn, membersOf, rootsOf } from '../../dist/tasks/cloud/scenes.js';
 import { holds, near } from '../support/checks.js';
 import {
   dot,

@@ -5,7 +5,7 @@ import { rmSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { listImages, loadModel } from 'hyperfeatures';
 import t from 'tap';
-import { defineImageTask, mapImages } from '../../dist/images/stream.js';
+import { defineImageOperation, mapImages } from '../../dist/images/operations.js';
 import { Job } from '../../dist/runtime/job.js';
 import { collect, holds, near, refuses } from '../support/checks.js';
 import { scene, sharpOf } from '../support/images.js';
@@ -110,7 +110,7 @@ t.test('whatever one image throws, only that image fails', async (t) => {
   t.match(results[1].error, { code: 'IMAGE_FAILED', message: /no pixels here/ });
   t.ok(results[0].vector && results[2].vector);
 
-  const run = defineImageTask(import.meta.url, 'throws', async (_, { index }) =>
+  const run = defineImageOperation(import.meta.url, 'throws', async (_, { index }) =>
     [1, undefined, 3][index].toFixed(),
   );
   const job = Job.start({}).inline();

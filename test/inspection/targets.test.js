@@ -3,12 +3,12 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { componentsOf } from '../../dist/annotations/components.js';
-import { readTruth } from '../../dist/annotations/truth.js';
-import { detect } from '../../dist/classify/detections.js';
-import { regionGrid } from '../../dist/classify/regions.js';
-import { labelSites } from '../../dist/classify/sites.js';
-import { chooseThreshold, costliestImage, judgeDetections } from '../../dist/classify/verdicts.js';
+import { componentsOf } from '../../dist/datasets/annotations/components.js';
+import { readGroundTruth } from '../../dist/datasets/annotations/ground-truth.js';
+import { detect } from '../../dist/scoring/detections.js';
+import { chooseThreshold, costliestImage, matchDetections } from '../../dist/scoring/matching.js';
+import { labelSites } from '../../dist/scoring/sites.js';
+import { regionGrid } from '../../dist/tasks/regions/regions.js';
 import { box } from '../support/annotations.js';
 import { holds } from '../support/checks.js';
 import { matrixOf, Random, times } from '../support/numbers.js';
@@ -66,7 +66,7 @@ t.test('labels by overlap', async (t) => {
   // A line of squares of side 40, centred at x = 0, 10, ..., 120.
   const frames = matrixOf(times(13, (site) => [10 * site, 50, 40, 0]));
   async function labelled(boxes, byOverlap = true) {
-    const truth = await readTruth({ boxes }, { width: 130, height: 100 });
+    const truth = await readGroundTruth({ boxes }, { width: 130, height: 100 });
     const { sites, labels } = labelSites(frames, truth, { byOverlap });
     const signOf = (site) => (sites.includes(site) ? (labels[sites.indexOf(site)] ?? '.') : '?');
     return times(13, signOf).join('');
@@ -82,7 +82,7 @@ t.test('labels by overlap', async (t) => {
 t.test('by centre, a target between the centres can take the nearest site', async (t) => {
   const frames = matrixOf(times(13, (site) => [10 * site, 50, 40, 0]));
   async function labelled(...boxes) {
-    const truth = await readTruth({ boxes }, { width: 130, height: 100 });
+    const truth = await readGroundTruth({ boxes }, { width: 130, height: 100 });
     const { labels } = labelSites(frames, truth, { keepsSmall: true });
     return labels.map((label) => label ?? '.').join('');
   }
@@ -121,18 +121,18 @@ t.test('detections', async (t) => {
   const targets = [box('a', 30, 30, 50, 50), box('a', 85, 25, 95, 35), box('void', 0, 70, 9, 80)];
   const objects = (...scores) => scores.map((score) => ({ label: 'a', score }));
   const answers = { targets, voidNodes: new Set([18]), side: 40, byOverlap: false };
-  t.strictSame(judgeDetections(detections, answers), {
+  t.strictSame(matchDetections(detections, answers), {
     objects: objects(4, 0),
     falseAlarms: [3, 1],
   });
-  t.strictSame(judgeDetections(detections, { ...answers, byOverlap: true }), {
+  t.strictSame(matchDetections(detections, { ...answers, byOverlap: true }), {
     objects: objects(4, 3),
     falseAlarms: [1],
   });
 
   const everything = { label: 'a', score: 5, node: 0, box: box('a', 0, 0, 4000, 3000) };
   t.strictSame(
-    judgeDetections([everything], answers),
+    matchDetections([everything], answers),
     { objects: objects(0, 0), falseAlarms: [5] },
     'a box around the whole image finds nothing, and a void corner does not excuse it',
   );

@@ -1,6 +1,6 @@
 import { fitSvm } from 'hyperfeatures/kernels';
 import t from 'tap';
-import { emptyState, solveSvm } from '../../dist/classify/svm.js';
+import { emptyState, solveSvm } from '../../dist/learn/svm/solver.js';
 import { Job } from '../../dist/runtime/job.js';
 import { near, refuses } from '../support/checks.js';
 import { clusters, dot, matrixOf, rowsOf, times } from '../support/numbers.js';

@@ -3,14 +3,14 @@
 import { readFile } from 'node:fs/promises';
 import { loadModel } from 'hyperfeatures';
 import t from 'tap';
-import { mapImages } from '../../dist/images/stream.js';
+import { mapImages } from '../../dist/images/operations.js';
 import { Job } from '../../dist/runtime/job.js';
 import { collect, until } from '../support/checks.js';
 import { scene, sharpOf } from '../support/images.js';
 import { scenes, smallModel } from '../support/models.js';
 import { times } from '../support/numbers.js';
+import { gated } from '../support/operations.js';
 import { runScript } from '../support/processes.js';
-import { gated } from '../support/tasks.js';
 
 const model = await smallModel({ threads: 1 });
 

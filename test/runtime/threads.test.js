@@ -63,7 +63,7 @@ for (const spare of [0, 2]) {
 t.test('a thread dies in a task, and fails no other', async (t) => {
   const source = `
     import { Job } from './dist/runtime/job.js';
-    import { misbehave } from './test/support/tasks.js';
+    import { misbehave } from './test/support/operations.js';
     const job = Job.start({ threads: 4 });
     const run = (how) => job.run(misbehave, how).catch((error) => error.code ?? error.name);
     const first = await Promise.all(['exit', 'crash', 'throw', 'behave'].map(run));

@@ -1,9 +1,9 @@
 // The three coders against their formulas, and the stop word of the paper's footnote 4.
 
 import t from 'tap';
+import { code, learnCoder } from '../../dist/learn/coder.js';
 import { Context } from '../../dist/runtime/context.js';
 import { Job } from '../../dist/runtime/job.js';
-import { code, learnCoder } from '../../dist/stages/coder.js';
 import { backends, nameOf } from '../support/backends.js';
 import { near } from '../support/checks.js';
 import {

@@ -3,10 +3,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
+import { pyramidOf } from '../../dist/features/descriptors/pyramid.js';
+import { framesOf } from '../../dist/features/nodes.js';
+import { pool } from '../../dist/features/stages/pooling.js';
 import { Context } from '../../dist/runtime/context.js';
-import { framesOf } from '../../dist/stages/nodes.js';
-import { pool } from '../../dist/stages/pooling.js';
-import { pyramidOf } from '../../dist/stages/pyramid.js';
 import { backends, nameOf } from '../support/backends.js';
 import { holds, largestGap, near } from '../support/checks.js';
 import {

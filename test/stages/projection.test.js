@@ -1,9 +1,9 @@
 // PCA, on rows whose covariance is known exactly.
 
 import t from 'tap';
+import { learnProjection, project } from '../../dist/learn/projection.js';
 import { contextFor } from '../../dist/runtime/context.js';
 import { Job } from '../../dist/runtime/job.js';
-import { learnProjection, project } from '../../dist/stages/projection.js';
 import { near } from '../support/checks.js';
 import { dot, matrixOf, rowsOf, sparseOf, sum, times } from '../support/numbers.js';
 

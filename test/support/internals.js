@@ -11,6 +11,6 @@ export const context = contextFor(loadBackend());
 
 export const definitionOf = (model) => readDocument(MODEL_FORMAT, model.toBuffer(), 'it').tree;
 
-/** The whole working image, in no bands. It is scratch memory. */
+/** The whole working image, in no strips. It is scratch memory. */
 export const prepared = async (image, { preparation }) =>
   workingImage(context, await decodeImage(image, preparation, DEFAULT_LIMITS));

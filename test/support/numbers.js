@@ -1,6 +1,6 @@
 // Seeded matrices, and plain arithmetic to judge results by.
 
-import { Random } from '../../dist/maths/random.js';
+import { Random } from '../../dist/base/random.js';
 
 export { Random };
 

@@ -1,4 +1,4 @@
-import { isSparse, type Matrix, type Rows } from '../../maths/matrix.js';
+import { isSparse, type Matrix, type Rows } from '../../base/matrix.js';
 import type { Affine } from '../backend.js';
 
 /** The bias, then the weights. */

@@ -7,7 +7,7 @@ import {
   type SparseMatrix,
   sliceRows,
   toDense,
-} from '../../maths/matrix.js';
+} from '../../base/matrix.js';
 import type { Codebook, PosteriorOptions, Words } from '../backend.js';
 
 export function squaredDistance(row: Float32Array, { data, cols }: Matrix, word: number): number {

@@ -1,4 +1,4 @@
-import { type Matrix, type SparseMatrix, toDense } from '../../maths/matrix.js';
+import { type Matrix, type SparseMatrix, toDense } from '../../base/matrix.js';
 
 export function exponentiate({ data, rows, cols }: Matrix, scale: number): void {
   for (let at = 0; at < rows * cols; at++) data[at] = Math.exp(scale * data[at]);

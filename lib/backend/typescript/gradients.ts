@@ -1,4 +1,4 @@
-import type { Matrix } from '../../maths/matrix.js';
+import type { Matrix } from '../../base/matrix.js';
 import { ORIENTATIONS } from '../backend.js';
 
 /** Each pixel's gradient: its length, and its angle in eighths of a turn. */

@@ -1,4 +1,4 @@
-import { type Matrix, range, rowOf } from '../../maths/matrix.js';
+import { type Matrix, range, rowOf } from '../../base/matrix.js';
 import {
   type Anchors,
   type Assignment,

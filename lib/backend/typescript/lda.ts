@@ -1,4 +1,4 @@
-import { digamma, logGamma } from '../../maths/gamma.js';
+import { digamma, logGamma } from '../../base/gamma.js';
 import {
   isSparse,
   type Matrix,
@@ -8,18 +8,13 @@ import {
   type SparseMatrix,
   sum,
   toSparse,
-} from '../../maths/matrix.js';
-import {
-  type InferenceOptions,
-  MOST_WORDS,
-  type TopicStatistics,
-  type Topics,
-} from '../backend.js';
+} from '../../base/matrix.js';
+import { type InferenceOptions, MAX_WORDS, type TopicStatistics, type Topics } from '../backend.js';
 
 // As in native/core/lda.h, which explains them.
 const TOPICS_FOR_ONE_AWAKE = 6;
-const LEAST_GAMMA_TO_SLEEP = 0.05;
-const LEAST_EXPONENT = -50;
+const MIN_GAMMA_TO_SLEEP = 0.05;
+const MIN_EXPONENT = -50;
 
 const largestOf = (values: Float32Array) => values.reduce((a, b) => Math.max(a, b));
 
@@ -58,7 +53,7 @@ class Workspace {
 
   weigh(chosen: number[], shift: number): void {
     for (const k of chosen) {
-      this.weights[k] = Math.exp(Math.max(digamma(this.gamma[k]) - shift, LEAST_EXPONENT));
+      this.weights[k] = Math.exp(Math.max(digamma(this.gamma[k]) - shift, MIN_EXPONENT));
     }
   }
 
@@ -100,7 +95,7 @@ function infer(workspace: Workspace, alpha: Float32Array, options: InferenceOpti
     if (workspace.round(all, workspace.shift()) < enough) return;
     const awake = all.filter(isAwake);
     const isFew = awake.length * TOPICS_FOR_ONE_AWAKE <= all.length;
-    if (left <= 1 || !isFew || largestOf(gamma) < LEAST_GAMMA_TO_SLEEP) continue;
+    if (left <= 1 || !isFew || largestOf(gamma) < MIN_GAMMA_TO_SLEEP) continue;
 
     const shift = workspace.shift();
     const asleep = all.filter((k) => !isAwake(k));
@@ -124,7 +119,7 @@ export function inferTopics(
     workspace.load(row, gammas);
     const { counts, gamma } = workspace;
     const total = sum(counts);
-    if (!(total <= MOST_WORDS) || counts.some((count) => count < 0)) {
+    if (!(total <= MAX_WORDS) || counts.some((count) => count < 0)) {
       gamma.fill(Number.NaN);
       continue;
     }

@@ -4,7 +4,7 @@ import {
   type SparseMatrix,
   sliceRows,
   toDense,
-} from '../../maths/matrix.js';
+} from '../../base/matrix.js';
 import type { Moments } from '../backend.js';
 
 export function addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): number {

@@ -1,4 +1,4 @@
-import type { Matrix } from '../../maths/matrix.js';
+import type { Matrix } from '../../base/matrix.js';
 import { ORIENTATIONS, type PatchGrid, PHOG_LENGTH, type PhogOptions } from '../backend.js';
 import { gradients, vote } from './gradients.js';
 

@@ -1,4 +1,4 @@
-import type { SparseMatrix } from '../../maths/matrix.js';
+import type { SparseMatrix } from '../../base/matrix.js';
 import type { Neighbourhoods, Pooling } from '../backend.js';
 
 export function pool(

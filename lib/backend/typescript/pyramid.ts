@@ -1,4 +1,4 @@
-import type { Matrix } from '../../maths/matrix.js';
+import type { Matrix } from '../../base/matrix.js';
 import type { Mix, Samples } from '../backend.js';
 
 export function mixChannels({ data, channels }: Samples, mix: Mix, out: Matrix): void {
@@ -27,8 +27,8 @@ function footprints(sources: number, outputs: number) {
   });
 }
 
-export function shrink(source: Matrix, out: Matrix, band = { top: 0, height: out.rows }): void {
-  const down = footprints(source.rows, band.height).slice(band.top);
+export function shrink(source: Matrix, out: Matrix, strip = { top: 0, height: out.rows }): void {
+  const down = footprints(source.rows, strip.height).slice(strip.top);
   const across = footprints(source.cols, out.cols);
   const line = new Float64Array(source.cols);
   for (let y = 0; y < out.rows; y++) {

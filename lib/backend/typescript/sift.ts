@@ -1,4 +1,4 @@
-import type { Matrix } from '../../maths/matrix.js';
+import type { Matrix } from '../../base/matrix.js';
 import {
   SIFT_CELLS as CELLS,
   SIFT_LENGTH as LENGTH,

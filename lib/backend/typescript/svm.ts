@@ -1,4 +1,4 @@
-import type { Matrix } from '../../maths/matrix.js';
+import type { Matrix } from '../../base/matrix.js';
 import { type ActiveSet, LONGEST_ROW, type SvmProblem, type SvmState } from '../backend.js';
 
 const INFINITY = Number.POSITIVE_INFINITY;

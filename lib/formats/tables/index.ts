@@ -1,4 +1,4 @@
-import { invalid } from '../../errors.js';
+import { invalid } from '../../base/errors.js';
 import { extensionOf } from '../../images/formats.js';
 import type { TableWriter } from './table.js';
 

@@ -1,7 +1,7 @@
 // Parquet: the row's names as strings, and its vector as one list of floats.
 
 import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
-import { rowOf } from '../../maths/matrix.js';
+import { rowOf } from '../../base/matrix.js';
 import type { RowName, TableWriter } from './table.js';
 
 type Schema = ConstructorParameters<typeof ParquetWriter>[0]['schema'];

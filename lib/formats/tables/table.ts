@@ -1,6 +1,6 @@
 // What every format of a table of vectors is given.
 
-import type { Matrix } from '../../maths/matrix.js';
+import type { Matrix } from '../../base/matrix.js';
 import type { Job } from '../../runtime/job.js';
 
 export interface RowName {

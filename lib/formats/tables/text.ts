@@ -1,8 +1,8 @@
 // CSV, LIBSVM and JSON Lines. Printing numbers is slow, so the pool does it.
 
-import type { Detection } from '../../classify/detections.js';
-import { rowOf } from '../../maths/matrix.js';
-import { defineTask, move } from '../../runtime/task.js';
+import { rowOf } from '../../base/matrix.js';
+import { defineOperation, move } from '../../runtime/operation.js';
+import type { Detection } from '../../scoring/detections.js';
 import { csvLine } from '../csv.js';
 import type { Chunk, RowName, Table, TableWriter } from './table.js';
 
@@ -30,7 +30,7 @@ type Printer = (facts: Facts, name: RowName, vector: Float32Array, document?: ob
 
 /** A writer that prints a line for each row, after any heading. */
 function lineWriter(name: string, print: Printer, heading?: (table: Table) => string): TableWriter {
-  const task = defineTask(
+  const operation = defineOperation(
     import.meta.url,
     name,
     (_, { facts, chunk }: { facts: Facts; chunk: Chunk }) => {
@@ -45,7 +45,7 @@ function lineWriter(name: string, print: Printer, heading?: (table: Table) => st
   return async (job, table, chunks, sink) => {
     const { columns: _, ...facts } = table;
     if (heading) await sink.append(heading(table));
-    const printed = job.ordered(chunks, (chunk) => job.run(task, { facts, chunk }));
+    const printed = job.ordered(chunks, (chunk) => job.run(operation, { facts, chunk }));
     for await (const bytes of printed) await sink.append(bytes);
   };
 }

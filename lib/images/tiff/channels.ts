@@ -1,7 +1,7 @@
 // What the channels of a page mean.
 
 import type { GeoTIFFImage } from 'geotiff';
-import { sum } from '../../maths/matrix.js';
+import { sum } from '../../base/matrix.js';
 import type { Raster } from '../pixels.js';
 
 export const PHOTOMETRIC = {

@@ -1,7 +1,7 @@
 // A TIFF is a chain of directories, each of which describes one image. geotiff parses them.
 
 import { GeoTIFF, GeoTIFFImage } from 'geotiff';
-import { HyperfeaturesError } from '../../errors.js';
+import { HyperfeaturesError } from '../../base/errors.js';
 
 /** Gives fewer bytes where the file ends. */
 export type ReadRange = (start: number, length: number) => Buffer | Promise<Buffer>;

@@ -2,7 +2,7 @@
 
 import type { GeoTIFFImage } from 'geotiff';
 import QuickLRU from 'quick-lru';
-import { HyperfeaturesError } from '../../errors.js';
+import { HyperfeaturesError } from '../../base/errors.js';
 import type { Opener, OpenImage, ReadOptions } from '../decode.js';
 import { type ImageFile, readWhole } from '../file.js';
 import { checkBytes, checkPixels, type ImageLimits } from '../limits.js';

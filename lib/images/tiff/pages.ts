@@ -1,7 +1,7 @@
 // Sorts a TIFF's directories into pages. A page is one image to encode: one position of a z or time
 // stack, with a plane for each of its channels if the file stores those apart.
 
-import { range } from '../../maths/matrix.js';
+import { range } from '../../base/matrix.js';
 import { failThread } from '../../runtime/thread.js';
 import { type Order, orderOf, startsSeries } from './descriptions.js';
 import { type Chain, type Directory, type ReadRange, TiffFile } from './directories.js';

@@ -2,7 +2,7 @@
 
 import type { GeoTIFFImage } from 'geotiff';
 import type { Samples } from '../../backend/backend.js';
-import { sum } from '../../maths/matrix.js';
+import { sum } from '../../base/matrix.js';
 import type { ImageFile } from '../file.js';
 import { checkBytes, checkPixels, type ImageLimits } from '../limits.js';
 import type { Size } from '../pixels.js';

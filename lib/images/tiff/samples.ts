@@ -1,7 +1,7 @@
 // The types of sample that a TIFF may hold.
 
 import type { GeoTIFFImage } from 'geotiff';
-import { HyperfeaturesError } from '../../errors.js';
+import { HyperfeaturesError } from '../../base/errors.js';
 
 const [UNSIGNED, SIGNED, FLOAT] = [1, 2, 3];
 

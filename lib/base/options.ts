@@ -1,0 +1,69 @@
+// The building blocks of option schemas. Each carries, as its zod error, the words that complete
+// "Expected NAME to be ...".
+
+import { z } from 'zod';
+import type { Job } from '../runtime/job.js';
+import { HyperfeaturesError, invalid } from './errors.js';
+
+export const integer = (least: number, most: number) =>
+  z.int(`an integer from ${least} to ${most}`).min(least).max(most);
+
+export const number = (least: number, most: number) =>
+  z.number(`a number from ${least} to ${most}`).min(least).max(most);
+
+export const flag = () => z.boolean('true or false');
+
+export const oneOf = <const Names extends readonly string[]>(names: Names) =>
+  z.enum(names, `one of ${names.join(', ')}`);
+
+export const callback = <Argument>() =>
+  z.custom<(argument: Argument) => void>((value) => typeof value === 'function', 'a function');
+
+export const MAX_MODEL_BYTES = 2 ** 30;
+
+export const seed = integer(0, 2 ** 32 - 1);
+
+/** The options of a call on a model. */
+export interface CallOptions {
+  /** Stops the call, which rejects with the code ABORTED. */
+  signal?: AbortSignal;
+}
+
+export const callShape = {
+  signal: z.instanceof(AbortSignal, { error: 'an AbortSignal' }).optional(),
+};
+
+/** The options of every call that computes. */
+export const runShape = {
+  threads: integer(1, 1024).optional(),
+  backend: oneOf(['native', 'typescript']).optional(),
+  ...callShape,
+};
+
+const schemas = new WeakMap<object, z.ZodType>();
+
+/** Checks a caller's options. An unknown one is an error, since it is usually a misspelling. */
+export function parseOptions<Shape extends z.ZodRawShape>(shape: Shape, options: unknown) {
+  // Making a schema costs far more than using it.
+  if (!schemas.has(shape)) schemas.set(shape, z.strictObject(shape, 'an object'));
+  const schema = schemas.get(shape) as z.ZodObject<Shape, z.core.$strict>;
+  const result = schema.safeParse(options ?? {}, { reportInput: true, jitless: true });
+  if (result.success) return result.data;
+
+  const [issue] = result.error.issues;
+  if (issue.code === 'unrecognized_keys') {
+    const known = Object.keys(shape).join(', ');
+    const message = `There is no option '${issue.keys[0]}'. The options are ${known}`;
+    throw new HyperfeaturesError('INVALID_OPTION', message);
+  }
+  const [name = 'options', index] = issue.path;
+  const subject = typeof index === 'number' ? `each of ${String(name)}` : issue.path.join('.');
+  throw invalid(subject || 'options', issue.message, issue.input);
+}
+
+/** The job for one call: a model's share of the pool, with the call's own signal. */
+export function jobForCall(job: Job, options?: CallOptions): Job {
+  const call = job.until(options && parseOptions(callShape, options).signal);
+  call.throwIfAborted();
+  return call;
+}

@@ -1,0 +1,192 @@
+// Joins images to annotations that are kept apart from them.
+
+import { existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import path from 'node:path';
+import { groupBy } from '../../base/collections.js';
+import { coded, HyperfeaturesError } from '../../base/errors.js';
+import type { Example } from '../../images/example.js';
+import { extensionOf, hasImageExtension } from '../../images/formats.js';
+import { onDisk, splitPage } from '../../images/names.js';
+import { isFilePart } from '../../images/pixels.js';
+import { filesBelow } from '../folders.js';
+import { listImages } from '../inputs.js';
+import { pagesOfExample } from '../stacks.js';
+import { readVoc } from './files.js';
+import { nameBeforeUpload } from './locate.js';
+import { MASK_NAMING, withoutMaskSuffix } from './suffixes.js';
+
+const withoutExtension = (file: string) => file.slice(0, file.length - path.extname(file).length);
+
+/** A path without its extension, as its name, then with its folder, and so on. Any page stays. */
+function endingsOf(name: string): string[] {
+  const { file, page = '' } = splitPage(name);
+  const parts = withoutExtension(path.resolve(file)).normalize().split(path.sep);
+  return parts.map((_, count) => `${parts.slice(-1 - count).join('/')}/${page}`);
+}
+
+const keyOf = (file: unknown) => (typeof file === 'string' ? path.resolve(file) : file);
+
+const refusal = (message: string) => new HyperfeaturesError('INVALID_ANNOTATION', message);
+
+const isAnnotated = ({ boxes, mask }: Example) => boxes !== undefined || mask !== undefined;
+
+/** What `source` annotates: a list or COCO file, or a folder of VOC files or of masks. */
+async function* annotationsIn(source: string): AsyncGenerator<Example> {
+  const status = await stat(onDisk(source)).catch((error) => {
+    throw coded('INPUT_NOT_FOUND', `The annotations ${source} cannot be read`, error);
+  });
+  if (!status.isDirectory()) return yield* listImages(source);
+  for (const file of await filesBelow(source)) {
+    if (extensionOf(file) === 'xml') yield { ...(await readVoc(file)), image: file };
+    else if (hasImageExtension(file)) yield { image: file, mask: file };
+  }
+}
+
+/** Finds the image with an annotation's name; of several, the one whose folders agree furthest. */
+function matcherOf(examples: Example[], rename = (file: string) => file) {
+  const byEnding = new Map<string, Example[]>();
+  for (const example of examples) {
+    if (typeof example.image !== 'string') continue;
+    for (const ending of endingsOf(rename(example.image))) {
+      const namesakes = byEnding.get(ending) ?? [];
+      byEnding.set(ending, namesakes);
+      namesakes.push(example);
+    }
+  }
+  return (annotated: string) => {
+    const endings = endingsOf(annotated);
+    const agreement = endings.findLastIndex((ending) => byEnding.has(ending));
+    const [example, rival] = byEnding.get(endings[agreement]) ?? [];
+    if (!rival) return example && { example, agreement };
+    throw refusal(`The annotation of ${annotated} could be of ${example.image} or ${rival.image}`);
+  };
+}
+
+const beforeUpload = (file: string) =>
+  path.join(path.dirname(file), nameBeforeUpload(path.basename(file)));
+
+/** Finds an annotation's image by its very name, or else without a mask's suffix or an upload's hash. */
+function finderOf(examples: Example[]) {
+  const [match, matchUploaded] = [matcherOf(examples), matcherOf(examples, beforeUpload)];
+  return ({ image, mask }: Example) => {
+    const name = image as string;
+    const bare = mask === image ? withoutMaskSuffix(name) : name;
+    const ways = [
+      () => match(name),
+      () => match(bare),
+      () => match(beforeUpload(bare)),
+      () => matchUploaded(bare),
+    ];
+    for (const [turn, way] of ways.entries()) {
+      const found = way();
+      // Where annotations sit beside the images, each image is met too, and is not its own mask.
+      const isItself = keyOf(mask) === keyOf(found?.example.image);
+      if (found && !isItself) return { ...found, agreement: found.agreement - turn / ways.length };
+      if (found && bare === name) break;
+    }
+    return undefined;
+  };
+}
+
+/** Of the annotations that have an image's name, only the one whose folders agree furthest is its. */
+function closest(example: Example, claims: { annotation: Example; agreement: number }[]) {
+  const [best, next] = claims.toSorted((a, b) => b.agreement - a.agreement);
+  if (!next || next.agreement < best.agreement) return best?.annotation;
+  const [one, other] = [best, next].map(({ annotation }) => annotation.mask ?? annotation.image);
+  throw refusal(`${example.image} could have the annotation of ${one} or of ${other}`);
+}
+
+const fileOf = (image: unknown) => (typeof image === 'string' ? splitPage(image).file : image);
+
+/** Gives the pages what was found for their stack as a whole, unless they have their own. */
+async function shareAmong(pages: Example[], stack: Example): Promise<void> {
+  if (!isAnnotated(stack)) return;
+  const all = new Map((await pagesOfExample(stack)).map((page) => [page.image, page]));
+  for (const page of pages) {
+    const { boxes, frame, mask } = all.get(page.image) ?? stack;
+    if (!isAnnotated(page)) Object.assign(page, { boxes, frame, mask });
+  }
+}
+
+async function attachFrom(source: string, examples: Example[]): Promise<void> {
+  const pages = examples.filter(({ image }) => fileOf(image) !== image);
+  const stacks = Array.from(
+    groupBy(pages, ({ image }) => fileOf(image) as string),
+    ([image, own]) => ({ stack: { image }, own }),
+  );
+  const find = finderOf([...examples, ...stacks.map(({ stack }) => stack)]);
+  const claims = new Map<Example, { annotation: Example; agreement: number }[]>();
+  for await (const annotation of annotationsIn(source)) {
+    const found = isAnnotated(annotation) && find(annotation);
+    if (!found) continue;
+    const { example, agreement } = found;
+    const rivals = claims.get(example) ?? [];
+    claims.set(example, rivals);
+    rivals.push({ annotation, agreement });
+  }
+  if (claims.size === 0)
+    throw refusal(`Nothing in ${source} annotates these images. ${MASK_NAMING}`);
+  for (const [example, all] of claims) {
+    const boxed = closest(
+      example,
+      all.filter(({ annotation }) => annotation.boxes),
+    );
+    const masked = closest(
+      example,
+      all.filter(({ annotation }) => annotation.mask),
+    );
+    if (boxed) example.boxes = [...(example.boxes ?? []), ...(boxed.boxes ?? [])];
+    if (boxed) example.frame = boxed.frame;
+    if (masked) example.mask = masked.mask;
+  }
+  for (const { stack, own } of stacks) await shareAmong(own, stack);
+}
+
+/** Looks for a VOC file beside the image, or in the Annotations folder beside its folder. */
+async function attachSidecar(example: Example): Promise<void> {
+  if (typeof example.image !== 'string' || isAnnotated(example)) return;
+  const { dir, name } = path.parse(example.image);
+  const places = ['.', '../Annotations', '../annotations'].map((folder) =>
+    path.join(dir, folder, `${name}.xml`),
+  );
+  const file = places.find((place) => existsSync(onDisk(place)));
+  if (!file) return;
+  const { boxes, frame } = await readVoc(file);
+  Object.assign(example, { boxes, frame });
+}
+
+/**
+ * Gives each image once, with its boxes and mask. An image that a folder and a list both name takes
+ * the list's annotation, and a file that is some image's mask is not itself an image.
+ */
+export async function withAnnotations(listed: Example[], source?: string): Promise<Example[]> {
+  const merged = new Map<unknown, Example>();
+  for (const example of listed) {
+    const known = merged.get(keyOf(example.image));
+    if (known && !isAnnotated(example)) continue;
+    const [one, other] = [known?.mask, example.mask].map(keyOf);
+    if (typeof one === 'string' && typeof other === 'string' && one !== other) {
+      throw refusal(
+        `${example.image} has two masks, ${known?.mask} and ${example.mask}. Paint them into one`,
+      );
+    }
+    const boxes = known?.boxes ? [...known.boxes, ...(example.boxes ?? [])] : example.boxes;
+    merged.set(keyOf(example.image), { ...known, ...example, boxes });
+  }
+
+  const inSource = (file: unknown) =>
+    source !== undefined && `${keyOf(file)}`.startsWith(path.join(path.resolve(source), path.sep));
+  const all = [...merged.values()];
+  // Annotations in a sub-folder of the input are masks; in the input itself, they sit beside it.
+  const examples = all.every(({ image }) => inSource(image))
+    ? all
+    : all.filter(({ image }) => !inSource(image));
+  if (source === undefined) for (const example of examples) await attachSidecar(example);
+  else await attachFrom(source, examples);
+
+  const masks = new Set(
+    examples.map(({ mask }) => keyOf(isFilePart(mask) ? mask.file : fileOf(mask))),
+  );
+  return examples.filter(({ image, mask }) => mask || !masks.has(keyOf(fileOf(image))));
+}

@@ -1,0 +1,94 @@
+// A mask's objects: its numbered instances, or else its connected parts, which are found by joining
+// each row's runs to those of the row above.
+
+import { groupBy } from '../../base/collections.js';
+import { sum } from '../../base/matrix.js';
+import type { Size } from '../../images/pixels.js';
+import type { AnnotatedObject } from './ground-truth.js';
+import { isVoid } from './labels.js';
+import type { Mask } from './mask.js';
+
+/** Pixels of one label, side by side. */
+interface Run {
+  label: string;
+  /** Its value, if that numbers an object. */
+  instance?: number;
+  y: number;
+  start: number;
+  end: number;
+  /** Another run of its component. The component's first has none. */
+  parent?: Run;
+}
+
+/** As many as a box has. */
+const POINTS = 144;
+
+function rootOf(run: Run): Run {
+  let root = run;
+  while (root.parent) {
+    root.parent = root.parent.parent ?? root.parent;
+    root = root.parent;
+  }
+  return root;
+}
+
+function runsIn({ width, valueAt, nameOf, instances }: Mask, y: number): Run[] {
+  const runs: Run[] = [];
+  for (let start = 0, end = 1; start < width; start = end++) {
+    const value = valueAt(start, y);
+    while (end < width && valueAt(end, y) === value) end++;
+    const label = nameOf(value);
+    if (label === undefined) continue;
+    runs.push({ label, instance: instances && !isVoid(label) ? value : undefined, y, start, end });
+  }
+  return runs;
+}
+
+function objectOf(runs: Run[], across: number, down: number): AnnotatedObject {
+  const area = sum(runs.map(({ start, end }) => end - start));
+  const count = Math.min(area, POINTS);
+  const points = new Float32Array(2 * count);
+  let [point, passed, left, right] = [0, 0, Number.POSITIVE_INFINITY, 0];
+  for (const { y, start, end } of runs) {
+    for (; ((point + 0.5) * area) / count < passed + end - start; point++) {
+      points.set(
+        [(start + ((point + 0.5) * area) / count - passed) * across, (y + 0.5) * down],
+        2 * point,
+      );
+    }
+    passed += end - start;
+    left = Math.min(left, start);
+    right = Math.max(right, end);
+  }
+  const [{ label, y: top }, { y: last }] = [runs[0], runs[runs.length - 1]];
+  return {
+    label,
+    xmin: left * across,
+    ymin: top * down,
+    xmax: right * across,
+    ymax: (last + 1) * down,
+    points,
+  };
+}
+
+/** Pixels that touch at a corner are connected. An instance is one object, even in pieces. */
+export function componentsOf(mask: Mask, image: Size): AnnotatedObject[] {
+  const rows: Run[][] = [];
+  for (let y = 0; y < mask.height; y++) {
+    const [above = [], runs] = [rows[y - 1], runsIn(mask, y)];
+    let first = 0;
+    for (const run of runs) {
+      while (first < above.length && above[first].end < run.start) first++;
+      for (let other = first; other < above.length && above[other].start <= run.end; other++) {
+        const [theirs, ours] = [rootOf(above[other]), rootOf(run)];
+        if (theirs.label === ours.label && theirs !== ours) ours.parent = theirs;
+      }
+    }
+    rows.push(runs);
+  }
+
+  const components = groupBy(rows.flat(), (run) => run.instance ?? rootOf(run));
+  return [...components.values()].map((runs) =>
+    objectOf(runs, image.width / mask.width, image.height / mask.height),
+  );
+}

@@ -1,0 +1,146 @@
+// The image pyramid, and the grid of square patches on each of its layers.
+
+import QuickLRU from 'quick-lru';
+import type { PatchGrid } from '../../backend/backend.js';
+import { type Matrix, rowOf, sliceRows } from '../../base/matrix.js';
+import type { Size } from '../../images/pixels.js';
+import type { Strip, WorkingImage } from '../../images/working.js';
+import type { Context } from '../../runtime/context.js';
+import {
+  countNodes,
+  evenAxis,
+  type Grid,
+  type Nodes,
+  nodeAt,
+  numberNodes,
+  sliceAxis,
+} from '../nodes.js';
+
+export interface PyramidSettings {
+  /** The most layers. Those too small for a patch are left out. */
+  layers: number;
+  layersPerOctave: number;
+  /** Between patches, in each layer's own pixels. */
+  stride: number;
+  /** The image's pixels to one of the finest layer's. Default: 1. */
+  reduction?: number;
+}
+
+interface Layer extends Size {
+  /** The rows of pixels that are needed. */
+  top: number;
+  bottom: number;
+  /** Their `top` counts from the first of those rows. */
+  patches: PatchGrid;
+}
+
+interface Pyramid {
+  layers: Layer[];
+  grids: Grid[];
+}
+
+/** Patches along one side, centred so that the leftover pixels fall on both ends. */
+function place(side: number, fullSide: number, patch: number, stride: number) {
+  const count = Math.floor((side - patch) / stride) + 1;
+  const margin = Math.floor(((side - patch) % stride) / 2);
+  const scale = fullSide / side;
+  const start = (margin + patch / 2) * scale;
+  return { margin, axis: evenAxis(count, start, stride * scale, patch * scale, fullSide) };
+}
+
+function layOut(size: Size, patch: number, settings: PyramidSettings): Pyramid {
+  const { stride, reduction = 1 } = settings;
+  const layers: Layer[] = [];
+  const grids: Omit<Grid, 'first'>[] = [];
+  for (let layer = 0; layer < settings.layers; layer++) {
+    const scale = 2 ** (-layer / settings.layersPerOctave) / reduction;
+    const width = Math.round(size.width * scale);
+    const height = Math.round(size.height * scale);
+    if (Math.min(width, height) < patch) break;
+    const x = place(width, size.width, patch, stride);
+    const y = place(height, size.height, patch, stride);
+    const counts = { columns: x.axis.count, rows: y.axis.count };
+    const patches = { left: x.margin, top: y.margin, stride, ...counts };
+    layers.push({ width, height, top: 0, bottom: height, patches });
+    grids.push({ layer, x: x.axis, y: y.axis });
+  }
+  return { layers, grids: numberNodes(grids) };
+}
+
+// Most collections have few sizes. Keeping the grids also keeps the neighbourhoods made from them.
+const known = new QuickLRU<string, Pyramid>({ maxSize: 32 });
+
+/** The neighbourhoods of a larger image take too much memory to keep. */
+const MAX_KEPT_NODES = 2 ** 14;
+
+export function pyramidOf(size: Size, patch: number, settings: PyramidSettings): Pyramid {
+  const { layers, layersPerOctave, stride, reduction } = settings;
+  const key = [size.width, size.height, patch, layers, layersPerOctave, stride, reduction].join();
+  const pyramid = known.get(key) ?? layOut(size, patch, settings);
+  if (countNodes(pyramid.grids) <= MAX_KEPT_NODES) known.set(key, pyramid);
+  return pyramid;
+}
+
+/** The rows of each layer that a strip has. They are the whole pyramid's own, so there are no seams. */
+function withinStrip({ layers, grids }: Pyramid, patch: number, strip: Strip): Pyramid {
+  const cut = layers.map(({ patches, ...layer }, index) => {
+    const { y } = grids[index];
+    const first = Math.max(nodeAt(y, strip.top - strip.reach) - strip.rows - 1, 0);
+    const end = Math.min(nodeAt(y, strip.bottom + strip.reach) + strip.rows + 1, y.count);
+    // Gradients, and SIFT's outer cells, look a little beyond a patch.
+    const margin = Math.ceil(patch / 8) + 1;
+    const start = patches.top + first * patches.stride;
+    const top = Math.max(start - margin, 0);
+    const bottom = Math.min(
+      patches.top + (end - 1) * patches.stride + patch + margin,
+      layer.height,
+    );
+    return {
+      layer: {
+        ...layer,
+        top,
+        bottom,
+        patches: { ...patches, top: start - top, rows: end - first },
+      },
+      grid: { ...grids[index], y: sliceAxis(y, first, end) },
+    };
+  });
+  return { layers: cut.map(({ layer }) => layer), grids: numberNodes(cut.map(({ grid }) => grid)) };
+}
+
+/** A kernel that describes the patches of one layer. */
+export interface PatchKernel {
+  patch: number;
+  length: number;
+  /** The planes that it reads, if the image has them. */
+  planes: number[];
+  describe(planes: Matrix[], patches: PatchGrid, out: Float32Array): void;
+}
+
+export type Allocate = (rows: number, cols: number) => Matrix;
+
+/** Describes the patches of every layer. */
+export function describePyramid(
+  context: Context,
+  { size, planes, strip, isMirrored }: WorkingImage,
+  settings: PyramidSettings,
+  kernel: PatchKernel,
+  allocate: Allocate,
+): Nodes<Matrix> {
+  const whole = pyramidOf(size, kernel.patch, settings);
+  const { layers, grids } = strip ? withinStrip(whole, kernel.patch, strip) : whole;
+  const values = allocate(countNodes(grids), kernel.length);
+  const read = kernel.planes.flatMap((plane) => planes[plane] ?? []);
+  for (const [index, { width, height, top, bottom, patches }] of layers.entries()) {
+    const scaled = read.map((plane, channel) => {
+      const isUnscaled = width === plane.cols && height === plane.rows;
+      if (isUnscaled && !isMirrored) return sliceRows(plane, top, bottom);
+      const layer = context.matrix(`layer ${channel}`, bottom - top, width);
+      context.backend.shrink(plane, layer, { top, height });
+      for (let row = 0; isMirrored && row < layer.rows; row++) rowOf(layer, row).reverse();
+      return layer;
+    });
+    kernel.describe(scaled, patches, values.data.subarray(grids[index].first * kernel.length));
+  }
+  return { grids, values };
+}

@@ -1,0 +1,115 @@
+// The operations that take an image file all the way to its features.
+
+import { isSparse, type Matrix, type Rows, toDense } from '../base/matrix.js';
+import type { ImageLimits } from '../images/limits.js';
+import { defineImageOperation } from '../images/operations.js';
+import type { Size } from '../images/pixels.js';
+import { defineStripOperation } from '../images/strips.js';
+import {
+  decodeImage,
+  scaleToOriginal,
+  type WorkingImage,
+  workingImage,
+} from '../images/working.js';
+import type { Context } from '../runtime/context.js';
+import { move } from '../runtime/operation.js';
+import { type Shared, unpack } from '../runtime/shared.js';
+import { channelOf } from './descriptors/descriptor.js';
+import { climb, type Encoder, encodeImage, sumLevels, vectorsOf } from './levels.js';
+import { framesOf } from './nodes.js';
+import type { Sums } from './stages/output.js';
+import { wholeImage } from './stages/windows.js';
+import { stripLayoutOf } from './strips.js';
+
+export interface Encoding {
+  model: Shared<{ encoder: Encoder }>;
+  limits: ImageLimits;
+}
+
+/** An image's vector, or the statistics of one of its strips. */
+export type EncodedPart = Matrix | Sums[][];
+
+export function encodePart(context: Context, encoder: Encoder, image: WorkingImage): EncodedPart {
+  const { strip } = image;
+  if (!strip) return encodeImage(context, encoder, image);
+  const levels = sumLevels(context, encoder, image, { ...wholeImage(image.size), strip });
+  return Array.from(levels, (cells) => cells.map((sums) => move(sums.slice())));
+}
+
+export function joinParts(
+  context: Context,
+  encoder: Encoder,
+  [first, ...rest]: EncodedPart[],
+  size: Size,
+) {
+  if (!Array.isArray(first)) return first;
+  const totals = first.flat();
+  for (const part of rest as Sums[][][]) {
+    for (const [cell, sums] of part.flat().entries()) {
+      for (let at = 0; at < sums.length; at++) totals[cell][at] += sums[at];
+    }
+  }
+  return vectorsOf(context, encoder, first, wholeImage(size));
+}
+
+const encoderIn = ({ model }: Encoding) => unpack(model).encoder;
+
+export const encodeImages = defineStripOperation(import.meta.url, 'encode', {
+  preparation: (settings: Encoding) => encoderIn(settings).preparation,
+  plan: async ({ size }, _, settings) => ({
+    plan: null,
+    layout: stripLayoutOf(encoderIn(settings), size),
+  }),
+  strip: (context, image, _, settings) => encodePart(context, encoderIn(settings), image),
+  join: (context, parts, { size }, _plan, settings) =>
+    joinParts(context, encoderIn(settings), parts, size).data,
+});
+
+/** The nodes of one level. */
+export interface LocalFeatures {
+  descriptor: string;
+  /** In a multichannel model: the channel that its stream reads, counted from 1. */
+  channel?: number | 'all';
+  level: number;
+  /**
+   * A row for each node: the x and y of its centre and the side of its support, in pixels of the
+   * upright original, and its pyramid layer.
+   */
+  frames: Matrix;
+  /** A row for each node: the descriptor or pooled histogram that the level codes, after any PCA. */
+  features: Matrix;
+  /** A row for each node: its votes for the level's words, which sum to 1. */
+  codes: Matrix;
+}
+
+function denseCopy(rows: Rows): Matrix {
+  const dense = isSparse(rows) ? toDense(rows) : { ...rows, data: rows.data.slice() };
+  move(dense.data);
+  return dense;
+}
+
+export const extractLocalFeatures = defineImageOperation(
+  import.meta.url,
+  'local features',
+  async (context, { image }, { model, limits }: Encoding, { warn }) => {
+    const { encoder } = unpack(model);
+    const working = workingImage(
+      context,
+      await decodeImage(image, encoder.preparation, limits),
+      warn,
+    );
+    return encoder.streams.flatMap((stream) =>
+      Array.from(
+        climb(context, stream, working),
+        ({ features, codes }, level): LocalFeatures => ({
+          descriptor: stream.descriptor.kind,
+          ...channelOf(stream.descriptor),
+          level,
+          frames: framesOf(features.grids, scaleToOriginal(working)),
+          features: denseCopy(features.values),
+          codes: denseCopy(codes.values),
+        }),
+      ),
+    );
+  },
+);

@@ -1,0 +1,167 @@
+// From the flat settings that users give to what each stage of each level is to be.
+
+import { invalid } from '../base/errors.js';
+import { range } from '../base/matrix.js';
+import { contrastOf, type Intensity } from '../images/intensity.js';
+import { NATIVE_BOUNDS, type Preparation } from '../images/working.js';
+import type { CoderPlan } from '../learn/coder.js';
+import { type Descriptor, footprintOf } from './descriptors/descriptor.js';
+import type { Level } from './levels.js';
+import type { Settings } from './settings.js';
+import type { DocumentKind } from './stages/topics.js';
+
+export interface LevelPlan extends Omit<Level, 'projection' | 'coder' | 'topics'> {
+  /** Zero dimensions keep the features as they are. */
+  pca: { dimensions: number; whitening: number };
+  coder: CoderPlan;
+  topics?: { document: DocumentKind; count: number };
+}
+
+export interface StreamPlan {
+  descriptor: Descriptor;
+  levels: LevelPlan[];
+}
+
+/** The paper's working size. */
+export const USUAL_BOUNDS = [320, 240] as const;
+
+const numbersIn = (text: string) => text.split('x').map(Number);
+
+/** A setting's value for one level: the list's last value serves every level above it. */
+const at = <T>(values: T[], level: number) => values[Math.min(level, values.length - 1)];
+
+function planLevel(settings: Settings, words: number, level: number): LevelPlan {
+  const { coder, cutoff, squareRoots } = settings;
+  const kind = at(settings.outputs, level);
+  if (kind === 'fisher' && coder !== 'gmm')
+    throw invalid('coder', 'gmm, for Fisher vectors', coder);
+  // Only a histogram, or the next level, reads topics.
+  const isRead = kind === 'histogram' || level < settings.words.length - 1;
+  const topics = isRead ? at(settings.topics, level) : 0;
+  const dimensions = at(settings.pca, level);
+  const coordinates = at(settings.coordinates, level);
+  const [x, y, layers] = numbersIn(at(settings.neighbourhood, level));
+  const cuts = at(settings.spatialPyramid, level).split('+').map(numbersIn);
+  return {
+    pca: { dimensions, whitening: at(settings.whitening, level) },
+    coordinates,
+    coder: {
+      kind: coder,
+      words,
+      temperature: at(settings.temperature, level),
+      cutoff,
+      varianceFloor: at(settings.varianceFloor, level),
+      stopWord: settings.stopWord && level === 0 && settings.descriptor === 'sift',
+    },
+    ignoresBlanks: settings.ignoreBlanks !== 'none' && settings.descriptor !== 'own',
+    neighbourhood: [x, y, layers],
+    topics: topics > 0 ? { document: settings.document, count: topics } : undefined,
+    output: {
+      kind,
+      cuts: cuts.map(([columns, rows]) => [columns, rows] as const),
+      weight: at(settings.outputWeights, level),
+    },
+    squareRoots,
+  };
+}
+
+export function boundsOf(size: string): Preparation['bounds'] {
+  if (size === 'auto') return USUAL_BOUNDS;
+  if (size === 'native') return NATIVE_BOUNDS;
+  const [long, short] = numbersIn(size).sort((a, b) => b - a);
+  return [long, short];
+}
+
+/** What a descriptor takes from the images' intensity. In a multichannel model it reads them all. */
+const fittedTo = ({ epsilon }: Settings, intensity?: Intensity) => ({
+  epsilon: epsilon * contrastOf(intensity),
+  channels: intensity?.channels && [...intensity.channels.keys()],
+});
+
+function planDescriptor(settings: Settings, intensity?: Intensity): Descriptor {
+  const { layers, layersPerOctave, stride, cellSize, patchSize, rootSift } = settings;
+  const pyramid = { layers, layersPerOctave, stride };
+  // The length of the caller's own descriptors is known once the first has been seen.
+  if (settings.descriptor === 'own') return { kind: 'own', ...pyramid, length: 1 };
+  const patches = { ...pyramid, ...fittedTo(settings, intensity), root: rootSift };
+  return settings.descriptor === 'phog'
+    ? { kind: 'phog', ...patches, patchSize }
+    : { kind: 'sift', ...patches, cellSize };
+}
+
+/** What comes before the levels: the working image, and its descriptors. */
+export function planFront(
+  settings: Settings,
+  intensity?: Intensity,
+): {
+  preparation: Preparation;
+  descriptor: Descriptor;
+} {
+  const descriptor = planDescriptor(settings, intensity);
+  const bounds = boundsOf(settings.size);
+  const patch = footprintOf(descriptor);
+  if (bounds[1] < patch)
+    throw invalid('size', `at least a patch, ${patch}x${patch}`, settings.size);
+  const needs = descriptor.kind === 'own' ? 'maps' : undefined;
+  return { preparation: { bounds, patch, needs, trims: settings.trim, intensity }, descriptor };
+}
+
+/** Colour changes slowly, so its patches are on every octave only, and overlap by half. */
+function planColour(settings: Settings, { patch, intensity }: Preparation): StreamPlan {
+  const { layers, layersPerOctave, colourWeight: weight } = settings;
+  const descriptor: Descriptor = {
+    kind: 'colour',
+    layers: Math.ceil(layers / layersPerOctave),
+    layersPerOctave: 1,
+    stride: 1,
+    reduction: patch / 2,
+    ...fittedTo(settings, intensity),
+  };
+  const levels = settings.colour.filter(Boolean).map((words, level) => {
+    const plan = planLevel({ ...settings, topics: [0], stopWord: false }, words, level);
+    const pca = level === 0 ? { dimensions: 0, whitening: 0 } : plan.pca;
+    return {
+      ...plan,
+      pca,
+      ignoresBlanks: settings.ignoreBlanks === 'all',
+      output: { ...plan.output, weight },
+    };
+  });
+  return { descriptor, levels };
+}
+
+/** Neighbouring channels of a spectrum are much alike, so a few components hold nearly all of it. */
+const SPECTRAL_COMPONENTS = 24;
+
+/**
+ * Each channel gets the streams that it would have as a grey image, so that nothing in the others
+ * can hide what it shows. One more stream, on the local means of them all, sees how they go together.
+ */
+function forEachChannel(streams: StreamPlan[], count: number): StreamPlan[] {
+  const separate = range(count).flatMap((channel) =>
+    streams.map(({ descriptor, levels }) => ({
+      descriptor: { ...descriptor, channels: [channel] },
+      levels,
+    })),
+  );
+  const joint = streams.slice(1).map(({ descriptor, levels: [first, ...rest] }) => ({
+    descriptor,
+    levels: [{ ...first, pca: { dimensions: SPECTRAL_COMPONENTS, whitening: 0 } }, ...rest],
+  }));
+  return [...separate, ...joint];
+}
+
+export function planEncoder(settings: Settings, intensity?: Intensity) {
+  const { preparation, descriptor } = planFront(settings, intensity);
+  const levels = settings.words.map((words, level) => planLevel(settings, words, level));
+  const streams: StreamPlan[] = [{ descriptor, levels }];
+  if (descriptor.kind === 'own') return { preparation, streams };
+  const colour = planColour(settings, preparation);
+  if (colour.levels.length > 0) streams.push(colour);
+  const channels = intensity?.channels?.length;
+  return {
+    preparation: streams.length > 1 ? { ...preparation, needs: 'colour' as const } : preparation,
+    streams: channels ? forEachChannel(streams, channels) : streams,
+    mirror: settings.mirror || undefined,
+  };
+}

@@ -1,0 +1,66 @@
+// The checkpoint of online training: the levels so far, and how many batches they have seen.
+
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { coded, HyperfeaturesError } from '../../base/errors.js';
+import { saveFile } from '../../formats/atomic.js';
+import { type DocumentFormat, readDocument, writeDocument } from '../../formats/document.js';
+import { type Example, memoryOf, nameOf } from '../../images/example.js';
+import type { Encoder } from '../levels.js';
+import { encoderSchema } from '../schema.js';
+import { type Settings, settingsShape } from '../settings.js';
+
+export interface OnlineState {
+  /** The fingerprint of the first images. */
+  start: string;
+  encoder: Encoder;
+  batches: number;
+}
+
+const FORMAT: DocumentFormat<OnlineState & { settings: Partial<Settings> }> = {
+  name: 'hyperfeatures training checkpoint',
+  version: 2,
+  schema: z.object({
+    settings: z.object(settingsShape).partial(),
+    start: z.string(),
+    batches: z.int().min(0),
+    encoder: encoderSchema,
+  }),
+  codes: { corrupt: 'CHECKPOINT_CORRUPT', tooNew: 'CHECKPOINT_MISMATCH' },
+};
+
+/** The images come shuffled, so a few of them tell one list from another. Folders may move. */
+export function fingerprintOf(examples: Example[]): string {
+  const hash = createHash('sha256');
+  for (const [index, example] of examples.entries()) {
+    hash.update(memoryOf(example) ?? `${path.basename(nameOf(example, index))}\n`);
+  }
+  return hash.digest('hex');
+}
+
+export const saveState = (file: string, settings: Settings, state: OnlineState) =>
+  saveFile(file, writeDocument(FORMAT, { settings, ...state }));
+
+/** Undefined if there is no such file. */
+export async function loadState(
+  file: string,
+  settings: Settings,
+  start: string,
+): Promise<OnlineState | undefined> {
+  const bytes = await readFile(file).catch((error) => {
+    if (error.code !== 'ENOENT') throw coded('CHECKPOINT_CORRUPT', `${file} cannot be read`, error);
+  });
+  if (!bytes) return undefined;
+  const { settings: earlier, ...state } = readDocument(FORMAT, bytes, file).tree;
+  for (const [name, value] of Object.entries(earlier)) {
+    if (isDeepStrictEqual(value, settings[name as keyof Settings])) continue;
+    const message = `${file} was made with ${name} ${value}. Give that again, or delete the file`;
+    throw new HyperfeaturesError('CHECKPOINT_MISMATCH', message);
+  }
+  if (state.start === start) return state;
+  const message = `${file} was made from other images. Give those again, or delete the file`;
+  throw new HyperfeaturesError('CHECKPOINT_MISMATCH', message);
+}

@@ -1,0 +1,77 @@
+// Training keeps its images in memory, and so keeps only some squares of a large one.
+
+import type { Random } from '../../base/random.js';
+import type { AnnotatedObject } from '../../datasets/annotations/ground-truth.js';
+import type { Size } from '../../images/pixels.js';
+import { scaleToOriginal, type WorkingImage } from '../../images/working.js';
+import { sharedCopy, sharedMatrix } from '../../runtime/shared.js';
+
+/** An image with more pixels is cropped. */
+const LARGE = 2 ** 19;
+
+/** The sides of a square anywhere, and of one around an object, in patches. */
+const SIDES = { anywhere: 16, object: 4 };
+
+const MAX_CROPS = 32;
+
+export const isLarge = ({ width, height }: Size) => width * height > LARGE;
+
+/** Part of a working image, and where in it the part begins. */
+export type Crop = WorkingImage & { left: number; top: number };
+
+/** A copy, in shared memory, of the square about a point, moved to lie within the image. */
+function crop({ size, planes }: WorkingImage, x: number, y: number, side: number): Crop {
+  const [width, height] = [Math.min(side, size.width), Math.min(side, size.height)];
+  const left = Math.max(0, Math.min(Math.round(x - width / 2), size.width - width));
+  const top = Math.max(0, Math.min(Math.round(y - height / 2), size.height - height));
+  const cut = planes.map(({ data, cols }) => {
+    const plane = sharedMatrix(height, width);
+    for (let row = 0; row < height; row++) {
+      const start = (top + row) * cols + left;
+      plane.data.set(data.subarray(start, start + width), row * width);
+    }
+    return plane;
+  });
+  return { size: { width, height }, original: { width, height }, planes: cut, left, top };
+}
+
+export interface Keeping {
+  /** The side of a patch. */
+  patch: number;
+  /** About how many pixels of a large image to keep. */
+  pixels: number;
+  /** Small objects would hardly ever fall in a random square, so they get their own. */
+  objects: AnnotatedObject[];
+  random: Random;
+}
+
+/** What training keeps of an image, in shared memory: all of it, or some squares. */
+export function keepCrops(
+  image: WorkingImage,
+  { patch, pixels, objects, random }: Keeping,
+): Crop[] {
+  const { size, original, planes, maps } = image;
+  if (maps || !isLarge(size)) {
+    const shared = <T extends { data: Float32Array }>(one: T) => ({
+      ...one,
+      data: sharedCopy(one.data),
+    });
+    return [
+      { size, original, planes: planes.map(shared), maps: maps?.map(shared), left: 0, top: 0 },
+    ];
+  }
+  const side = SIDES.anywhere * patch;
+  const count = Math.max(1, Math.min(Math.floor(pixels / side ** 2), MAX_CROPS));
+  const scale = scaleToOriginal(image);
+  const anywhere = Array.from({ length: count }, () =>
+    crop(image, random.next() * size.width, random.next() * size.height, side),
+  );
+  const around = random
+    .shuffle([...objects])
+    .slice(0, count)
+    .map(({ points }) => {
+      const at = 2 * random.below(points.length / 2);
+      return crop(image, points[at] / scale.x, points[at + 1] / scale.y, SIDES.object * patch);
+    });
+  return [...anywhere, ...around];
+}

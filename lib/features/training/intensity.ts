@@ -1,0 +1,143 @@
+// Before any learning, a sample of the training images decides the model's channels and intensity.
+
+import { groupBy } from '../../base/collections.js';
+import { channelsToLearn } from '../../images/channels.js';
+import { openImage } from '../../images/decode.js';
+import type { Example } from '../../images/example.js';
+import {
+  depthOf,
+  hasFarExtreme,
+  type Intensity,
+  magnitudeOf,
+  type Range,
+  spreadOf,
+} from '../../images/intensity.js';
+import type { ImageLimits } from '../../images/limits.js';
+import { defineImageOperation } from '../../images/operations.js';
+import { planesOf } from '../../images/planes.js';
+import type { Run } from '../../images/run.js';
+import { type Preparation, readReduced, scaledPlanes } from '../../images/working.js';
+
+/** Enough to outvote a few odd frames, and a small part of what the codebooks decode. */
+const SURVEYED_IMAGES = 100;
+
+interface Survey extends Pick<Intensity, 'depth' | 'white'> {
+  /** Absent for grey or RGB. */
+  channels?: number;
+  /** Of each channel, or else of the grey. */
+  ranges: Range[];
+}
+
+const ORDINARY: Survey = { depth: 'uint8', white: 255, ranges: [] };
+
+const surveyImages = defineImageOperation(
+  import.meta.url,
+  'survey',
+  async (context, { image }, settings: { preparation: Preparation; limits: ImageLimits }) => {
+    const opened = await openImage(image, settings.limits);
+    if (opened.isOrdinary) return ORDINARY;
+    const { raster, working } = await readReduced(opened, settings.preparation);
+    const channels = channelsToLearn(raster);
+    const source = planesOf(context, raster, { channels });
+    const { samples, white } = source;
+    const ranges = scaledPlanes(context, source, raster, working).map((one) =>
+      spreadOf(one, white),
+    );
+    return { depth: depthOf(samples), white, channels, ranges };
+  },
+);
+
+/** The items that have the commonest key. Of keys that tie, the largest wins. */
+function commonest<T>(items: T[], keyOf: (item: T) => number): T[] {
+  const groups = [...groupBy(items, keyOf)];
+  const [[, largest]] = groups.sort(([a, ofA], [b, ofB]) => ofB.length - ofA.length || b - a);
+  return largest;
+}
+
+/** A 12-bit camera's dark frames pass for 8 or 10 bits, so all three vote together. */
+const familyOf = ({ white }: Survey) => (white < 255 ? white : Math.max(white, 4095));
+
+/** The share of that family's frames that the chosen white must hold. */
+const HELD_SHARE = 0.9;
+
+/** Floats that stay below one level of 8 bits are in small units, and are not dark pictures. */
+const SMALL_UNITS = 1 / 255;
+
+/** The middle of the images, outside which a few odd ones may lie, is within these quantiles. */
+const TYPICAL = 0.2;
+
+/** The flattest images may be blank frames. */
+const BLANK_SHARE = 0.03;
+
+function quantile(values: number[], share: number): number {
+  return Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
+}
+
+/** The range of all the images but the outliers, such as one with a marker that it does not declare. */
+function commonRange(ranges: Range[]): Range {
+  const typical = {
+    low: quantile(
+      ranges.map(({ low }) => low),
+      TYPICAL,
+    ),
+    high: quantile(
+      ranges.map(({ high }) => high),
+      1 - TYPICAL,
+    ),
+  };
+  const kept = ranges.filter((own) => !hasFarExtreme(own, typical));
+  return {
+    low: Math.min(typical.low, ...kept.map(({ low }) => low)),
+    high: Math.max(typical.high, ...kept.map(({ high }) => high)),
+    leastSpan: quantile(
+      ranges.map(({ low, high }) => high - low),
+      BLANK_SHARE,
+    ),
+  };
+}
+
+const hull = (ranges: Range[]): Range => ({
+  low: Math.min(...ranges.map(({ low }) => low)),
+  high: Math.max(...ranges.map(({ high }) => high)),
+});
+
+/** Undefined if the images are mostly ordinary pictures. */
+function commonIntensity(surveys: Survey[]): Intensity | undefined {
+  const alike = commonest(surveys, ({ channels = 0 }) => channels);
+  const sameDepth = commonest(alike, ({ depth }) => ['float32', 'uint16', 'uint8'].indexOf(depth));
+  const [{ depth, channels }] = sameDepth;
+  if (depth === 'uint8' && !channels) return undefined;
+
+  const whites = Float64Array.from(commonest(sameDepth, familyOf), ({ white }) => white).sort();
+  const white = whites[Math.ceil(HELD_SHARE * whites.length) - 1];
+  // A frame with a higher white has a glint, or is another camera's.
+  const held = sameDepth.filter((one) => one.white <= white);
+  const channelRanges = held[0].ranges.map((_, channel) =>
+    commonRange(held.map(({ ranges }) => ranges[channel])),
+  );
+  const whole = channels ? hull(channelRanges) : channelRanges[0];
+  const magnitude = magnitudeOf(whole);
+  return {
+    depth,
+    white: magnitude > 0 && magnitude < SMALL_UNITS ? 2 ** Math.ceil(Math.log2(magnitude)) : white,
+    ...whole,
+    ...(channels && { channels: channelRanges }),
+  };
+}
+
+/** `examples` are in random order. */
+export async function measureIntensity(
+  run: Run,
+  examples: Example[],
+  preparation: Preparation,
+): Promise<Intensity | undefined> {
+  if (preparation.needs === 'maps') return undefined;
+  const surveys: Survey[] = [];
+  for await (const { value } of run.mapImages('calibrating', surveyImages, examples, {
+    preparation,
+  })) {
+    if (surveys.push(value) === SURVEYED_IMAGES) break;
+  }
+  if (surveys.length === 0) throw run.noImages('train on');
+  return commonIntensity(surveys);
+}

@@ -1,0 +1,86 @@
+// Learns the projection of the final vector: the principal components of the sample's vectors.
+
+import { invalid } from '../../base/errors.js';
+import { type Matrix, sliceRows } from '../../base/matrix.js';
+import { seedFor } from '../../base/random.js';
+import type { Training } from '../../images/run.js';
+import type { WorkingImage } from '../../images/working.js';
+import { learnProjection } from '../../learn/projection.js';
+import { defineOperation } from '../../runtime/operation.js';
+import { type Shared, sharedMatrix, sharing, unpack } from '../../runtime/shared.js';
+import { type Encoder, encodeImage, vectorLength } from '../levels.js';
+import type { Spans } from '../stages/windows.js';
+
+/** Fewer rows than this for each dimension leave the last components to chance. */
+const ROWS_A_DIMENSION = 8;
+
+/** The most windows along each side of an image. */
+const MAX_WINDOWS = 4;
+
+/** `count` overlapping windows along a side. One is the whole of it. */
+function spans(side: number, count: number): Spans {
+  const step = side / (2 * count - 1 + (count > 1 ? 2 : 0));
+  const from = Array.from({ length: count }, (_, index) => index * step);
+  const to = from.map((start) => start + side - (count - 1) * step);
+  return { from, to, low: from, high: to };
+}
+
+const encodeWindows = defineOperation(
+  import.meta.url,
+  'encode windows',
+  (
+    context,
+    input: { encoder: Shared<Encoder>; image: WorkingImage; count: number; out: Matrix },
+  ) => {
+    const { image, count } = input;
+    const windows = { x: spans(image.size.width, count), y: spans(image.size.height, count) };
+    input.out.data.set(encodeImage(context, unpack(input.encoder), image, windows).data);
+  },
+);
+
+/** With few images, each also gives the vectors of some large windows. */
+export async function withReduction(
+  training: Training,
+  encoder: Encoder,
+  sample: WorkingImage[],
+): Promise<Encoder> {
+  const { job, settings } = training;
+  const { dimensions, finalWhitening, memory } = settings;
+  if (dimensions === 0) return encoder;
+  const cols = vectorLength(encoder);
+  if (dimensions > cols)
+    throw invalid('dimensions', `at most the ${cols} that the levels give`, dimensions);
+
+  const count = Math.min(
+    Math.ceil(Math.sqrt((ROWS_A_DIMENSION * dimensions) / sample.length)),
+    MAX_WINDOWS,
+  );
+  const each = count ** 2;
+  const images = sample.slice(0, Math.ceil((memory * 2 ** 18) / (each * cols)));
+  const rows = sharedMatrix(each * images.length, cols);
+  await sharing(encoder, async (shared) => {
+    const inputs = images.map((image, index) => {
+      return {
+        encoder: shared,
+        image,
+        count,
+        out: sliceRows(rows, index * each, (index + 1) * each),
+      };
+    });
+    let done = 0;
+    for await (const _ of job.map(encodeWindows, inputs))
+      training.progress('final projection', ++done, images.length);
+  });
+  if (rows.rows <= dimensions) {
+    training.warn(
+      `Some of the ${dimensions} dimensions are unused, because there are too few images to learn them from.`,
+    );
+  }
+  // The small components of a few images are accidents, which whitening would only amplify.
+  const whitening = finalWhitening * Math.min(1, images.length / dimensions);
+  const seed = seedFor(settings.seed, 'reduction');
+  return {
+    ...encoder,
+    reduction: await learnProjection(job, rows, { dimensions, whitening, seed }),
+  };
+}

@@ -1,0 +1,172 @@
+// A run's output: the table, and beside it the names of its rows, the skipped images, and a record
+// of what made it. All appear together, and until then any earlier ones stay as they were.
+
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { readFile, realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { z } from 'zod';
+import { type Failure, HyperfeaturesError } from '../../base/errors.js';
+import type { Job } from '../../runtime/job.js';
+import { AtomicFile } from '../atomic.js';
+import { csvLine, csvLines, ROWS_SUFFIX } from '../csv.js';
+import { formatFor, STDOUT } from './index.js';
+import type { Chunk, Sink, Table } from './table.js';
+import { nameCells, nameHeadings } from './text.js';
+
+/** The files and the folder that belong to an output. */
+export function filesOf(output: string) {
+  const stem = output.slice(0, output.length - path.extname(output).length);
+  return {
+    rows: `${stem}${ROWS_SUFFIX}`,
+    errors: `${stem}.errors.csv`,
+    record: `${stem}.meta.json`,
+    workspace: `${stem}.checkpoint`,
+  };
+}
+
+const recordSchema = z.looseObject({
+  model: z.string(),
+  /** Identifies the rows: tables with one name and different extensions must agree on it. */
+  source: z.string(),
+  /** What the paths are relative to. */
+  directory: z.string(),
+  files: z.array(z.string()),
+  labelNumbers: z.record(z.string(), z.number()).optional(),
+});
+
+export async function readRecord(output: string) {
+  try {
+    return recordSchema.parse(JSON.parse(await readFile(filesOf(output).record, 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
+export type Origin = Pick<z.infer<typeof recordSchema>, 'model' | 'source' | 'directory'>;
+
+/** The other tables that share an output's side files. It refuses to make those wrong for them. */
+export async function checkSiblings(output: string, { model, source }: Origin): Promise<string[]> {
+  const record = await readRecord(output);
+  const siblings = (record?.files ?? []).filter(
+    (name) => name !== path.basename(output) && existsSync(path.join(path.dirname(output), name)),
+  );
+  if (siblings.length === 0 || (record?.model === model && record.source === source)) {
+    return siblings;
+  }
+  throw new HyperfeaturesError(
+    'INVALID_OPTION',
+    `${filesOf(output).rows} names the rows of ${siblings[0]}, which has other images or another ` +
+      'model: choose another name for the output',
+  );
+}
+
+/**
+ * Gives the paths for the list of an output's rows. A list's paths are relative to its own folder,
+ * and --only-new takes them as relative to `directory`, so a path stays relative only where those
+ * agree. One that starts with ".." would lead elsewhere if the list were opened through a link.
+ */
+async function listedPaths(output: string, directory: string) {
+  const [folder, base] = await Promise.all(
+    [path.dirname(output), directory].map((one) => realpath(one).catch(() => one)),
+  );
+  // An image named "path" could pass for the header.
+  const isMisleading = (name: string) => name === 'path' || /(^|[\\/])\.\.[\\/]/.test(name);
+  return (name: string) =>
+    folder === base && !isMisleading(name) ? name : path.resolve(directory, name);
+}
+
+export interface Results extends Chunk {
+  failures: ({ path: string } & Failure)[];
+}
+
+const stdout: Sink = {
+  async append(data) {
+    if (!process.stdout.write(data)) await once(process.stdout, 'drain');
+  },
+  rewriteStart: () => Promise.reject(new Error('stdout cannot be rewritten')),
+};
+
+export interface Counts {
+  rows: number;
+  skipped: number;
+}
+
+/** With a file as its output, the caller holds the lock on its workspace. `notes` join the record. */
+export async function writeOutput(
+  job: Job,
+  output: string,
+  table: Table,
+  results: AsyncIterable<Results>,
+  origin: Origin,
+  notes: () => object = () => ({}),
+): Promise<Counts> {
+  const write = await formatFor(output).load();
+  const counts = { rows: 0, skipped: 0 };
+  async function* chunks(aside?: (results: Results) => Promise<void>): AsyncGenerator<Chunk> {
+    for await (const part of results) {
+      job.throwIfAborted();
+      counts.rows += part.names.length;
+      counts.skipped += part.failures.length;
+      await aside?.(part);
+      yield part;
+    }
+    if (counts.rows > 0 || table.mayBeEmpty) return;
+    throw new HyperfeaturesError('NO_IMAGES', 'None of the images could be read');
+  }
+  if (output === STDOUT) return write(job, table, chunks(), stdout).then(() => counts);
+
+  const names = filesOf(output);
+  const siblings = await checkSiblings(output, origin);
+  const files: AtomicFile[] = [];
+  try {
+    // A cluster's workers may be writing shards even now.
+    await AtomicFile.discardAll(names.workspace, (name) => !name.endsWith('.shard'));
+    for (const file of [names.rows, names.errors, names.record, output]) {
+      files.push(await AtomicFile.create(file, names.workspace));
+    }
+    const [rows, errors, record, main] = files;
+    await rows.append(csvLine(nameHeadings(table.hasIds)));
+    await errors.append(csvLine(['path', 'code', 'message']));
+    const listed = await listedPaths(output, origin.directory);
+    const aside = async ({ names, failures }: Results) => {
+      const lines = names.map((name) =>
+        nameCells({ ...name, path: listed(name.path) }, table.hasIds),
+      );
+      await rows.append(csvLines(lines));
+      await errors.append(
+        csvLines(failures.map(({ path, code, message }) => [path, code, message])),
+      );
+    };
+    await write(job, table, chunks(aside), main);
+
+    const earlier = siblings.length > 0 ? await readRecord(output) : undefined;
+    const labelNumbers = table.labelNumbers
+      ? Object.fromEntries(table.labelNumbers)
+      : earlier?.labelNumbers;
+    const tables = [...siblings, path.basename(output)].sort();
+    const facts = {
+      ...origin,
+      ...counts,
+      dimensions: table.columns.length,
+      labelNumbers,
+      ...notes(),
+      files: tables,
+    };
+    await record.append(`${JSON.stringify(facts, null, 2)}\n`);
+    await AtomicFile.commit(files);
+    return counts;
+  } finally {
+    for (const file of files) await file.discard();
+  }
+}
+
+/** Labels that are numbers stand for themselves. Others count from 1, in alphabetical order. */
+export function numberLabels(labels: Iterable<string>): Map<string, number> {
+  const sorted = [...labels].sort();
+  const numbers = sorted.map((label) =>
+    /^[+-]?\d+(\.\d+)?$/.test(label) ? Number(label) : Number.NaN,
+  );
+  const areNumbers = numbers.every(Number.isFinite) && new Set(numbers).size === numbers.length;
+  return new Map(sorted.map((label, index) => [label, areNumbers ? numbers[index] : index + 1]));
+}

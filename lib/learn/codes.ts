@@ -1,0 +1,72 @@
+// From rows to sparse codes over a codebook. The codes are scratch memory.
+
+import type { Codebook, PosteriorOptions, Words } from '../backend/backend.js';
+import { isSparse, type Matrix, type Rows, type SparseMatrix, zeros } from '../base/matrix.js';
+import type { Nodes } from '../features/nodes.js';
+import type { Context } from '../runtime/context.js';
+import type { Mixture } from './mixture.js';
+
+function tabulated({ backend }: Context, words: Words, rows: Rows): Codebook {
+  const sparse = isSparse(rows);
+  return { ...words, sparse, tables: backend.tabulate(words, sparse) };
+}
+
+/** A codebook whose scores are minus half the squared distance, for rows of the kind of `rows`. */
+export const centresOf = (context: Context, means: Matrix, rows: Rows) =>
+  tabulated(context, { means }, rows);
+
+/** A codebook whose scores are log(π N(x | μ, σ²)), for rows of the kind of `rows`. */
+export function gaussiansOf(context: Context, mixture: Mixture, rows: Rows): Codebook {
+  const { means, variances, weights } = mixture;
+  const precisions = new Float32Array(means.rows * means.cols);
+  const constants = weights.map((weight, word) => {
+    // A logarithm for each dimension would cost more than coding a small block of rows.
+    let logDeterminant = 0;
+    let product = 1;
+    for (let at = word * means.cols; at < (word + 1) * means.cols; at++) {
+      precisions[at] = 1 / variances.data[at];
+      product *= 2 * Math.PI * variances.data[at];
+      if (product > 1e-200 && product < 1e200) continue;
+      logDeterminant += Math.log(product);
+      product = 1;
+    }
+    return Math.log(weight) - (logDeterminant + Math.log(product)) / 2;
+  });
+  return tabulated(context, { means, precisions, constants }, rows);
+}
+
+/** One vote from each row, for its best word. The rows must be finite. */
+export function hardCodes(context: Context, codebook: Codebook, rows: Rows): SparseMatrix {
+  const indices = context.integers('votes indices', rows.rows);
+  context.backend.nearest(codebook, rows, indices);
+  const offsets = context.integers('votes offsets', rows.rows + 1);
+  for (let row = 0; row <= rows.rows; row++) offsets[row] = row;
+  const data = context.floats('votes', rows.rows).fill(1);
+  return { data, indices, offsets, rows: rows.rows, cols: codebook.means.rows };
+}
+
+export function softCodes(
+  context: Context,
+  codebook: Codebook,
+  rows: Rows,
+  options: PosteriorOptions,
+) {
+  const codes = context.sparse('codes', rows.rows, codebook.means.rows);
+  const logLikelihood = context.backend.posteriors(codebook, rows, options, codes);
+  return { codes, logLikelihood };
+}
+
+/** A blank patch keeps this much of its vote, so that a blank image has features of its own. */
+const MIN_STRENGTH = 0.01;
+
+/** Scales each node's votes by how far it is from blank, in place. */
+export function fadeBlanks(context: Context, codes: SparseMatrix, { values, strengths }: Nodes) {
+  const shares = strengths ?? context.floats('strengths', values.rows);
+  if (!strengths) context.backend.squaredDistances(zeros(1, values.cols), values, shares);
+  for (let node = 0; node < codes.rows; node++) {
+    const share = Math.max(MIN_STRENGTH, Math.min(shares[node], 1));
+    for (let entry = codes.offsets[node]; entry < codes.offsets[node + 1]; entry++) {
+      codes.data[entry] *= share;
+    }
+  }
+}

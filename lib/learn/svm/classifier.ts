@@ -1,0 +1,115 @@
+// One-against-rest linear SVMs over the levels' outputs, with calibrated scores.
+
+import type { Affine } from '../../backend/backend.js';
+import { range, zeros } from '../../base/matrix.js';
+import type { Training } from '../../images/run.js';
+import { defineOperation } from '../../runtime/operation.js';
+import { type CalibrationOptions, calibrate, countLabels } from '../calibration.js';
+import { heldOutAccuracy } from './held-out.js';
+import type { Choice, LevelColumns } from './problems.js';
+import { selectSvms } from './selection.js';
+import { type Problem, solveAll } from './solving.js';
+import type { RowStore } from './store.js';
+import { validationOf } from './validation.js';
+
+export interface Classifier {
+  classes: string[];
+  /** What cross-validation chose for each class. */
+  choices: Choice[];
+  /** Gives each class's score: the logit of its probability. */
+  scorer: Affine;
+  /** The SVMs that use levels 0 to d, for each d, so that the levels can be compared. */
+  byDepth: Affine[];
+}
+
+export interface TrainingRows {
+  store: RowStore;
+  layout: LevelColumns[];
+  classes: string[];
+  hasBackground: boolean;
+  /** Each row's class, or BACKGROUND. */
+  labels: Int32Array;
+  /** The fold in which each row is held out. Rows of one image share theirs. */
+  folds: Int32Array;
+}
+
+/** The solutions side by side, as a map of rows that still have their mean. */
+function affineOf(solutions: Float32Array[], centre: Float32Array): Affine {
+  const weights = zeros(centre.length, solutions.length);
+  const bias = Float32Array.from(solutions, (solution, target) => {
+    let offset = solution[solution.length - 1];
+    for (let col = 0; col < solution.length - 1; col++) {
+      weights.data[col * solutions.length + target] = solution[col];
+      offset -= solution[col] * centre[col];
+    }
+    return offset;
+  });
+  return { weights, bias };
+}
+
+const calibrateScores = defineOperation(
+  import.meta.url,
+  'calibrate',
+  (
+    _,
+    input: {
+      columns: Float32Array[];
+      labels: Int32Array;
+      populations: number[];
+    } & CalibrationOptions,
+  ) => {
+    const scores = zeros(input.labels.length, input.columns.length);
+    for (const [target, column] of input.columns.entries()) {
+      for (const [row, score] of column.entries()) scores.data[row * scores.cols + target] = score;
+    }
+    const calibration = calibrate(scores, input.labels, input);
+    const heldOut = input.hasBackground
+      ? undefined
+      : heldOutAccuracy({ ...input, scores }, calibration);
+    return { ...calibration, heldOut };
+  },
+);
+
+/** `foldScorers` are the classifier's scorer, trained again without each of that many folds. */
+export async function learnClassifier(training: Training, data: TrainingRows, folds = 0) {
+  const { classes, hasBackground, store } = data;
+  const validation = await validationOf(training, data);
+  const selection = await selectSvms(training, validation);
+  const counts = countLabels(data.labels, classes.length);
+  const { scales, offsets, heldOut } = await training.job.run(calibrateScores, {
+    columns: selection.map(({ best }) => best.scores),
+    labels: validation.labels,
+    populations: validation.isLone.map((isLone, label) => (isLone ? 0 : counts[label + 1])),
+    hasBackground,
+    balance: training.settings.balance,
+  });
+  const choices = selection.map(({ best: { depth, weight, cost } }) => ({ depth, weight, cost }));
+
+  // A set has a problem for each class: one set for each depth, and one for each fold.
+  const depths = range(selection[0].byDepth.length);
+  const sets: Problem[][] = [
+    ...depths.map((depth) =>
+      selection.map(({ byDepth }, target) => ({ ...byDepth[depth], target })),
+    ),
+    ...range(folds).map((fold) =>
+      choices.map((choice, target) => ({ ...choice, target, heldOut: fold })),
+    ),
+  ];
+  const solutions = await solveAll(training, data, validation, sets.flat());
+  const solved = sets.map((_, set) =>
+    solutions.slice(set * classes.length, (set + 1) * classes.length),
+  );
+  const calibrated = (set: Float32Array[]) => {
+    const scaled = set.map((solution, target) => solution.map((value) => value * scales[target]));
+    for (const [target, solution] of scaled.entries())
+      solution[solution.length - 1] += offsets[target];
+    return affineOf(scaled, store.centre);
+  };
+  const classifier: Classifier = {
+    classes,
+    choices,
+    scorer: calibrated(choices.map(({ depth }, target) => solved[depth][target])),
+    byDepth: depths.map((depth) => affineOf(solved[depth], store.centre)),
+  };
+  return { classifier, heldOut, foldScorers: solved.slice(depths.length).map(calibrated) };
+}

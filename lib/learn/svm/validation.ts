@@ -1,0 +1,120 @@
+// The rows that cross-validation works on.
+
+import { groupBy } from '../../base/collections.js';
+import { type Matrix, rowOf, sliceRows } from '../../base/matrix.js';
+import { Random, seedFor } from '../../base/random.js';
+import type { Training } from '../../images/run.js';
+import type { Job } from '../../runtime/job.js';
+import { defineOperation } from '../../runtime/operation.js';
+import { sharedMatrix } from '../../runtime/shared.js';
+import { countLabels } from '../calibration.js';
+import { FOLDS } from '../folds.js';
+import type { TrainingRows } from './classifier.js';
+import { GRAM_ROWS, gramsOf } from './gram.js';
+import { weighChannels } from './relevance.js';
+import type { Validation } from './selection.js';
+import type { RowStore } from './store.js';
+
+/** Cross-validation solves hundreds of SVMs, so it looks at no more rows than this. */
+const VALIDATION_ROWS = 16_000;
+
+const copyRows = defineOperation(
+  import.meta.url,
+  'copy rows',
+  (_, { rows, chosen, into }: { rows: Matrix; chosen: Int32Array; into: Matrix }) => {
+    for (const [row, from] of chosen.entries()) rowOf(into, row).set(rowOf(rows, from));
+  },
+);
+
+/** The `chosen` rows, which are in rising order, from whichever blocks hold them. */
+async function gatherRows(job: Job, store: RowStore, chosen: Int32Array): Promise<Matrix> {
+  const taken = sharedMatrix(chosen.length, store.cols);
+  for (let block = 0, done = 0; block < store.blocks; block++) {
+    const { rows, first } = await store.load(block);
+    const own = chosen.map((row) => row - first).filter((row) => row >= 0 && row < rows.rows);
+    await job.run(copyRows, { rows, chosen: own, into: sliceRows(taken, done, done + own.length) });
+    done += own.length;
+  }
+  return taken;
+}
+
+/** Of the rows that are validated on, this share is spread evenly over the classes. */
+const EVEN_SHARE = 0.25;
+
+/** Which rows to validate on, if not all. A rare class gets more than its share. */
+function sampleOf({ settings }: Training, labels: Int32Array, classes: number, most: number) {
+  if (labels.length <= most) return undefined;
+  const counts = countLabels(labels, classes);
+  const random = new Random(seedFor(settings.seed, 'validation'));
+  // More would skew the proportions that unbalanced classes are calibrated to.
+  const enough = settings.balance ? most : 2 * FOLDS;
+  const fewest = Math.min((EVEN_SHARE * most) / counts.length, enough);
+  const share = ((1 - EVEN_SHARE) * most) / labels.length;
+  return Int32Array.from(labels.keys()).filter(
+    (row) => random.next() < Math.max(share, fewest / counts[labels[row] + 1]),
+  );
+}
+
+/** The classes of whole images that have all their rows in one fold: those of a single image. */
+function loneClasses(
+  { classes, hasBackground }: TrainingRows,
+  labels: Int32Array,
+  folds: Int32Array,
+) {
+  const rowsOfClasses = groupBy(labels.keys(), (row) => labels[row]);
+  return classes.map((_, label) => {
+    const rows = rowsOfClasses.get(label) ?? [];
+    // Regions of a single image are held out all the same, or nothing would test their threshold.
+    return (
+      rows.length <= 1 || (!hasBackground && rows.every((row) => folds[row] === folds[rows[0]]))
+    );
+  });
+}
+
+function warnOfLoneClasses(training: Training, data: TrainingRows, isLone: boolean[]): void {
+  const counts = countLabels(data.labels, data.classes.length);
+  const inAll = loneClasses(data, data.labels, data.folds);
+  for (const [label, name] of data.classes.entries()) {
+    if (!inAll[label]) continue;
+    const copies = counts[label + 1] > 1 ? ' and its copies' : '';
+    training.warn(`The class ${name} has one example${copies}, so it cannot be cross-validated.`);
+  }
+  const unseen = data.classes.filter((_, label) => isLone[label] && !inAll[label]);
+  if (unseen.length === 0) return;
+  const cure = data.store.capacity < GRAM_ROWS ? ' A larger `memory` would hold more.' : '';
+  training.warn(
+    `Cross-validation's sample has too few rows of ${unseen.length} of the classes, such as ${unseen[0]}, ` +
+      `so their probabilities are rough.${cure}`,
+  );
+}
+
+/** All the rows, or a sample of them that is no larger than a block. */
+export async function validationOf(training: Training, data: TrainingRows): Promise<Validation> {
+  const { job } = training;
+  const { store } = data;
+  const classes = data.classes.length;
+  const isWide = store.cols >= Math.max(Math.min(store.rows, store.capacity, GRAM_ROWS), 1024);
+  const most = Math.min(isWide ? GRAM_ROWS : VALIDATION_ROWS, store.capacity);
+  const chosen = sampleOf(training, data.labels, classes, most);
+  const rows = chosen ? await gatherRows(job, store, chosen) : (await store.load(0)).rows;
+  const [labels, folds] = [data.labels, data.folds].map(
+    (all) => chosen?.map((row) => all[row]) ?? all,
+  );
+  const isLone = loneClasses(data, labels, folds);
+  warnOfLoneClasses(training, data, isLone);
+  const layout = await weighChannels(job, { rows, labels }, data.layout);
+  const gram = isWide
+    ? { depths: await gramsOf(job, rows, layout), mixed: sharedMatrix(rows.rows, rows.rows) }
+    : undefined;
+  return {
+    rows,
+    labels,
+    folds,
+    isLone,
+    layout,
+    classes,
+    gram,
+    centre: store.centre,
+    population: store.rows,
+  };
+}

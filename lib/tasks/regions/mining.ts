@@ -1,0 +1,206 @@
+// Trains the classifier of regions within a budget of rows. Where an image has more regions than
+// its share, they are sampled; for small targets, the hardest of the rest are then mined.
+
+import type { Affine } from '../../backend/backend.js';
+import { argMax, joinRows, type Matrix, range, rowOf, takeRows } from '../../base/matrix.js';
+import { Random, seedFor } from '../../base/random.js';
+import { readGroundTruth } from '../../datasets/annotations/ground-truth.js';
+import { vectorLength } from '../../features/levels.js';
+import { framesOf } from '../../features/nodes.js';
+import { type Box, isAnnotated, nameOf } from '../../images/example.js';
+import type { ImageLimits } from '../../images/limits.js';
+import type { Training } from '../../images/run.js';
+import { defineStripOperation } from '../../images/strips.js';
+import { scaleToOriginal } from '../../images/working.js';
+import { dealAnnotated, FOLDS, type GroupedExample } from '../../learn/folds.js';
+import { project } from '../../learn/projection.js';
+import { learnClassifier } from '../../learn/svm/classifier.js';
+import { move } from '../../runtime/operation.js';
+import { type Shared, sharing, unpack } from '../../runtime/shared.js';
+import { type Labelling, labelSites, objectsWithoutSites } from '../../scoring/sites.js';
+import { RowCollector } from '../shared/rows.js';
+import {
+  describeRegions,
+  type RegionCoder,
+  regionEncoder,
+  regionGrid,
+  regionStripLayout,
+} from './regions.js';
+
+/** More rows than this make training slow, and the classifier no better. */
+const MAX_ROWS = { byCentre: 120_000, byOverlap: 24_000 };
+
+/** The rounds of mining. Each may add as many negatives as were sampled. */
+const ROUNDS = 2;
+
+/** A negative that scores less is too easy to learn from. */
+const EASY = -3;
+
+/** The regions that have given a row already, by the index of their image. */
+type Taken = Map<number, Set<number>>;
+
+interface Pass {
+  model: Shared<RegionCoder & { labelling: Labelling; miner?: Affine; taken: Taken }>;
+  limits: ImageLimits;
+  /** How many rows an image may give. They need not be whole numbers. */
+  quotas: { positives: number; negatives: number };
+  seed: number;
+}
+
+/** The regions of an image that a pass looks at, in rising order. */
+interface Choice {
+  sites: Int32Array;
+  labels: Map<number, string>;
+  /** How many of them it may keep. */
+  most: number;
+  /** Whether negatives were left out. */
+  isSampled: boolean;
+  lost: Box[];
+}
+
+interface Found {
+  rows: Matrix;
+  sites: number[];
+  scores: number[];
+}
+
+/** The `most` highest scores, in their own order. */
+function hardest({ rows, sites, scores }: Found, most: number): Found {
+  const ranked = range(sites.length).sort((a, b) => scores[b] - scores[a]);
+  const kept = ranked.slice(0, most).sort((a, b) => a - b);
+  const taken = takeRows(rows, kept);
+  move(taken.data);
+  return { rows: taken, sites: kept.map((at) => sites[at]), scores: kept.map((at) => scores[at]) };
+}
+
+const gatherRegions = defineStripOperation(import.meta.url, 'gather regions', {
+  preparation: ({ model }: Pass) => unpack(model).encoder.preparation,
+
+  async plan(image, subject, { model: shared, limits, quotas, seed }) {
+    const model = unpack(shared);
+    const { labelling, miner, taken } = model;
+    const truth = await readGroundTruth(subject, image.original, labelling.masks, limits);
+    const frames = framesOf([regionGrid(image.size, model.regions)], scaleToOriginal(image));
+    const labelled = labelSites(frames, truth, labelling);
+    const [positives, negatives] = [true, false].map((isPositive) =>
+      labelled.sites.filter((_, index) => (labelled.labels[index] !== undefined) === isPositive),
+    );
+    const random = new Random(seedFor(seed, subject.index));
+    const whole = (quota: number) => Math.floor(quota + random.next());
+    const sample = (sites: number[], quota: number) =>
+      Array.from(random.choose(whole(quota), sites.length), (index) => sites[index]);
+    const sites = miner
+      ? negatives.filter((site) => !taken.get(subject.index)?.has(site))
+      : [...sample(positives, quotas.positives), ...sample(negatives, quotas.negatives)];
+    const named = labelled.sites.flatMap((site, index) => {
+      const label = labelled.labels[index];
+      return label === undefined ? [] : [[site, label] as const];
+    });
+    const plan: Choice = {
+      sites: Int32Array.from(sites).sort(),
+      labels: new Map(named),
+      most: miner ? whole(quotas.negatives) : sites.length,
+      isSampled: negatives.length > quotas.negatives,
+      lost: miner ? [] : objectsWithoutSites(frames, truth, labelling, labelled),
+    };
+    return { plan, layout: regionStripLayout(model, image.size) };
+  },
+
+  strip(context, image, plan, pass): Found {
+    const model = unpack(pass.model);
+    const { first, rows } = describeRegions(context, model, image);
+    const own = Array.from(plan.sites.filter((site) => site >= first && site < first + rows.rows));
+    const all = model.miner && project(context, model.miner, rows);
+    const scoreOf = (site: number) => {
+      const scores = all ? rowOf(all, site - first) : [0];
+      return scores[argMax(scores)];
+    };
+    const sites = own.filter((site) => scoreOf(site) > EASY);
+    return hardest(
+      {
+        rows: takeRows(
+          rows,
+          sites.map((site) => site - first),
+        ),
+        sites,
+        scores: sites.map(scoreOf),
+      },
+      plan.most,
+    );
+  },
+
+  join(_context, parts, _image, { labels, most, isSampled, lost }) {
+    const all = {
+      rows: joinRows(parts.map(({ rows }) => rows)),
+      sites: parts.flatMap(({ sites }) => sites),
+      scores: parts.flatMap(({ scores }) => scores),
+    };
+    const { rows, sites } = hardest(all, most);
+    return { rows, sites, labels: sites.map((site) => labels.get(site)), isSampled, lost };
+  },
+});
+
+function reportLost(training: Training, lost: { name: string; box: Box }[]): void {
+  if (lost.length === 0) return;
+  const [{ name, box }] = lost;
+  const place = [box.xmin, box.ymin, box.xmax, box.ymax].map(Math.round).join();
+  training.warn(
+    `No region took the label of ${lost.length} of the annotations, such as ${box.label} at ${place} in ` +
+      `${name}. A smaller \`regionStride\`, or \`labelBy\` overlap, would catch them.`,
+  );
+}
+
+/** `examples` are in random order. The fold scorers each leave out the images of one fold. */
+export async function learnRegionClassifier(
+  training: Training,
+  examples: GroupedExample[],
+  model: RegionCoder & { labelling: Labelling },
+) {
+  const { memory, seed } = training.settings;
+  const encoder = regionEncoder(model);
+  const folds = dealAnnotated(training, examples);
+  const budget = Math.min(
+    Math.floor((memory * 2 ** 18) / vectorLength(encoder)),
+    MAX_ROWS[model.labelling.byOverlap ? 'byOverlap' : 'byCentre'],
+  );
+  const annotated = examples.filter(isAnnotated).length;
+  const rounds = model.labelling.byOverlap ? ROUNDS : 0;
+  const quotas = {
+    positives: (0.4 * budget) / Math.max(annotated, 1),
+    negatives: (0.6 * budget) / (examples.length * (rounds + 1)),
+  };
+
+  const collector = new RowCollector(training, encoder);
+  const taken: Taken = new Map();
+  /** Returns whether any negatives were left out. */
+  const gather = (stage: string, miner?: Affine) =>
+    sharing({ ...model, miner, taken }, async (shared) => {
+      const lost: { name: string; box: Box }[] = [];
+      let isSampled = false;
+      const pass = { model: shared, quotas, seed: seedFor(seed, stage) };
+      for await (const { index, example, value } of training.mapImages(
+        stage,
+        gatherRegions,
+        examples,
+        pass,
+      )) {
+        await collector.add(value.rows, value.labels, folds[index]);
+        if (rounds > 0) taken.set(index, new Set([...(taken.get(index) ?? []), ...value.sites]));
+        for (const box of value.lost) lost.push({ name: nameOf(example, index), box });
+        isSampled ||= value.isSampled;
+      }
+      reportLost(training, lost);
+      return isSampled;
+    });
+
+  try {
+    const isSampled = await gather('encoding regions');
+    for (let round = 1; isSampled && round <= rounds; round++) {
+      const { classifier } = await learnClassifier(training, await collector.finish(true));
+      await gather(`mining negatives, round ${round}`, classifier.scorer);
+    }
+    return { folds, ...(await learnClassifier(training, await collector.finish(true), FOLDS)) };
+  } finally {
+    await collector.close();
+  }
+}

@@ -1,0 +1,160 @@
+// Chooses the working size, the regions and the labelling from the sizes of the annotations.
+
+import { HyperfeaturesError } from '../../base/errors.js';
+import { mean, sum } from '../../base/matrix.js';
+import { areaOf, readGroundTruth } from '../../datasets/annotations/ground-truth.js';
+import { seemNumbered } from '../../datasets/annotations/instances.js';
+import { isVoid } from '../../datasets/annotations/labels.js';
+import { MASK_NAMING } from '../../datasets/annotations/suffixes.js';
+import { checkPresent } from '../../datasets/classes.js';
+import { boundsOf } from '../../features/plan.js';
+import type { Settings } from '../../features/settings.js';
+import { openImage } from '../../images/decode.js';
+import { type Example, isAnnotated } from '../../images/example.js';
+import type { ImageLimits } from '../../images/limits.js';
+import { defineImageOperation } from '../../images/operations.js';
+import type { Size } from '../../images/pixels.js';
+import type { Training } from '../../images/run.js';
+import { scaleWithin } from '../../images/working.js';
+import { type Labelling, objectsOf } from '../../scoring/sites.js';
+
+const SURVEYED_IMAGES = 200;
+
+/** In the working image's pixels: the paper's region, and the least that has room for features. */
+const REGIONS = { usual: 96, least: 48 };
+
+/** In the same pixels. Objects are scaled to the first; below the second they are lost. */
+const OBJECTS = { comfortable: 24, lost: 6 };
+
+/** Objects that cover less of their images than this are needles in a haystack. */
+const RARE = 0.04;
+
+const measureObjects = defineImageOperation(
+  import.meta.url,
+  'measure objects',
+  async (_, subject, { labelling, limits }: { labelling: Labelling; limits: ImageLimits }) => {
+    const { width, height } = await openImage(subject.image, limits);
+    const groundTruth = await readGroundTruth(subject, { width, height }, labelling.masks, limits);
+    const objects = objectsOf(groundTruth, labelling).filter(({ label }) => !isVoid(label));
+    return {
+      size: { width, height },
+      labels: groundTruth.objects().map(({ label }) => label),
+      sides: objects.map(({ xmin, ymin, xmax, ymax }) => Math.min(xmax - xmin, ymax - ymin)),
+      covers: objects.map((object) => areaOf(object) / (width * height)),
+    };
+  },
+);
+
+interface Survey {
+  size: Size;
+  /** Each object's shorter side. */
+  sides: number[];
+  /** The share of the image that each object's box covers. */
+  covers: number[];
+}
+
+const areRare = (surveys: Survey[]) => mean(surveys.map(({ covers }) => sum(covers))) < RARE;
+
+/**
+ * A quantile of the objects' sides, in images that are scaled to fit `size`. Among rare flaws each
+ * counts alike. Otherwise each counts by its area, because the many small ones are distant objects
+ * or the scraps of a mask.
+ */
+function sideAt(surveys: Survey[], size: string, share: number): number {
+  const isRare = areRare(surveys);
+  const objects = surveys
+    .flatMap((one) =>
+      one.sides.map((side, index) => ({
+        side: side * scaleWithin(one.size, boundsOf(size)),
+        weight: isRare ? 1 : one.covers[index],
+      })),
+    )
+    .sort((a, b) => a.side - b.side);
+  let rest = share * sum(objects.map(({ weight }) => weight));
+  let index = 0;
+  while (index < objects.length - 1 && rest > objects[index].weight)
+    rest -= objects[index++].weight;
+  return objects[index].side;
+}
+
+/** The usual size, or the first of its multiples at which nine objects in ten are large enough. */
+function sizeFor(surveys: Survey[]): string {
+  for (let factor = 1; ; factor++) {
+    const size = boundsOf('auto')
+      .map((side) => factor * side)
+      .join('x');
+    const shrinks = surveys.some((one) => scaleWithin(one.size, boundsOf(size)) < 1);
+    if (sideAt(surveys, size, 0.1) >= OBJECTS.comfortable) return size;
+    if (!shrinks) return 'native';
+  }
+}
+
+export interface Geometry extends Pick<Settings, 'size'> {
+  region: number;
+  regionStride: number;
+  labelBy: 'centre' | 'overlap';
+}
+
+/** `examples` are in random order. Settings that are not 'auto' stay as they are. */
+export async function chooseGeometry(
+  training: Training,
+  examples: Example[],
+  labelling: Labelling,
+): Promise<Geometry> {
+  const { settings } = training;
+  const annotated = examples.filter(isAnnotated);
+  if (examples.length > 0 && annotated.length === 0) {
+    const message = `No image has a box or a mask. List them in a CSV, or give \`annotations\`. ${MASK_NAMING}`;
+    throw new HyperfeaturesError('INVALID_LABELS', message);
+  }
+  const surveys: Survey[] = [];
+  const labels = new Set<string>();
+  const partsOfMasks: string[][] = [];
+  const measured = training.mapImages('measuring annotations', measureObjects, annotated, {
+    labelling,
+  });
+  for await (const { example, value } of measured) {
+    if (!example.boxes?.length && partsOfMasks.length < SURVEYED_IMAGES)
+      partsOfMasks.push(value.labels);
+    if (value.sides.length > 0) surveys.push(value);
+    for (const label of value.labels) labels.add(label);
+    const hasAll = labelling.classes?.every((label) => labels.has(label)) ?? true;
+    if (surveys.length >= SURVEYED_IMAGES && hasAll) break;
+  }
+  // The images without annotations would go on to an error that hides this cause.
+  const unfit = training.skipped.find(({ error }) => error.code === 'INVALID_ANNOTATION');
+  if (labels.size === 0 && unfit) {
+    const message = `No annotation can be used. ${unfit.name}: ${unfit.error.message}`;
+    throw new HyperfeaturesError('INVALID_ANNOTATION', message);
+  }
+  if (labels.size > 0) checkPresent(labelling.classes, [...labels]);
+  const { palette, instances } = labelling.masks ?? {};
+  if (!palette && instances === undefined && seemNumbered(partsOfMasks)) {
+    training.warn(
+      `The masks seem to number their objects, and their ${labels.size} values were taken for classes. ` +
+        'If they are objects, give `instances`. If they are classes, name them in a `palette`.',
+    );
+  }
+  if (surveys.length === 0) {
+    // Training goes on, to the message that says what is missing.
+    surveys.push({ size: { width: 1, height: 1 }, sides: [REGIONS.usual], covers: [1] });
+  }
+
+  const size = settings.size === 'auto' ? sizeFor(surveys) : settings.size;
+  const [small, typical] = [sideAt(surveys, size, 0.25), sideAt(surveys, size, 0.5)];
+  if (small < OBJECTS.lost && small < sideAt(surveys, 'native', 0.25)) {
+    training.warn(
+      `At the size ${size}, a quarter of the annotations are under ${Math.ceil(small)} pixels wide, ` +
+        'and will hardly be seen. Leave `size` out, or give a larger one.',
+    );
+  }
+  const fitting = Math.max(REGIONS.least, Math.min(16 * Math.round(typical / 8), REGIONS.usual));
+  const region = settings.region === 'auto' ? fitting : settings.region;
+  const isSmall = typical < (areRare(surveys) ? region : region / 2);
+  return {
+    size,
+    region,
+    regionStride: settings.regionStride === 'auto' ? Math.ceil(region / 4) : settings.regionStride,
+    labelBy: settings.labelBy !== 'auto' ? settings.labelBy : isSmall ? 'overlap' : 'centre',
+  };
+}
