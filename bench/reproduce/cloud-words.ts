@@ -3,6 +3,7 @@
 //   npx tsx bench/reproduce/cloud-words.ts
 
 import path from 'node:path';
+import type { Settings } from 'hyperfeatures';
 import { fitSvm } from 'hyperfeatures/kernels';
 import {
   addColumnSums,
@@ -20,7 +21,7 @@ import { collect } from '../../dist/datasets/examples.js';
 import { describe } from '../../dist/features/descriptors/descriptor.js';
 import { ARCS } from '../../dist/features/neighbour-graph.js';
 import type { Nodes } from '../../dist/features/nodes.js';
-import { planFront } from '../../dist/features/plan.js';
+import { planInput } from '../../dist/features/plan.js';
 import { pool } from '../../dist/features/stages/pooling.js';
 import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
 import { decodeImage, workingImage } from '../../dist/images/working.js';
@@ -42,7 +43,7 @@ const ITERATIONS = 8;
 
 const job = Job.start({}).inline();
 const context = contextFor(job.backend);
-const { preparation, descriptor } = planFront(resolveSettings('paper', 'classify', {}));
+const { preparation, descriptor } = planInput(resolveSettings('paper', 'classify', {}) as Settings);
 
 interface Variant {
   name: string;

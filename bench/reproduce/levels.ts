@@ -1,7 +1,8 @@
 import { type Example, listImages, type TrainOptions } from 'hyperfeatures';
 import { mean, range, sum } from '../../dist/base/matrix.js';
 import { Random } from '../../dist/base/random.js';
-import { PRESETS } from '../../dist/model/presets.js';
+import { defaultsOf } from '../../dist/base/settings.js';
+import { LEVELS } from '../../dist/features/settings.js';
 import { rank, rankingFigures } from '../../dist/scoring/metrics.js';
 import { inScratch, megabytes, startNode } from '../scale/trial.js';
 import {
@@ -16,7 +17,7 @@ import {
   trainOn,
 } from './shared.js';
 
-const { words, colour } = PRESETS.default;
+const { words, colour } = defaultsOf(LEVELS);
 
 /** The best of the temperatures, cell sizes, PCA widths and variance floors that were tried on VOC's training images. */
 const TUNED: TrainOptions = { colour, cellSize: 5, pca: 96, varianceFloor: 0.4, temperature: 1.5 };

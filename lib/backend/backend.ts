@@ -200,7 +200,7 @@ export interface Assignment {
 }
 
 /** [roots x anchors] */
-export interface Matches {
+export interface CloudMatches {
   distances: Matrix;
   /** For each part, the first of the nearest candidates, or -1 for the all-zero stand-in. */
   choices?: Int32Array[];
@@ -266,9 +266,9 @@ export interface Backend {
   svmScores(rows: Matrix, weights: Float32Array, out: Float32Array): void;
 
   /** The least squared distance from every cloud to every anchor. */
-  searchClouds(clouds: Clouds, anchors: Anchors, out: Matches): void;
+  searchClouds(clouds: Clouds, anchors: Anchors, out: CloudMatches): void;
   /** The same, one candidate at a time, from some clouds to the anchors of their own models. */
-  scanClouds(clouds: Clouds, anchors: Anchors, assignment: Assignment, out: Matches): void;
+  scanClouds(clouds: Clouds, anchors: Anchors, assignment: Assignment, out: CloudMatches): void;
   /** x -> exp(scale x), in place. */
   exponentiate(values: Matrix, scale: number): void;
 }

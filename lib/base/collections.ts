@@ -11,3 +11,35 @@ export function groupBy<Item, Key>(
   }
   return groups;
 }
+
+/** Union-find over the integers from 0, each of which starts in a set of its own. */
+export class DisjointSets {
+  readonly #parents: number[] = [];
+
+  /** The member that stands for a member's set. */
+  find(member: number): number {
+    const parents = this.#parents;
+    while (parents.length <= member) parents.push(parents.length);
+    let root = member;
+    while (parents[root] !== root) {
+      parents[root] = parents[parents[root]];
+      root = parents[root];
+    }
+    return root;
+  }
+
+  /** Merges the second member's set into the first's. */
+  union(first: number, second: number): void {
+    const root = this.find(first);
+    this.#parents[this.find(second)] = root;
+  }
+}
+
+/** A function that computes its result once for each argument, and keeps it while that lives. */
+export function memoised<Key extends object, Value>(compute: (key: Key) => Value) {
+  const known = new WeakMap<Key, Value>();
+  return (key: Key): Value => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as Value;
+  };
+}

@@ -159,8 +159,14 @@ export function argMax(values: ArrayLike<number>): number {
   return best;
 }
 
+/** The value that a share of the others lie below, to the nearest rank. */
+export const quantile = (values: ArrayLike<number>, share: number) =>
+  Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
+
 /** 0, 1, ..., count - 1. */
 export const range = (count: number) => Array.from({ length: count }, (_, index) => index);
 
 /** Squared distances between larger values would overflow float32. */
 export const LARGEST_VALUE = 1e15;
+
+export const FLOATS_PER_MEGABYTE = 2 ** 18;

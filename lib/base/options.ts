@@ -2,7 +2,6 @@
 // "Expected NAME to be ...".
 
 import { z } from 'zod';
-import type { Job } from '../runtime/job.js';
 import { HyperfeaturesError, invalid } from './errors.js';
 
 export const integer = (least: number, most: number) =>
@@ -57,13 +56,6 @@ export function parseOptions<Shape extends z.ZodRawShape>(shape: Shape, options:
     throw new HyperfeaturesError('INVALID_OPTION', message);
   }
   const [name = 'options', index] = issue.path;
-  const subject = typeof index === 'number' ? `each of ${String(name)}` : issue.path.join('.');
-  throw invalid(subject || 'options', issue.message, issue.input);
-}
-
-/** The job for one call: a model's share of the pool, with the call's own signal. */
-export function jobForCall(job: Job, options?: CallOptions): Job {
-  const call = job.until(options && parseOptions(callShape, options).signal);
-  call.throwIfAborted();
-  return call;
+  const place = typeof index === 'number' ? `each of ${String(name)}` : issue.path.join('.');
+  throw invalid(place || 'options', issue.message, issue.input);
 }

@@ -1,4 +1,4 @@
-import type { Progress } from '../images/run.js';
+import type { Progress } from '../runtime/job.js';
 
 /** Hears how a long run is going. */
 export interface Watcher {

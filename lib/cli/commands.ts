@@ -2,6 +2,7 @@
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { PRESETS } from '../model/presets.js';
+import { TASK_NAMES } from '../model/tasks.js';
 import { addSettings, numeric } from './flags.js';
 
 /** Takes the exit status of a command's work. */
@@ -57,7 +58,7 @@ function train(program: Command, finish: Finish): void {
     .description('learn a model from images')
     .argument('<input...>', INPUT)
     .requiredOption('-o, --output <model>', 'the model file to write')
-    .option('--task <name>', 'encode (default), classify, regions or cloud')
+    .option('--task <name>', `what the model is for: ${TASK_NAMES.join(', ')} (default: encode)`)
     .option('--preset <name>', `starting settings: ${Object.keys(PRESETS).join(', ')}`)
     .option(
       '--folds <n>',

@@ -8,7 +8,6 @@ import { STDOUT } from '../formats/tables/index.js';
 import { filesOf } from '../formats/tables/output.js';
 import type { Example } from '../images/example.js';
 import { DEFAULT_LIMITS } from '../images/limits.js';
-import { checkEncodes } from '../model/schema.js';
 import { survey, type TableFlags, type TableRun, writeTable } from './tables.js';
 
 interface Flags extends TableFlags, PartOptions {
@@ -51,7 +50,7 @@ export function run(inputs: string[], flags: Flags): Promise<number> {
   const mayBeEmpty = parts.length > 0;
   const earlierRows = parts.map((part) => filesOf(part).rows);
   return writeTable(inputs, flags, earlierRows, async (run) => {
-    checkEncodes(run.model.task);
+    run.model.encoder();
     let examples: AsyncIterable<Example> = listImages(inputs);
     if (mayBeEmpty) {
       const { selectPart } = await import('../batch/parts.js');

@@ -1,10 +1,12 @@
-import { classRows, overallRows, percent } from '../report/wording.js';
-import type { Evaluation, TestOptions } from '../scoring/evaluation.js';
+import { counted, percent } from '../base/wording.js';
+import type { EvaluateOptions } from '../model/options.js';
+import { classRows, overallRows } from '../report/wording.js';
+import type { Evaluation } from '../scoring/evaluation.js';
 import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
-import { counted, EXIT, say, table } from './status.js';
+import { EXIT, say, table } from './status.js';
 
-interface Flags extends RunFlags, TestOptions {
+interface Flags extends RunFlags, EvaluateOptions {
   model: string;
   json?: boolean;
   report?: string;
@@ -68,7 +70,7 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
   for (const { input, message } of evaluation.skipped) say(`skipped ${input}: ${message}`);
   for (const warning of evaluation.warnings) display.warn(warning);
   const unknown = Object.entries(evaluation.unknownLabels);
-  const leavesOut = model.task === 'classify';
+  const leavesOut = evaluation.leftOut > 0;
   for (const [label, count] of unknown) {
     const images = counted(count, 'image');
     const outcome = leavesOut
@@ -76,6 +78,6 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
       : `took ${label} for background in ${images}`;
     say(`${outcome}: the model has no such class`);
   }
-  const hasSkipped = evaluation.skipped.length > 0 || (leavesOut && unknown.length > 0);
+  const hasSkipped = evaluation.skipped.length > 0 || leavesOut;
   return hasSkipped ? EXIT.skipped : EXIT.done;
 }

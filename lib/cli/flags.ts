@@ -2,9 +2,9 @@
 
 import { type Command, Option } from 'commander';
 import { MAX_MODEL_BYTES } from '../base/options.js';
-import { SETTING_GROUPS, type Settings, settingsShape } from '../features/settings.js';
+import type { Setting } from '../base/settings.js';
 import { DEFAULT_LIMITS } from '../images/limits.js';
-import { PRESETS } from '../model/presets.js';
+import { SETTING_GROUPS, TASK_NAMES, taskOf } from '../model/tasks.js';
 
 export const flagOf = (name: string) =>
   `--${name.replace(/[A-Z]/g, (big) => `-${big.toLowerCase()}`)}`;
@@ -23,10 +23,13 @@ export const numeric = (text: string) =>
 
 const numberOrWord = (text: string) => numeric(text.trim().toLowerCase());
 
-function addSetting(command: Command, name: keyof Settings): void {
-  const usual = PRESETS.default[name];
+function addSetting(
+  command: Command,
+  name: string,
+  { default: usual, help: meaning }: Setting,
+): void {
   const flag = flagOf(name);
-  const help = `${settingsShape[name].description} (default: ${`${usual}` || 'none'})`;
+  const help = `${meaning} (default: ${`${usual}` || 'none'})`;
   if (typeof usual === 'boolean') {
     command.option(flag, `${help}; --no-${flag.slice(2)} turns it off`);
     command.addOption(new Option(`--no-${flag.slice(2)}`).hideHelp());
@@ -39,9 +42,11 @@ function addSetting(command: Command, name: keyof Settings): void {
 
 /** Adds a flag for each setting of training. */
 export function addSettings(command: Command): void {
-  for (const { heading, names } of SETTING_GROUPS) {
-    command.optionsGroup(`${heading}:`);
-    for (const name of names) addSetting(command, name);
+  for (const group of SETTING_GROUPS) {
+    const readers = TASK_NAMES.filter((name) => taskOf(name).settings.includes(group));
+    const scope = readers.length < TASK_NAMES.length ? `, for ${readers.join(', ')}` : '';
+    command.optionsGroup(`${group.heading}${scope}:`);
+    for (const [name, one] of Object.entries(group.settings)) addSetting(command, name, one);
   }
 }
 

@@ -1,5 +1,4 @@
 import { HyperfeaturesError } from '../base/errors.js';
-import { unusedSettings } from '../features/settings.js';
 import type { Intensity, Range } from '../images/intensity.js';
 import { backendOf } from '../model/release.js';
 import type { ModelSummary } from '../model/summary.js';
@@ -39,10 +38,11 @@ function describe(summary: ModelSummary, backend: string): string {
   const levels = withHeading(
     summary.levels.map((level) => ({ ...level, columns: level.columns.join(':') })),
   );
-  const unused = unusedSettings(summary.task, summary.settings);
-  const settings = Object.entries(summary.settings)
-    .filter(([name]) => !unused.includes(name))
-    .map(([name, value]) => [flagOf(name), `${value}`]);
+
+  const settings = Object.entries(summary.settings).map(([name, value]) => [
+    flagOf(name),
+    `${value}`,
+  ]);
   const tables = [facts, levels, withHeading(summary.classes), settings];
   return tables
     .filter((rows) => rows.length > 0)

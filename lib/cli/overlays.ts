@@ -3,7 +3,7 @@ import { coded, type Failure, failureFrom } from '../base/errors.js';
 import { ImageFiles } from '../batch/image-files.js';
 import { saveFile, writing } from '../formats/atomic.js';
 import { type Example, nameOf } from '../images/example.js';
-import type { Prediction } from '../scoring/maps.js';
+import type { Prediction } from '../model/tasks.js';
 import type { TableRun } from './tables.js';
 
 /** The folder of `predict --overlays`. */

@@ -1,4 +1,5 @@
 import { invalid } from '../base/errors.js';
+import { counted } from '../base/wording.js';
 import { isInteractive, type Row, writeDirectly } from '../batch/direct.js';
 import { inlineIfTiny } from '../batch/encode.js';
 import { listImages } from '../datasets/inputs.js';
@@ -6,7 +7,7 @@ import { formatFor } from '../formats/tables/index.js';
 import { numberLabels } from '../formats/tables/output.js';
 import type { Table } from '../formats/tables/table.js';
 import { Overlays } from './overlays.js';
-import { counted, EXIT, say } from './status.js';
+import { EXIT, say } from './status.js';
 import { survey, type TableFlags, type TableRun, writeTable } from './tables.js';
 
 interface Flags extends TableFlags {
@@ -54,7 +55,7 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
   const overlays = flags.overlays === undefined ? undefined : new Overlays(flags.overlays);
   const status = await writeTable(inputs, flags, [], async (given) => {
     const { model } = given;
-    const detects = model.task !== 'classify' && model.task !== 'encode';
+    const detects = model.predictor().content === 'detections';
     if (detects) checkHoldsDetections(flags);
     await overlays?.makeFolder();
     const { total, hasIds } = await survey(inputs);

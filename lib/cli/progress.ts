@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type cliProgress from 'cli-progress';
 import type { Watcher } from '../batch/watcher.js';
-import type { Progress } from '../images/run.js';
+import type { Progress } from '../runtime/job.js';
 import { say } from './status.js';
 
 /** Only a terminal needs it, and only for a job that lasts. */

@@ -11,9 +11,6 @@ export const redacted = (text: string) =>
 /** Writes a line to stderr, where everything goes that is not a result. */
 export const say = (line: string) => process.stderr.write(`${printable(redacted(line))}\n`);
 
-export const counted = (count: number, noun: string) =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-
 /** Columns of text, each as wide as its widest cell. */
 export function table(rows: (string | number)[][]): string {
   const cells = rows.map((row) => row.map((cell) => printable(String(cell))));

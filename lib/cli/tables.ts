@@ -1,6 +1,7 @@
 // What `encode` and `predict` share.
 
 import { integer, parseOptions } from '../base/options.js';
+import { counted } from '../base/wording.js';
 import { listImages } from '../datasets/inputs.js';
 import { formatFor, STDOUT } from '../formats/tables/index.js';
 import { type Counts, filesOf } from '../formats/tables/output.js';
@@ -9,7 +10,7 @@ import { backendOf } from '../model/release.js';
 import { Job } from '../runtime/job.js';
 import { checkOutputs, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
-import { counted, EXIT, say } from './status.js';
+import { EXIT, say } from './status.js';
 
 export interface TableFlags extends RunFlags {
   model: string;

@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
+import { counted } from '../base/wording.js';
+import { checkReadsPictures } from '../features/descriptors/descriptor.js';
 import { holdingLock } from '../formats/lock.js';
 import { hasImageExtension, hasSidecarExtension, isArchive } from '../images/formats.js';
-import type { HeldOut } from '../learn/svm/held-out.js';
 import { backendOf } from '../model/release.js';
 import { type TrainOptions, train } from '../model/train.js';
-import { percent } from '../report/wording.js';
 import { checkOutputs, interruption, type RunFlags } from './common.js';
 import { describeEvaluation } from './evaluate.js';
 import { withFlags } from './flags.js';
 import { ProgressDisplay } from './progress.js';
-import { counted, EXIT } from './status.js';
+import { EXIT } from './status.js';
 
 interface Flags extends RunFlags, TrainOptions {
   output: string;
@@ -46,36 +46,30 @@ async function trainAndSave(inputs: string[], flags: Flags, display: ProgressDis
   return model;
 }
 
-function describeHeldOut(heldOut: HeldOut): string {
-  const { accuracy, meanClassAccuracy, objects = 0, objectRecall, falseAlarmsPerImage } = heldOut;
-  const figures =
-    falseAlarmsPerImage === undefined
-      ? `accuracy ${percent(accuracy)}, mean class accuracy ${percent(meanClassAccuracy)}`
-      : `recall ${percent(objectRecall)} of ${counted(objects, 'object')}, ${falseAlarmsPerImage.toFixed(3)} false alarms an image`;
-  return `On ${counted(heldOut.images, 'held-out image')}: ${figures}`;
-}
-
 export async function run(inputs: string[], flags: Flags): Promise<number> {
   const { output } = flags;
   // A slip such as `-o photos/*.jpg` must not turn a photo or a list into a model.
   if (hasImageExtension(output) || hasSidecarExtension(output) || isArchive(output)) {
     throw invalid('output', 'the name of a model, such as model.safetensors', output);
   }
-  if (flags.descriptor === 'own') {
-    throw invalid('descriptor', 'sift or phog (only the library takes feature maps)', 'own');
-  }
+  if (flags.descriptor)
+    checkReadsPictures(flags.descriptor, 'since only the library takes feature maps');
   await checkOutputs([output], inputs);
   const display = new ProgressDisplay(flags.quiet);
   const model = await holdingLock(`${output}.lock`, output, () =>
     trainAndSave(inputs, flags, display),
   );
 
-  const { crossValidation } = model;
+  const { crossValidation, heldOut } = model;
   if (crossValidation)
     console.log(flags.json ? JSON.stringify(crossValidation) : describeEvaluation(crossValidation));
   for (const { name, error } of model.skipped) display.skipped(name, error.message);
   for (const warning of model.warnings) display.warn(withFlags(warning));
-  if (model.heldOut) display.note(describeHeldOut(model.heldOut));
+  if (heldOut) {
+    display.note(
+      `On ${counted(heldOut.images, 'held-out image')}: ${model.predictor().describeHeldOut(heldOut)}`,
+    );
+  }
   const size =
     model.classes.length > 0
       ? `classes ${model.classes.slice(0, 20).join(', ')}`

@@ -2,7 +2,7 @@
 
 import { groupBy } from '../base/collections.js';
 import { type Example, nameOf } from '../images/example.js';
-import type { Training } from '../images/run.js';
+import type { Run } from '../images/run.js';
 import { isReserved } from './annotations/labels.js';
 
 /** Enough to show the kind of slip, without burying the other warnings. */
@@ -24,11 +24,11 @@ const SPLIT =
   /(?<!\p{L})(train(ing|val)?|test(ing)?|val(id|idation)?|dev|eval)(?=set|data|\P{L}|$)/iu;
 
 /** `labels` are those of the classes. */
-export function checkLabels(training: Training, labels: Iterable<string>): void {
+export function checkLabels(run: Run, labels: Iterable<string>): void {
   const classes = [...new Set(labels)].filter((label) => !isReserved(label)).sort();
   const quoted = (some: string[]) => some.map((label) => JSON.stringify(label)).join(' and ');
   for (const alike of alikeBy(classes, withoutSpelling).slice(0, MAX_WARNINGS)) {
-    training.warn(
+    run.warn(
       `The labels ${quoted(alike)} differ only in case or spacing, and are separate classes.`,
     );
   }
@@ -36,7 +36,7 @@ export function checkLabels(training: Training, labels: Iterable<string>): void 
   const splitLike = classes.filter((label) => SPLIT.test(label));
   const [splits] = alikeBy(splitLike, (label) => label.toLowerCase().replace(SPLIT, ''));
   if (!splits) return;
-  training.warn(
+  run.warn(
     `The classes ${quoted(splits)} look like the parts of a data set. An image's label is the ` +
       'first sub-folder above it, so give only the folder of the training part.',
   );
@@ -50,7 +50,7 @@ export function annotationOf({ boxes = [], mask }: Example): string {
 
 /** `originals` says which examples are the same image. */
 export function checkCopies(
-  training: Training,
+  run: Run,
   examples: Example[],
   originals: number[],
   labelOf: (example: Example) => string | undefined,
@@ -64,5 +64,5 @@ export function checkCopies(
     (index) => `${nameOf(examples[index], index)} (${labelOf(examples[index])})`,
   );
   const more = conflicts.size > 1 ? `, as do ${conflicts.size - 1} more` : '';
-  training.warn(`An image has two labels${more}: ${one} is the same image as ${other}.`);
+  run.warn(`An image has two labels${more}: ${one} is the same image as ${other}.`);
 }

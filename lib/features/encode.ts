@@ -27,16 +27,16 @@ export interface Encoding {
 }
 
 /** An image's vector, or the statistics of one of its strips. */
-export type EncodedPart = Matrix | Sums[][];
+type EncodedPart = Matrix | Sums[][];
 
-export function encodePart(context: Context, encoder: Encoder, image: WorkingImage): EncodedPart {
+function encodePart(context: Context, encoder: Encoder, image: WorkingImage): EncodedPart {
   const { strip } = image;
   if (!strip) return encodeImage(context, encoder, image);
   const levels = sumLevels(context, encoder, image, { ...wholeImage(image.size), strip });
   return Array.from(levels, (cells) => cells.map((sums) => move(sums.slice())));
 }
 
-export function joinParts(
+function joinParts(
   context: Context,
   encoder: Encoder,
   [first, ...rest]: EncodedPart[],
@@ -52,18 +52,27 @@ export function joinParts(
   return vectorsOf(context, encoder, first, wholeImage(size));
 }
 
-const encoderIn = ({ model }: Encoding) => unpack(model).encoder;
+/** An operation that encodes each image, and gives what `finish` makes of its vector: a matrix of one row. */
+export const defineVectorOperation = <Settings extends { limits: ImageLimits }, Result>(
+  module: string,
+  name: string,
+  encoderIn: (settings: Settings) => Encoder,
+  finish: (context: Context, vector: Matrix, settings: Settings) => Result,
+) =>
+  defineStripOperation(module, name, {
+    preparation: (settings: Settings) => encoderIn(settings).preparation,
+    layout: (size, settings) => stripLayoutOf(encoderIn(settings), size),
+    strip: (context, image, settings) => encodePart(context, encoderIn(settings), image),
+    join: (context, parts: EncodedPart[], { size }, settings) =>
+      finish(context, joinParts(context, encoderIn(settings), parts, size), settings),
+  });
 
-export const encodeImages = defineStripOperation(import.meta.url, 'encode', {
-  preparation: (settings: Encoding) => encoderIn(settings).preparation,
-  plan: async ({ size }, _, settings) => ({
-    plan: null,
-    layout: stripLayoutOf(encoderIn(settings), size),
-  }),
-  strip: (context, image, _, settings) => encodePart(context, encoderIn(settings), image),
-  join: (context, parts, { size }, _plan, settings) =>
-    joinParts(context, encoderIn(settings), parts, size).data,
-});
+export const encodeImages = defineVectorOperation(
+  import.meta.url,
+  'encode',
+  ({ model }: Encoding) => unpack(model).encoder,
+  (_, vector) => vector.data,
+);
 
 /** The nodes of one level. */
 export interface LocalFeatures {

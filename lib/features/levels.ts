@@ -4,12 +4,12 @@ import type { Affine } from '../backend/backend.js';
 import { type Matrix, normaliseRows, rowOf, type SparseMatrix, zeros } from '../base/matrix.js';
 import type { Preparation, WorkingImage } from '../images/working.js';
 import { type Coder, code } from '../learn/coder.js';
-import { fadeBlanks } from '../learn/codes.js';
 import { project } from '../learn/projection.js';
 import type { Context } from '../runtime/context.js';
 import { type Descriptor, describe } from './descriptors/descriptor.js';
 import type { Allocate } from './descriptors/pyramid.js';
 import type { Nodes } from './nodes.js';
+import { fadeBlanks } from './stages/blanks.js';
 import {
   type Coded,
   type Output,

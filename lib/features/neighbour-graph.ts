@@ -7,8 +7,11 @@
 // or lower side. On the root's own layer, which must leave out the root, each quadrant instead
 // takes one of the four half-axes: the upper left takes the left one, and so on clockwise.
 
+import { z } from 'zod';
 import type { NodeBlock, Rectangles } from '../backend/backend.js';
 import { range } from '../base/matrix.js';
+import { integer } from '../base/options.js';
+import { asList } from '../base/settings.js';
 import { type Axis, centreOf, type Grid, memoByGrids } from './nodes.js';
 
 export const PARTITIONS = 12;
@@ -25,6 +28,12 @@ export const ARCS: Architecture[] = [
   [8, 9, 10, 11],
   [0, 1, 2, 3, 8, 9, 10, 11],
 ].map(eachOf);
+
+export const partitionsSchema = z.preprocess(
+  asList<number>,
+  z.array(integer(0, PARTITIONS - 1), 'a list').max(PARTITIONS),
+);
+export const freePartsSchema = integer(0, 16);
 
 /** What the settings ask for in place of Arc1 to Arc4, if anything. A free part is any neighbour. */
 export function ownArchitecture(settings: { partitions: number[]; freeParts: number }) {

@@ -5,9 +5,9 @@ import { range } from '../base/matrix.js';
 import { contrastOf, type Intensity } from '../images/intensity.js';
 import { NATIVE_BOUNDS, type Preparation } from '../images/working.js';
 import type { CoderPlan } from '../learn/coder.js';
-import { type Descriptor, footprintOf } from './descriptors/descriptor.js';
+import { type Descriptor, footprintOf, kindOf } from './descriptors/descriptor.js';
 import type { Level } from './levels.js';
-import type { Settings } from './settings.js';
+import type { EncoderSettings, ImageSettings } from './settings.js';
 import type { DocumentKind } from './stages/topics.js';
 
 export interface LevelPlan extends Omit<Level, 'projection' | 'coder' | 'topics'> {
@@ -23,15 +23,16 @@ export interface StreamPlan {
 }
 
 /** The paper's working size. */
-export const USUAL_BOUNDS = [320, 240] as const;
+const USUAL_BOUNDS = [320, 240] as const;
 
 const numbersIn = (text: string) => text.split('x').map(Number);
 
 /** A setting's value for one level: the list's last value serves every level above it. */
 const at = <T>(values: T[], level: number) => values[Math.min(level, values.length - 1)];
 
-function planLevel(settings: Settings, words: number, level: number): LevelPlan {
+function planLevel(settings: EncoderSettings, words: number, level: number): LevelPlan {
   const { coder, cutoff, squareRoots } = settings;
+  const base = kindOf({ kind: settings.descriptor });
   const kind = at(settings.outputs, level);
   if (kind === 'fisher' && coder !== 'gmm')
     throw invalid('coder', 'gmm, for Fisher vectors', coder);
@@ -51,9 +52,9 @@ function planLevel(settings: Settings, words: number, level: number): LevelPlan 
       temperature: at(settings.temperature, level),
       cutoff,
       varianceFloor: at(settings.varianceFloor, level),
-      stopWord: settings.stopWord && level === 0 && settings.descriptor === 'sift',
+      stopWord: settings.stopWord && level === 0 && base.hasStopWord === true,
     },
-    ignoresBlanks: settings.ignoreBlanks !== 'none' && settings.descriptor !== 'own',
+    ignoresBlanks: settings.ignoreBlanks !== 'none' && base.needs !== 'maps',
     neighbourhood: [x, y, layers],
     topics: topics > 0 ? { document: settings.document, count: topics } : undefined,
     output: {
@@ -73,41 +74,33 @@ export function boundsOf(size: string): Preparation['bounds'] {
 }
 
 /** What a descriptor takes from the images' intensity. In a multichannel model it reads them all. */
-const fittedTo = ({ epsilon }: Settings, intensity?: Intensity) => ({
+const fittedTo = ({ epsilon }: ImageSettings, intensity?: Intensity) => ({
   epsilon: epsilon * contrastOf(intensity),
   channels: intensity?.channels && [...intensity.channels.keys()],
 });
 
-function planDescriptor(settings: Settings, intensity?: Intensity): Descriptor {
-  const { layers, layersPerOctave, stride, cellSize, patchSize, rootSift } = settings;
-  const pyramid = { layers, layersPerOctave, stride };
-  // The length of the caller's own descriptors is known once the first has been seen.
-  if (settings.descriptor === 'own') return { kind: 'own', ...pyramid, length: 1 };
-  const patches = { ...pyramid, ...fittedTo(settings, intensity), root: rootSift };
-  return settings.descriptor === 'phog'
-    ? { kind: 'phog', ...patches, patchSize }
-    : { kind: 'sift', ...patches, cellSize };
-}
-
-/** What comes before the levels: the working image, and its descriptors. */
-export function planFront(
-  settings: Settings,
-  intensity?: Intensity,
-): {
+/** What comes before the levels: the working image, and its base descriptor. */
+export interface Input {
   preparation: Preparation;
   descriptor: Descriptor;
-} {
-  const descriptor = planDescriptor(settings, intensity);
+}
+
+export function planInput(settings: ImageSettings, intensity?: Intensity): Input {
+  const { descriptor: kind, layers, layersPerOctave, stride } = settings;
+  const { plan, needs } = kindOf({ kind });
+  const { epsilon, channels } = fittedTo(settings, intensity);
+  const fields = plan?.({ ...settings, epsilon });
+  const descriptor = { kind, layers, layersPerOctave, stride, channels, ...fields } as Descriptor;
   const bounds = boundsOf(settings.size);
   const patch = footprintOf(descriptor);
   if (bounds[1] < patch)
     throw invalid('size', `at least a patch, ${patch}x${patch}`, settings.size);
-  const needs = descriptor.kind === 'own' ? 'maps' : undefined;
+
   return { preparation: { bounds, patch, needs, trims: settings.trim, intensity }, descriptor };
 }
 
 /** Colour changes slowly, so its patches are on every octave only, and overlap by half. */
-function planColour(settings: Settings, { patch, intensity }: Preparation): StreamPlan {
+function planColour(settings: EncoderSettings, { patch, intensity }: Preparation): StreamPlan {
   const { layers, layersPerOctave, colourWeight: weight } = settings;
   const descriptor: Descriptor = {
     kind: 'colour',
@@ -151,14 +144,13 @@ function forEachChannel(streams: StreamPlan[], count: number): StreamPlan[] {
   return [...separate, ...joint];
 }
 
-export function planEncoder(settings: Settings, intensity?: Intensity) {
-  const { preparation, descriptor } = planFront(settings, intensity);
+export function planEncoder(settings: EncoderSettings, { preparation, descriptor }: Input) {
   const levels = settings.words.map((words, level) => planLevel(settings, words, level));
   const streams: StreamPlan[] = [{ descriptor, levels }];
-  if (descriptor.kind === 'own') return { preparation, streams };
+  if (preparation.needs === 'maps') return { preparation, streams };
   const colour = planColour(settings, preparation);
   if (colour.levels.length > 0) streams.push(colour);
-  const channels = intensity?.channels?.length;
+  const channels = preparation.intensity?.channels?.length;
   return {
     preparation: streams.length > 1 ? { ...preparation, needs: 'colour' as const } : preparation,
     streams: channels ? forEachChannel(streams, channels) : streams,

@@ -2,17 +2,25 @@
 
 import { z } from 'zod';
 import { integer, number } from '../base/options.js';
+import { schemasOf } from '../base/settings.js';
 import { affine, allFrom, count, matrix, vector } from '../formats/tensors.js';
 import { DEPTHS } from '../images/intensity.js';
 import { MAX_CHANNELS } from '../images/limits.js';
 import type { Preparation } from '../images/working.js';
 import { CODERS } from '../learn/coder.js';
 import { MIN_ALPHA, MIN_BETA } from '../learn/lda.js';
-import { type Descriptor, footprintOf, lengthOf } from './descriptors/descriptor.js';
+import {
+  DESCRIPTOR_NAMES,
+  type Descriptor,
+  footprintOf,
+  kindOf,
+  lengthOf,
+} from './descriptors/descriptor.js';
 import { type Stream, vectorLength, voteLength } from './levels.js';
-import { settingsShape } from './settings.js';
+import { IMAGE, LEVELS } from './settings.js';
 import { OUTPUTS } from './stages/output.js';
 import { COORDINATES } from './stages/preprocessing.js';
+import { DOCUMENTS } from './stages/topics.js';
 
 const mixture = z
   .object({ means: matrix, variances: matrix, weights: vector, varianceFloor: z.number().min(0) })
@@ -24,7 +32,7 @@ const coder = z
     kind: z.enum(CODERS),
     mixture,
     temperature: z.number().positive(),
-    cutoff: settingsShape.cutoff,
+    cutoff: LEVELS.settings.cutoff.schema,
   })
   .refine(({ kind, mixture }) => allFrom(mixture.variances.data, kind === 'gmm' ? 1e-30 : 0));
 
@@ -45,7 +53,7 @@ const level = z
     coder,
     ignoresBlanks: z.boolean(),
     neighbourhood: z.tuple([integer(1, 99), integer(1, 99), integer(1, 9)]).readonly(),
-    topics: z.object({ document: settingsShape.document, lda }).optional(),
+    topics: z.object({ document: z.enum(DOCUMENTS), lda }).optional(),
     output: z.object({
       kind: z.enum(OUTPUTS),
       cuts: z
@@ -62,20 +70,26 @@ const level = z
       coordinates === 0 || (projection?.bias.length ?? 0) > COORDINATES,
   );
 
-const { layers, layersPerOctave, stride, cellSize, patchSize, epsilon } = settingsShape;
+const { layers, layersPerOctave, stride } = schemasOf(IMAGE);
 const channels = z
   .array(integer(0, MAX_CHANNELS - 1))
   .min(1)
   .max(MAX_CHANNELS)
   .optional();
-const pyramid = { layers, layersPerOctave, stride, channels };
-const patches = { ...pyramid, epsilon, root: z.boolean() };
+const [firstKind, ...otherKinds] = DESCRIPTOR_NAMES.map((kind) =>
+  z.object({
+    kind: z.literal(kind),
+    layers,
+    layersPerOctave,
+    stride,
+    channels,
+    ...kindOf({ kind }).fields,
+  }),
+);
 export const descriptorSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('sift'), ...patches, cellSize }),
-  z.object({ kind: z.literal('phog'), ...patches, patchSize }),
-  z.object({ kind: z.literal('colour'), ...pyramid, reduction: number(1, 1024), epsilon }),
-  z.object({ kind: z.literal('own'), ...pyramid, length: count }),
-]);
+  firstKind,
+  ...otherKinds,
+]) as unknown as z.ZodType<Descriptor>;
 
 const range = { low: z.number(), high: z.number(), leastSpan: z.number().optional() };
 
@@ -102,7 +116,7 @@ export function isPrepared(
   const count = intensity?.channels?.length ?? 0;
   return (
     footprintOf(descriptor) <= patch &&
-    (descriptor.kind === 'own') === (needs === 'maps') &&
+    (kindOf(descriptor).needs === 'maps') === (needs === 'maps') &&
     (descriptor.channels?.every((channel) => channel < count) ?? count === 0)
   );
 }

@@ -1,11 +1,22 @@
 // How an encoder's work on a large image is cut into strips.
 
 import type { Size } from '../images/pixels.js';
-import type { StripLayout } from '../images/strips.js';
+import type { StripLayout } from '../runtime/strips.js';
+import type { Descriptor } from './descriptors/descriptor.js';
 import type { Encoder, Stream } from './levels.js';
 
-/** About how many patches of the finest layer a strip owns. */
+/** About how many patches of the finest layer a strip owns. Their descriptors then take some 10 MB. */
 const PATCHES_PER_STRIP = 2 ** 13;
+
+/** A layer's size is rounded to whole pixels, so its step may be this much longer than its scale says. */
+const ROUNDING_ALLOWANCE = 1.05;
+
+/** The most that a grid's step grows over so many layers. */
+export const stepGrowth = ({ layersPerOctave }: Descriptor, layers: number) =>
+  ROUNDING_ALLOWANCE * 2 ** (layers / layersPerOctave);
+
+/** A strip is this many times as high as each margin, so two thirds of its work is on its own rows. */
+export const MARGINS_PER_STRIP = 4;
 
 /** The rows of a layer's grid, to either side of a node, that the stream's features depend on. */
 function rowsAround({ descriptor, levels }: Stream): number {
@@ -16,23 +27,27 @@ function rowsAround({ descriptor, levels }: Stream): number {
     neighbourhood: [, height, layers],
   } of pooled) {
     // A node is pooled by those of coarser layers, whose steps are longer.
-    growth *= 1.05 * 2 ** (Math.floor(layers / 2) / descriptor.layersPerOctave);
+    growth *= stepGrowth(descriptor, Math.floor(layers / 2));
     rows += (growth * height) / 2;
   }
   return Math.ceil(rows);
 }
 
 /** `reach` is how far beyond its own rows a strip's windows go, in pixels. */
-export function stripLayoutOf({ streams }: Encoder, { width }: Size, reach = 0): StripLayout {
+export function stripLayoutOf(
+  { preparation, streams }: Encoder,
+  { width }: Size,
+  reach = 0,
+): StripLayout {
   const rows = Math.max(...streams.map(rowsAround));
   const [{ descriptor, levels }] = streams;
   const { stride } = descriptor;
   const isWhole =
-    descriptor.kind === 'own' || levels.some(({ topics }) => topics?.document === 'image');
-  // At least two thirds of a strip's work is on its own rows.
+    preparation.needs === 'maps' || levels.some(({ topics }) => topics?.document === 'image');
+
   const height = Math.max(
     (PATCHES_PER_STRIP * stride ** 2) / width,
-    4 * (reach + (rows + 1) * stride),
+    MARGINS_PER_STRIP * (reach + (rows + 1) * stride),
   );
   return { reach, rows, height: isWhole ? Number.POSITIVE_INFINITY : height };
 }

@@ -1,7 +1,6 @@
 import { decode } from 'bmp-ts';
 import { HyperfeaturesError } from '../base/errors.js';
-import type { OpenImage } from './decode.js';
-import type { Raster } from './pixels.js';
+import type { OpenImage, Raster } from './pixels.js';
 
 /** Where the fields are in the file. */
 const AT = { data: 10, header: 14, width: 18, height: 22, bits: 28, compression: 30, length: 34 };

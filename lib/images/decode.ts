@@ -19,26 +19,10 @@ import {
   type ImageSource,
   isFilePart,
   isPage,
+  type Opener,
+  type OpenImage,
   type Page,
-  type Raster,
-  type Size,
 } from './pixels.js';
-
-/** An image whose header has been read. Its size is the upright one, after EXIF orientation. */
-export interface OpenImage extends Size {
-  /** Whether it is an ordinary picture: grey or in colour, of at most 8 bits. */
-  isOrdinary: boolean;
-  /** What the user should know of how it is read. */
-  warning?: string;
-  read(options?: ReadOptions): Promise<Raster>;
-}
-
-export interface ReadOptions {
-  /** A decoder that can do so cheaply reduces the image to this on the way. */
-  size?: Size;
-  /** The stored values, with no colour management and no filling of missing pixels: for masks. */
-  isExact?: boolean;
-}
 
 /** Loads a module when it is first needed, and only once: import() looks it up every time. */
 function lazily<Module>(load: () => Promise<Module>): () => Promise<Module> {
@@ -54,14 +38,6 @@ const netpbm = lazily(() => import('./netpbm.js'));
 const jpeg = lazily(() => import('./jpeg.js'));
 const sharp = lazily(() => import('./sharp.js'));
 const tiff = lazily(() => import('./tiff/open.js'));
-
-/** Which of a TIFF's directories to read, counted from 0, and whether its data is JPEG. */
-export interface TiffPart {
-  page?: number;
-  holdsJpeg?: boolean;
-}
-
-export type Opener = (bytes: Buffer, part?: TiffPart) => Promise<OpenImage>;
 
 const openWithSharp: Opener = async (...file) => (await sharp()).openWithSharp(...file);
 

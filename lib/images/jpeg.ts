@@ -4,9 +4,8 @@
 
 import { createRequire } from 'node:module';
 import { HyperfeaturesError } from '../base/errors.js';
-import type { Opener, OpenImage } from './decode.js';
 import { type JpegHeader, readJpegHeader } from './jpeg-header.js';
-import type { Raster } from './pixels.js';
+import type { Opener, OpenImage, Raster } from './pixels.js';
 
 /** From this ratio on sharp is the faster, as it lets libjpeg skip the finest detail. */
 const MIN_REDUCTION = 3;

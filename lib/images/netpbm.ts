@@ -1,8 +1,7 @@
 // PBM, PGM and PPM, plain (P1 to P3) and raw (P4 to P6). A file's first image is read.
 
 import { HyperfeaturesError } from '../base/errors.js';
-import type { OpenImage } from './decode.js';
-import type { Raster } from './pixels.js';
+import type { OpenImage, Raster } from './pixels.js';
 
 const corrupt = (cause: string) =>
   new HyperfeaturesError('IMAGE_CORRUPT', `The Netpbm file ${cause}`);

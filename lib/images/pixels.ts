@@ -56,6 +56,30 @@ export interface Raster extends Samples, Size {
   ceiling?: number;
 }
 
+/** An image whose header has been read. Its size is the upright one, after EXIF orientation. */
+export interface OpenImage extends Size {
+  /** Whether it is an ordinary picture: grey or in colour, of at most 8 bits. */
+  isOrdinary: boolean;
+  /** What the user should know of how it is read. */
+  warning?: string;
+  read(options?: ReadOptions): Promise<Raster>;
+}
+
+export interface ReadOptions {
+  /** A decoder that can do so cheaply reduces the image to this on the way. */
+  size?: Size;
+  /** The stored values, with no colour management and no filling of missing pixels: for masks. */
+  isExact?: boolean;
+}
+
+/** Which of a TIFF's directories to read, counted from 0, and whether its data is JPEG. */
+export interface TiffPart {
+  page?: number;
+  holdsJpeg?: boolean;
+}
+
+export type Opener = (bytes: Buffer, part?: TiffPart) => Promise<OpenImage>;
+
 /** An image in the form that is sent to a worker. */
 export type ImageSource = string | Uint8Array | Raster | FilePart | Page | FeatureMaps;
 

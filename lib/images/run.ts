@@ -1,19 +1,9 @@
 import { errorFrom, HyperfeaturesError } from '../base/errors.js';
-import type { MaskScheme } from '../datasets/annotations/mask.js';
-import type { Settings } from '../features/settings.js';
-import type { AnyIterable, Job } from '../runtime/job.js';
+import type { AnyIterable, Job, Progress, Reporter } from '../runtime/job.js';
 import { type Example, nameOf } from './example.js';
 import type { ImageLimits } from './limits.js';
 import { type ImageOperation, mapImages } from './operations.js';
 import type { ImageInput } from './pixels.js';
-
-/** How far one stage of a long call is. */
-export interface Progress {
-  stage: string;
-  done: number;
-  /** Absent where the input is a stream of unknown length. */
-  total?: number;
-}
 
 /** An image that could not be used, and why. */
 export interface Skipped {
@@ -27,7 +17,7 @@ export interface Skipped {
 const MAX_NAMED = 100;
 
 /** A call that goes over many images, and where it reports. */
-export class Run {
+export class Run implements Reporter {
   /** What the run had to work around. */
   readonly warnings: string[] = [];
   readonly #skipped = new Map<ImageInput, Skipped>();
@@ -39,14 +29,21 @@ export class Run {
     private readonly onProgress?: (progress: Progress) => void,
   ) {}
 
+  /** A run that repeats this one's work, such as for a fold. Only its progress is passed on. */
+  repetition(name: string): Run {
+    return new Run(this.job, this.limits, ({ stage, done, total }) =>
+      this.progress(`${name}: ${stage}`, done, total),
+    );
+  }
+
   /** An image counts once, however many passes meet it. */
   get skipped(): Skipped[] {
     return [...this.#skipped.values()];
   }
 
-  warn(message: string): void {
+  readonly warn = (message: string): void => {
     if (!this.warnings.includes(message)) this.warnings.push(message);
-  }
+  };
 
   #warnOf(example: Example, index: number, warning: string): void {
     if (this.#named.has(example.image)) return;
@@ -89,20 +86,5 @@ export class Run {
     const [first] = this.skipped;
     const cause = first ? `. ${first.name}: ${first.error.message}` : '';
     return new HyperfeaturesError('NO_IMAGES', `The input has no image to ${purpose}${cause}`);
-  }
-}
-
-/** What every part of one training run needs. */
-export class Training extends Run {
-  /** How the masks are read. */
-  masks?: MaskScheme;
-
-  constructor(
-    public settings: Settings,
-    /** The file in which online training keeps its progress. */
-    readonly checkpoint: string | undefined,
-    ...run: ConstructorParameters<typeof Run>
-  ) {
-    super(...run);
   }
 }

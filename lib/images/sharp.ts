@@ -3,9 +3,8 @@
 import type { Metadata, SharpOptions } from 'sharp';
 import { coded, HyperfeaturesError, messageOf } from '../base/errors.js';
 import { usingLibuv } from '../runtime/libuv.js';
-import type { OpenImage, ReadOptions, TiffPart } from './decode.js';
 import { sharp } from './load-sharp.js';
-import type { Raster } from './pixels.js';
+import type { OpenImage, Raster, ReadOptions, TiffPart } from './pixels.js';
 
 /** libjpeg's warning of padding before a file's last marker. No other can come after it. */
 const PADDED_END = /extraneous bytes before marker 0xd9/;

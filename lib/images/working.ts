@@ -4,25 +4,14 @@ import { trimMemory } from '../backend/load.js';
 import { HyperfeaturesError } from '../base/errors.js';
 import { type Matrix, range } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
-import { type OpenImage, openImage } from './decode.js';
+import type { Strip } from '../runtime/strips.js';
+import { openImage } from './decode.js';
 import { checkValues, type FeatureMap, isFeatureMaps } from './feature-maps.js';
 import { type Intensity, rangeWarning, stretch } from './intensity.js';
 import type { ImageLimits } from './limits.js';
-import type { ImageSource, Raster, Size } from './pixels.js';
+import type { ImageSource, OpenImage, Raster, Size } from './pixels.js';
 import { type PlaneSource, planesOf } from './planes.js';
 import { cutOut, type Rectangle, withoutBorders } from './trim.js';
-
-/** A horizontal strip of an image, which is worked on by itself. */
-export interface Strip {
-  /** It owns the nodes that are centred from here, in the working image's pixels... */
-  top: number;
-  /** ...up to here. */
-  bottom: number;
-  /** It also has the nodes within this many pixels of those... */
-  reach: number;
-  /** ...and this many more rows of each layer's grid, which their features are made of. */
-  rows: number;
-}
 
 export interface WorkingImage {
   size: Size;

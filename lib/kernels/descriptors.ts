@@ -1,10 +1,11 @@
 import { types } from 'node:util';
 import type { Matrix } from '../base/matrix.js';
 import { parseOptions, runShape } from '../base/options.js';
+import { defaultsOf, schemasOf } from '../base/settings.js';
 import { type Descriptor, describe, patchOf } from '../features/descriptors/descriptor.js';
 import type { PyramidSettings } from '../features/descriptors/pyramid.js';
 import { framesOf, memoByGrids } from '../features/nodes.js';
-import { type Settings, settingsShape } from '../features/settings.js';
+import { IMAGE, type ImageSettings, PHOG_PYRAMID } from '../features/settings.js';
 import {
   checkFinite,
   movableCopy,
@@ -14,7 +15,7 @@ import {
   type Size,
 } from '../images/pixels.js';
 import { workingImage, workingSize } from '../images/working.js';
-import { CLOUD, PRESETS } from '../model/presets.js';
+import { PRESETS } from '../model/presets.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { defineOperation, move } from '../runtime/operation.js';
 import { type IntoOptions, intoShape, resultIn } from './rows.js';
@@ -111,7 +112,9 @@ async function describePixels(
   return { ...result, descriptors: { ...result.descriptors, data } };
 }
 
-function patchShape(defaults: Settings) {
+const settingsShape = schemasOf(IMAGE);
+
+function patchShape(defaults: ImageSettings) {
   return {
     ...runShape,
     ...intoShape,
@@ -123,13 +126,13 @@ function patchShape(defaults: Settings) {
   };
 }
 
-const { paper } = PRESETS;
+const paper = { ...defaultsOf(IMAGE), epsilon: PRESETS.paper.epsilon };
 const siftShape = {
   ...patchShape(paper),
   cellSize: settingsShape.cellSize.default(paper.cellSize),
 };
 const phogShape = {
-  ...patchShape({ ...paper, ...CLOUD }),
+  ...patchShape({ ...paper, ...PHOG_PYRAMID }),
   patchSize: settingsShape.patchSize.default(paper.patchSize),
 };
 

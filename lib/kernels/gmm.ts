@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../base/errors.js';
 import { type Matrix, sum } from '../base/matrix.js';
-import { type CallOptions, callShape, jobForCall, number, parseOptions } from '../base/options.js';
+import { type CallOptions, callShape, number, parseOptions } from '../base/options.js';
 import { ROUNDS_BEFORE_EM } from '../learn/coder.js';
 import { gaussiansOf, softCodes } from '../learn/codes.js';
 import { fit } from '../learn/learner.js';
@@ -17,6 +17,7 @@ import {
 import { seedCentres } from '../learn/seeding.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
+import { jobForCall } from '../runtime/job.js';
 import { move } from '../runtime/operation.js';
 import { recycle } from '../runtime/spare.js';
 import { aggregate, sumMoments } from './aggregate.js';

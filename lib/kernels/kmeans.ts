@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import type { Matrix } from '../base/matrix.js';
-import { type CallOptions, jobForCall, parseOptions } from '../base/options.js';
+import { type CallOptions, parseOptions } from '../base/options.js';
 import { centresOf, hardCodes } from '../learn/codes.js';
 import { Accumulator, fit } from '../learn/learner.js';
 import { kMeans, type Mixture, mixtureAt, unusedWords } from '../learn/mixture.js';
 import { seedCentres } from '../learn/seeding.js';
 import type { Context } from '../runtime/context.js';
+import { jobForCall } from '../runtime/job.js';
 import { move } from '../runtime/operation.js';
 import { recycle } from '../runtime/spare.js';
 import { aggregate, sumMoments } from './aggregate.js';

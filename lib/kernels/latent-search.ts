@@ -4,9 +4,14 @@ import { invalid } from '../base/errors.js';
 import { blocksOf, type Matrix, range, rowOf, zeros } from '../base/matrix.js';
 import { flag, integer, number, parseOptions, runShape } from '../base/options.js';
 import { pyramidOf } from '../features/descriptors/pyramid.js';
-import { ARCS, ownArchitecture, partsOf } from '../features/neighbour-graph.js';
+import {
+  ARCS,
+  freePartsSchema,
+  ownArchitecture,
+  partitionsSchema,
+  partsOf,
+} from '../features/neighbour-graph.js';
 import { countNodes } from '../features/nodes.js';
-import { settingsShape } from '../features/settings.js';
 import type { Context } from '../runtime/context.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { defineOperation, move } from '../runtime/operation.js';
@@ -75,8 +80,8 @@ function listed(lists: ArrayLike<number>[], nodes: number): Candidates {
 const shape = {
   ...runShape,
   architecture: integer(1, 4).default(4),
-  partitions: settingsShape.partitions.default([]),
-  freeParts: settingsShape.freeParts.default(0),
+  partitions: partitionsSchema.default([]),
+  freeParts: freePartsSchema.default(0),
   radius: number(0, 1e6).default(30),
   choices: flag().default(true),
 };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { MAX_WORDS } from '../backend/backend.js';
 import { HyperfeaturesError } from '../base/errors.js';
 import { blocksOf, type Matrix, toSparse, transpose } from '../base/matrix.js';
-import { type CallOptions, integer, jobForCall, number, parseOptions } from '../base/options.js';
+import { type CallOptions, integer, number, parseOptions } from '../base/options.js';
 import {
   inferenceCost,
   inferGamma,
@@ -12,6 +12,7 @@ import {
   MIN_ALPHA,
   normaliseTopics,
 } from '../learn/lda.js';
+import { jobForCall } from '../runtime/job.js';
 import { defineOperation, move } from '../runtime/operation.js';
 import { stackRows } from '../runtime/shared.js';
 import { recycle } from '../runtime/spare.js';

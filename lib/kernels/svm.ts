@@ -5,16 +5,15 @@ import {
   type CallOptions,
   flag,
   integer,
-  jobForCall,
   number,
   parseOptions,
   runShape,
   seed,
 } from '../base/options.js';
-import { settingsShape } from '../features/settings.js';
+import { SVM } from '../learn/settings.js';
 import { sideCosts } from '../learn/svm/problems.js';
 import { emptyState, solveSvm } from '../learn/svm/solver.js';
-import { Job, type RunOptions } from '../runtime/job.js';
+import { Job, jobForCall, type RunOptions } from '../runtime/job.js';
 import { defineOperation, move } from '../runtime/operation.js';
 import { sharedFloats } from '../runtime/shared.js';
 import { recycle } from '../runtime/spare.js';
@@ -95,7 +94,7 @@ async function objectiveOf(job: Job, problem: SvmProblem, state: SvmState): Prom
 const shape = {
   ...runShape,
   cost: number(1e-12, 1e12).default(1),
-  loss: settingsShape.loss.default('squared-hinge'),
+  loss: SVM.settings.loss.schema.default('squared-hinge'),
   balance: flag().default(false),
   iterations: integer(1, 1e7).default(1000),
   tolerance: number(0, 10).default(1e-3),

@@ -2,9 +2,7 @@
 // scale and an offset for each class. With one class against the background it is Platt's method.
 
 import { type Matrix, sum } from '../base/matrix.js';
-
-/** The label of a row that belongs to no class. Its logit is always zero. */
-export const BACKGROUND = -1;
+import { BACKGROUND, countLabels } from './labels.js';
 
 export function softmax(logits: ArrayLike<number>, hasBackground: boolean): number[] {
   const values = Array.from(logits);
@@ -12,13 +10,6 @@ export function softmax(logits: ArrayLike<number>, hasBackground: boolean): numb
   const odds = values.map((logit) => Math.exp(logit - largest));
   const total = sum(odds) + (hasBackground ? Math.exp(-largest) : 0);
   return odds.map((value) => value / total);
-}
-
-/** How many rows have each label; the background's count comes first. */
-export function countLabels(labels: Int32Array, classes: number): Float64Array {
-  const counts = new Float64Array(classes + 1);
-  for (const label of labels) counts[label + 1]++;
-  return counts;
 }
 
 export interface Calibration {
@@ -38,9 +29,10 @@ export interface CalibrationOptions {
 const USUAL_SCALE = 2;
 /** How firmly scales are held to that, and offsets to zero, in rows' worth. */
 const PRIOR_ROWS = 0.1;
+/** A class whose scores say nothing still keeps their order. */
 const MIN_SCALE = 0.05;
 
-/** Each class's scale and offset in turn, or a slope or a step along those. */
+/** Each class's scale and offset in turn, or a gradient or a step in those. */
 type Pairs = Float64Array;
 
 const isScale = (at: number) => at % 2 === 0;
@@ -62,7 +54,7 @@ class Objective {
     const counts = countLabels(labels, scores.cols);
     const even = scores.rows / counts.filter(Boolean).length;
     this.#weights = counts.map((count) => (options.balance ? even / count : 1));
-    // As Platt did, doubt each label a little, so that separable scores do not claim certainty.
+    // Platt's label smoothing, so that separable scores do not claim certainty.
     this.#smoothings = counts.map((count) => 1 / (count + 2));
     this.#probabilities = new Float32Array(scores.rows * scores.cols);
   }
@@ -113,7 +105,7 @@ class Objective {
     return { point, value, loss: loss / rows, gradient, blocks };
   }
 
-  /** How the gradient change along a step: the Hessian times it. */
+  /** The Hessian-vector product. */
   hessianTimes(step: Pairs): Pairs {
     const { data, rows, cols: classes } = this.scores;
     const probabilities = this.#probabilities;
@@ -150,6 +142,10 @@ function separateSteps({ point, gradient, blocks }: Measured, wanted: Pairs): Pa
   return steps;
 }
 
+/** Conjugate gradients stop at this share of the first squared residual: the next step refines it. */
+const RESIDUAL_SHARE = 1e-3;
+const MAX_CG_ITERATIONS = 20;
+
 /** Newton's step, by conjugate gradients, so that its cost grows only linearly with the classes. */
 function newtonStep(objective: Objective, here: Measured): Pairs {
   let rest: Pairs = here.gradient.map((value) => -value);
@@ -157,8 +153,8 @@ function newtonStep(objective: Objective, here: Measured): Pairs {
   if (here.point.length === 2) return direction;
   let step: Pairs = new Float64Array(rest.length);
   let size = dot(rest, direction);
-  const enough = 1e-3 * size;
-  for (let turn = 0; turn < 20 && size > enough; turn++) {
+  const enough = RESIDUAL_SHARE * size;
+  for (let turn = 0; turn < MAX_CG_ITERATIONS && size > enough; turn++) {
     const product = objective.hessianTimes(direction);
     const length = size / dot(direction, product);
     step = along(step, length, direction);
@@ -172,6 +168,9 @@ function newtonStep(objective: Objective, here: Measured): Pairs {
 
 /** Bounds the work where a step must be shortened again and again. */
 const MAX_MEASURES = 60;
+
+/** A fall of the mean loss by less than this changes no probability that anybody reads. */
+const TOLERANCE = 1e-6;
 
 /** Fits held-out scores. */
 export function calibrate(
@@ -188,7 +187,7 @@ export function calibrate(
   let step = newtonStep(objective, here);
   for (
     let turn = 0;
-    turn < MAX_MEASURES && -dot(step, here.gradient) > 1e-6 * scores.rows;
+    turn < MAX_MEASURES && -dot(step, here.gradient) > TOLERANCE * scores.rows;
     turn++
   ) {
     const there = objective.measure(bounded(along(here.point, 1, step)));

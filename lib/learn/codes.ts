@@ -1,10 +1,8 @@
 // From rows to sparse codes over a codebook. The codes are scratch memory.
 
 import type { Codebook, PosteriorOptions, Words } from '../backend/backend.js';
-import { isSparse, type Matrix, type Rows, type SparseMatrix, zeros } from '../base/matrix.js';
-import type { Nodes } from '../features/nodes.js';
+import { isSparse, type Matrix, type Rows, type SparseMatrix } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
-import type { Mixture } from './mixture.js';
 
 function tabulated({ backend }: Context, words: Words, rows: Rows): Codebook {
   const sparse = isSparse(rows);
@@ -15,8 +13,17 @@ function tabulated({ backend }: Context, words: Words, rows: Rows): Codebook {
 export const centresOf = (context: Context, means: Matrix, rows: Rows) =>
   tabulated(context, { means }, rows);
 
+export interface Gaussians {
+  /** μ: [words x dimensions]. */
+  means: Matrix;
+  /** σ²: [words x dimensions]. */
+  variances: Matrix;
+  /** π: [words], summing to 1. */
+  weights: Float32Array;
+}
+
 /** A codebook whose scores are log(π N(x | μ, σ²)), for rows of the kind of `rows`. */
-export function gaussiansOf(context: Context, mixture: Mixture, rows: Rows): Codebook {
+export function gaussiansOf(context: Context, mixture: Gaussians, rows: Rows): Codebook {
   const { means, variances, weights } = mixture;
   const precisions = new Float32Array(means.rows * means.cols);
   const constants = weights.map((weight, word) => {
@@ -54,19 +61,4 @@ export function softCodes(
   const codes = context.sparse('codes', rows.rows, codebook.means.rows);
   const logLikelihood = context.backend.posteriors(codebook, rows, options, codes);
   return { codes, logLikelihood };
-}
-
-/** A blank patch keeps this much of its vote, so that a blank image has features of its own. */
-const MIN_STRENGTH = 0.01;
-
-/** Scales each node's votes by how far it is from blank, in place. */
-export function fadeBlanks(context: Context, codes: SparseMatrix, { values, strengths }: Nodes) {
-  const shares = strengths ?? context.floats('strengths', values.rows);
-  if (!strengths) context.backend.squaredDistances(zeros(1, values.cols), values, shares);
-  for (let node = 0; node < codes.rows; node++) {
-    const share = Math.max(MIN_STRENGTH, Math.min(shares[node], 1));
-    for (let entry = codes.offsets[node]; entry < codes.offsets[node + 1]; entry++) {
-      codes.data[entry] *= share;
-    }
-  }
 }

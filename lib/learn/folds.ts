@@ -1,61 +1,30 @@
+// Cross-validation's folds: the one way in which anything is held out.
+
 import { groupBy } from '../base/collections.js';
 import { range } from '../base/matrix.js';
-import { type Example, isAnnotated, nameOf } from '../images/example.js';
-import { splitPage } from '../images/names.js';
-import type { Training } from '../images/run.js';
 
-/** The folds of cross-validation within training. */
+/** The folds of validation within training. More would cost time, and change few choices. */
 export const FOLDS = 4;
 
-/** An example, as a split sees it. Its `group` also holds every copy of its image. */
-export interface GroupedExample extends Example {
-  /** What its copies share, if its image appears more than once. */
-  copyOf?: string;
-}
-
-/** The pages of a stack are near copies, so a stack that has no group is one. */
-function groupOf(example: Example): string | undefined {
-  const { file, page } = splitPage(nameOf(example, 0));
-  return example.group ?? (page === undefined ? undefined : `stack ${file}`);
-}
-
-/** Puts an image's copies in one group, with all the groups that any of them was in. */
-export function groupCopies(examples: Example[], originals: number[]): GroupedExample[] {
-  const parents = range(examples.length);
-  function rootOf(index: number): number {
-    let root = index;
-    while (parents[root] !== root) {
-      parents[root] = parents[parents[root]];
-      root = parents[root];
-    }
-    return root;
-  }
-  const byImage = groupBy(examples.keys(), (index) => originals[index]);
-  const groups = examples.map(groupOf);
-  const byGroup = groupBy(examples.keys(), (index) => groups[index] ?? Symbol());
-  for (const members of [...byImage.values(), ...byGroup.values()]) {
-    for (const member of members) parents[rootOf(member)] = rootOf(members[0]);
-  }
-  return examples.map((example, index) => {
-    const isCopied = byImage.get(originals[index])?.length !== 1;
-    const group = isCopied || groups[index] !== undefined ? `${rootOf(index)}` : undefined;
-    return { ...example, group, copyOf: isCopied ? `${originals[index]}` : undefined };
-  });
+/** One thing to be held out, such as an image. */
+export interface Unit {
+  /** The folds get equal shares of each stratum, such as a class. */
+  stratum: unknown;
+  /** The units of a group share a fold. */
+  group?: string;
 }
 
 /**
- * Deals examples, already shuffled, into folds. A group stays together. Each example or group goes
- * where its label is rarest, and among those where there are fewest groups. Without a label, what
- * counts is whether it is annotated.
+ * Stratified group k-fold, of units that are in random order. Each unit or group goes to the fold
+ * where its stratum is rarest, and of those to the one with fewest groups.
  */
-export function stratifiedGroupKFold(examples: Example[], count: number): number[] {
-  const ofLabels = new Map<string | boolean, { start: number; counts: Int32Array }>();
+export function stratifiedGroupKFold(units: Unit[], count: number): number[] {
+  const strata = new Map<unknown, { start: number; counts: Int32Array }>();
   const foldOfGroup = new Map<string | undefined, number>();
   const groups = new Int32Array(count);
-  return examples.map((example) => {
-    const { label = isAnnotated(example), group } = example;
-    const own = ofLabels.get(label) ?? { start: ofLabels.size, counts: new Int32Array(count) };
-    ofLabels.set(label, own);
+  return units.map(({ stratum, group }) => {
+    const own = strata.get(stratum) ?? { start: strata.size, counts: new Int32Array(count) };
+    strata.set(stratum, own);
     const isEmptier = (one: number, other: number) =>
       (own.counts[one] - own.counts[other] || groups[one] - groups[other]) < 0;
     const fold =
@@ -72,38 +41,50 @@ export function stratifiedGroupKFold(examples: Example[], count: number): number
   });
 }
 
+export interface ValidationUnit extends Unit {
+  /** What can be learned from it, as a warning names that: 'the class cat'. Undefined for nothing. */
+  shows?: string;
+  /** What the copies of one unit share. They are in one group too. */
+  copyOf?: string;
+}
+
 /**
- * The folds within training. `lessonOf` names what an example teaches, if anything. Groups are split
- * where they put all of a lesson in one fold, which the others could then say nothing about. The
- * copies of an image never are.
+ * The folds within training. Where the groups put all that shows something in one fold, the others could
+ * learn nothing of it. The groups are then ignored, and only copies stay together.
  */
-export function dealInnerFolds(
-  training: Training,
-  examples: GroupedExample[],
-  lessonOf: (example: Example) => string | undefined,
+export function validationFolds(
+  warn: (message: string) => void,
+  units: ValidationUnit[],
 ): number[] {
-  const folds = stratifiedGroupKFold(examples, FOLDS);
+  const folds = stratifiedGroupKFold(units, FOLDS);
   const countOf = (members: number[], keyOf: (index: number) => unknown) =>
     new Set(members.map(keyOf)).size;
   const [stranded] =
-    [...groupBy(examples.keys(), (index) => lessonOf(examples[index]))].find(
-      ([lesson, members]) =>
-        lesson !== undefined &&
+    [...groupBy(units.keys(), (index) => units[index].shows)].find(
+      ([shown, members]) =>
+        shown !== undefined &&
         countOf(members, (index) => folds[index]) === 1 &&
-        countOf(members, (index) => examples[index].copyOf ?? index) > 1,
+        countOf(members, (index) => units[index].copyOf ?? index) > 1,
     ) ?? [];
   if (stranded === undefined) return folds;
-  const byImage = stratifiedGroupKFold(
-    examples.map((example) => ({ ...example, group: example.copyOf })),
+  const ungrouped = stratifiedGroupKFold(
+    units.map(({ stratum, copyOf }) => ({ stratum, group: copyOf })),
     FOLDS,
   );
-  if (byImage.every((fold, index) => fold === folds[index])) return folds;
-  training.warn(
+  if (ungrouped.every((fold, index) => fold === folds[index])) return folds;
+  warn(
     `Too few groups hold ${stranded}, so training was validated by image. ` +
       'Its probabilities and threshold may be too bold for a new group.',
   );
-  return byImage;
+  return ungrouped;
 }
 
-export const dealAnnotated = (training: Training, examples: GroupedExample[]) =>
-  dealInnerFolds(training, examples, (one) => (isAnnotated(one) ? 'the annotations' : undefined));
+/** Where only one fold is held out: which units are in the first fold that has something to learn. */
+export function holdOut(warn: (message: string) => void, units: ValidationUnit[]): boolean[] {
+  const folds = validationFolds(warn, units);
+  const held = folds.reduce(
+    (first, fold, index) => (units[index].shows === undefined ? first : Math.min(first, fold)),
+    FOLDS,
+  );
+  return folds.map((fold) => fold === held);
+}

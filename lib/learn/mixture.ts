@@ -4,16 +4,10 @@
 import type { Moments } from '../backend/backend.js';
 import { argMax, type Matrix, type Rows, range, rowOf, sum, zeros } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
-import { centresOf, gaussiansOf, hardCodes, softCodes } from './codes.js';
+import { centresOf, type Gaussians, gaussiansOf, hardCodes, softCodes } from './codes.js';
 import { defineLearner } from './learner.js';
 
-export interface Mixture {
-  /** μ: [words x dimensions]. */
-  means: Matrix;
-  /** σ²: [words x dimensions]. */
-  variances: Matrix;
-  /** π: [words], summing to 1. */
-  weights: Float32Array;
+export interface Mixture extends Gaussians {
   /** The least that an update lets a variance be. */
   varianceFloor: number;
 }

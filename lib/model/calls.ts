@@ -1,13 +1,14 @@
 // How a model's calls reach the pool: one image with a bounded queue, or a stream of them.
 
 import { errorFrom, HyperfeaturesError } from '../base/errors.js';
-import { type CallOptions, jobForCall } from '../base/options.js';
+import type { CallOptions } from '../base/options.js';
 import { checkIterable, listImages } from '../datasets/inputs.js';
 import type { Example } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import { type ImageOperation, mapImages, sampleOf } from '../images/operations.js';
 import type { ImageInput } from '../images/pixels.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
+import { jobForCall } from '../runtime/job.js';
 
 /** What a stream gives for each image: a result, or the reason that there is none. */
 export type Streamed<Input, Result> = {

@@ -8,7 +8,7 @@ import {
   extractLocalFeatures,
   type LocalFeatures,
 } from '../features/encode.js';
-import { vectorLength } from '../features/levels.js';
+import { type Encoder, vectorLength } from '../features/levels.js';
 import { saveFile } from '../formats/atomic.js';
 import { type Stored, writeDocument } from '../formats/document.js';
 import { checksumOf } from '../formats/safetensors.js';
@@ -17,15 +17,12 @@ import type { ImageLimits } from '../images/limits.js';
 import type { ImageInput } from '../images/pixels.js';
 import { Run, type Skipped } from '../images/run.js';
 import { checkedPath } from '../images/source.js';
-import type { HeldOut } from '../learn/svm/held-out.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
 import { release, type Shared, share } from '../runtime/shared.js';
 import type { Evaluation } from '../scoring/evaluation.js';
-import type { Prediction } from '../scoring/maps.js';
-import { predictImages, type Scoring } from '../tasks/shared/localiser.js';
+import type { HeldOut, Predictor } from '../tasks/task.js';
 import { Calls, type Streamed } from './calls.js';
 import {
-  checkFitsTask,
   type EvaluateOptions,
   evaluateShape,
   type PredictOptions,
@@ -34,16 +31,16 @@ import {
   type RunCallOptions,
   reportShape,
 } from './options.js';
-import {
-  checkEncodes,
-  classesOf,
-  encoderOf,
-  MODEL_FORMAT,
-  type ModelDefinition,
-  type Predictor,
-  type TaskName,
-} from './schema.js';
+import { MODEL_FORMAT, type ModelDefinition } from './schema.js';
 import { type ModelSummary, summarise } from './summary.js';
+import {
+  checkFitsTask,
+  type Learned,
+  type Prediction,
+  TASK_NAMES,
+  type TaskName,
+  taskOf,
+} from './tasks.js';
 
 /** A trained model. Get one from {@link train} or {@link loadModel}. */
 export class Model {
@@ -82,8 +79,10 @@ export class Model {
     },
   ) {
     this.task = definition.task;
-    this.dimensions = vectorLength(encoderOf(definition) ?? { streams: [] });
-    this.classes = [...classesOf(definition)];
+    this.dimensions = vectorLength(definition.encoder ?? { streams: [] });
+    this.classes = taskOf(this.task)
+      .summarise(definition)
+      .classes.map(({ label }) => label);
     this.skipped = origin.skipped ?? [];
     this.warnings = origin.warnings ?? [];
     this.heldOut = origin.heldOut;
@@ -201,11 +200,9 @@ export class Model {
   async evaluate(inputs: Inputs, options?: EvaluateOptions): Promise<Evaluation> {
     const parsed = parseOptions(evaluateShape, options);
     const run = this.#run(parsed);
-    const { model } = this.#scoring();
+    const { evaluate } = this.predictor();
     checkFitsTask(this.task, parsed);
-    const { evaluate } = await import('../scoring/evaluation.js');
-    const subject = { model: this.#definition as Predictor, shared: model };
-    const { evaluation, testSet } = await evaluate(run, subject, inputs, parsed);
+    const { evaluation, testSet } = await evaluate(run, this.#definition, inputs, parsed);
     if (parsed.report !== undefined) {
       const { evaluationPage } = await import('../report/evaluation.js');
       await saveFile(parsed.report, await evaluationPage(run, this.inspect(), evaluation, testSet));
@@ -264,27 +261,41 @@ export class Model {
     this.#calls.job = this.#calls.job.inline();
   }
 
+  /** @internal Refuses a model that has no feature vector. */
+  encoder(): Encoder {
+    const { encoder } = this.#definition;
+    if (encoder) return encoder;
+    throw new HyperfeaturesError('WRONG_TASK', `A ${this.task} model has no feature vector`);
+  }
+
+  /** @internal Refuses a model that cannot predict. */
+  predictor(): Predictor<Learned, Prediction> {
+    const { predictor } = taskOf(this.task);
+    if (predictor) return predictor;
+    const others = TASK_NAMES.filter((name) => taskOf(name).predictor).join(' or ');
+    const message = `This model only encodes. To predict, train it with the task ${others}`;
+    throw new HyperfeaturesError('WRONG_TASK', message);
+  }
+
   #run({ signal, onProgress }: RunCallOptions): Run {
     return new Run(this.#calls.start({ signal }), this.#limits, onProgress);
   }
 
   #encoding(): Encoding {
-    checkEncodes(this.task);
+    this.encoder();
     return { model: this.#shared as Encoding['model'], limits: this.#limits };
   }
 
   #predicting(options?: PredictOptions) {
     const { parts, threshold } = parseOptions(predictShape, options);
-    const settings = { ...this.#scoring(), parts: parts || undefined, threshold };
+    const { operation } = this.predictor();
+    const settings = {
+      model: this.#shared,
+      limits: this.#limits,
+      parts: parts || undefined,
+      threshold,
+    };
     checkFitsTask(this.task, settings);
-    return { operation: predictImages, settings };
-  }
-
-  #scoring(): Scoring {
-    if (this.task !== 'encode')
-      return { model: this.#shared as Shared<Predictor>, limits: this.#limits };
-    const message =
-      'This model only encodes. To predict, train it with the task classify, regions or cloud';
-    throw new HyperfeaturesError('WRONG_TASK', message);
+    return { operation, settings };
   }
 }

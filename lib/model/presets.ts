@@ -1,75 +1,22 @@
-// The values that settings have when they are not given. docs/settings.md lists them.
+// What each preset changes in the settings' defaults. docs/settings.md lists them.
 
 import { invalid } from '../base/errors.js';
 import { oneOf } from '../base/options.js';
-import { type Settings, settingsShape } from '../features/settings.js';
-
-const DEFAULT: Settings = {
-  coder: 'gmm',
-  words: [260, 260],
-  topics: [0],
-  size: 'auto',
-  trim: false,
-  dimensions: 0,
-  seed: 0,
-  descriptor: 'sift',
-  colour: [80],
-  colourWeight: 0.5,
-  layers: 10,
-  layersPerOctave: 3,
-  stride: 8,
-  cellSize: 4,
-  patchSize: 30,
-  epsilon: 0.01,
-  rootSift: true,
-  neighbourhood: ['3x3x3'],
-  pca: [64, 32],
-  whitening: [0],
-  coordinates: [0.3],
-  temperature: [1.5, 3],
-  cutoff: 0.01,
-  varianceFloor: [0.1, 0.4],
-  squareRoots: true,
-  stopWord: true,
-  ignoreBlanks: 'texture',
-  outputs: ['histogram'],
-  spatialPyramid: ['1x1'],
-  outputWeights: [1],
-  mirror: 0,
-  finalWhitening: 0.5,
-  document: 'neighbourhood',
-  region: 'auto',
-  regionStride: 'auto',
-  labelBy: 'auto',
-  falseAlarmsPerImage: 0.1,
-  architecture: 'auto',
-  partitions: [],
-  freeParts: 0,
-  radius: 'auto',
-  models: 128,
-  configurations: 5,
-  objective: 'nearest',
-  regression: 'joint',
-  basisWidth: 0.3,
-  ridge: 0.1,
-  cost: 'auto',
-  loss: 'squared-hinge',
-  balance: true,
-  levelWeights: [0.5, 1],
-  memory: 512,
-  online: false,
-  passes: 1,
-  sampleImages: 500,
-  sampleRows: 100_000,
-  iterations: 20,
-  tolerance: 1e-4,
-};
+import { defaultsOf, namesOf } from '../base/settings.js';
+import { LEVELS, VECTOR } from '../features/settings.js';
+import {
+  SETTING_GROUPS,
+  type Settings,
+  settingsOfTask,
+  settingsShape,
+  type TaskName,
+  taskOf,
+} from './tasks.js';
 
 export const PRESETS = {
-  default: DEFAULT,
-  fast: { ...DEFAULT, coder: 'vq', words: [300, 200], colour: [64], pca: [0], coordinates: [0] },
+  default: {},
+  fast: { coder: 'vq', words: [300, 200], colour: [64], pca: [0], coordinates: [0] },
   accurate: {
-    ...DEFAULT,
     words: [256],
     colour: [16],
     colourWeight: 0.4,
@@ -87,7 +34,6 @@ export const PRESETS = {
     mirror: 0.7,
   },
   search: {
-    ...DEFAULT,
     words: [48],
     colour: [8],
     colourWeight: 0.4,
@@ -106,7 +52,6 @@ export const PRESETS = {
     sampleImages: 2048,
   },
   paper: {
-    ...DEFAULT,
     words: [200, 100, 100, 100],
     colour: [0],
     epsilon: 0.005,
@@ -122,55 +67,27 @@ export const PRESETS = {
     loss: 'hinge',
     balance: false,
     levelWeights: [1],
-    architecture: 4,
-    radius: 60,
-    models: 256,
-    objective: 'sum',
-    regression: 'mixture',
-    basisWidth: 3,
-    ridge: 1,
   },
-} satisfies Record<string, Settings>;
+} satisfies Record<string, Partial<Settings>>;
 
 export type Preset = keyof typeof PRESETS;
 
 export const preset = oneOf(Object.keys(PRESETS) as Preset[]);
 
-/** What the task 'cloud' changes in any preset: the pyramid of the cloud features paper. */
-export const CLOUD: Partial<Settings> = {
-  descriptor: 'phog',
-  layers: 5,
-  layersPerOctave: 2,
-  stride: 10,
-  epsilon: 0.005,
-  rootSift: false,
-  iterations: 3,
-};
+/** The lists that have a value for each level of `words`. The colour stream has its own levels. */
+const BY_LEVEL = namesOf(LEVELS, VECTOR).filter((name) => name !== 'colour');
 
-/** What the task 'regions' changes. A region's label must not depend on where in the image it is. */
-const REGIONS: Partial<Record<Preset, Partial<Settings>>> & { all: Partial<Settings> } = {
-  all: { coordinates: [0], trim: false },
-  // Local brightness is what best tells a flaw from a knot in the texture.
-  default: { colourWeight: 1 },
-  fast: { colourWeight: 1 },
-  // There are some hundred regions to an image, so each gets a shorter vector.
-  accurate: { words: [32, 16], colour: [8], pca: [48, 32], mirror: 0 },
-};
-
-const NOT_BY_LEVEL = ['levelWeights', 'partitions', 'colour'];
-
-export function resolveSettings(
-  name: Preset,
-  task: string,
-  overrides: Partial<Settings>,
-): Settings {
+/** The task's settings. The user's own come first, then the task's for the preset, then the preset's. */
+export function resolveSettings(name: Preset, task: TaskName, overrides: Partial<Settings>) {
   const given = Object.entries(overrides).filter(
-    ([setting, value]) => setting in settingsShape && value !== undefined,
+    ([key, value]) => key in settingsShape && value !== undefined,
   );
+  const { presets } = taskOf(task);
   const settings: Settings = {
+    ...defaultsOf(...SETTING_GROUPS),
     ...PRESETS[name],
-    ...(task === 'cloud' && CLOUD),
-    ...(task === 'regions' && { ...REGIONS.all, ...REGIONS[name] }),
+    ...presets?.all,
+    ...presets?.[name],
     // Given words are all that the vector holds, unless colour is given too.
     ...(overrides.words && { colour: [0] }),
     ...Object.fromEntries(given),
@@ -183,9 +100,9 @@ export function resolveSettings(
   }
 
   const levels = settings.words.length;
-  for (const [setting, value] of given) {
-    if (!Array.isArray(value) || value.length <= levels || NOT_BY_LEVEL.includes(setting)) continue;
-    throw invalid(setting, `at most one value for each of the ${levels} levels of words`, value);
+  for (const [key, value] of given) {
+    if (!Array.isArray(value) || value.length <= levels || !BY_LEVEL.includes(key)) continue;
+    throw invalid(key, `at most one value for each of the ${levels} levels of words`, value);
   }
-  return settings;
+  return settingsOfTask(task, settings);
 }

@@ -1,12 +1,11 @@
-import { isDeepStrictEqual } from 'node:util';
 import { channelOf } from '../features/descriptors/descriptor.js';
 import { layoutOf, vectorLength } from '../features/levels.js';
-import { ARCS, type Architecture } from '../features/neighbour-graph.js';
-import type { Settings } from '../features/settings.js';
 import type { OutputKind } from '../features/stages/output.js';
 import type { Intensity } from '../images/intensity.js';
 import type { CoderKind } from '../learn/coder.js';
-import { encoderOf, type ModelDefinition, preparationOf, type TaskName } from './schema.js';
+import type { ClassSummary } from '../tasks/task.js';
+import type { ModelDefinition } from './schema.js';
+import { type Settings, settingsOfTask, type TaskName, taskOf } from './tasks.js';
 
 export interface LevelSummary {
   descriptor: string;
@@ -23,9 +22,6 @@ export interface LevelSummary {
   /** The level's columns of the feature vector, before any final projection: from the first, up to the second. */
   columns: [number, number];
 }
-
-/** A class, and what training chose for it. */
-export type ClassSummary = { label: string } & Record<string, string | number>;
 
 export interface ModelSummary {
   formatVersion: number;
@@ -44,43 +40,18 @@ export interface ModelSummary {
   settings: Partial<Settings>;
 }
 
-function architectureName(architecture: Architecture): string {
-  const arc = ARCS.findIndex((one) => isDeepStrictEqual(one, architecture));
-  if (arc >= 0) return `Arc${arc + 1}`;
-  return architecture[0].length > 1
-    ? `${architecture.length} free parts`
-    : `partitions ${architecture}`;
-}
-
-function summariseClasses(definition: ModelDefinition): ClassSummary[] {
-  if (definition.task === 'encode') return [];
-  if (definition.task === 'cloud') {
-    return definition.cloud.classifiers.map(({ architecture, radius, positive }, index) => ({
-      label: definition.cloud.classes[index],
-      architecture: architectureName(architecture),
-      radius,
-      models: positive.roots.rows,
-    }));
-  }
-  const { classes, choices } = definition.classifier;
-  return choices.map(({ depth, weight, cost }, index) => {
-    return {
-      label: classes[index],
-      levels: depth + 1,
-      levelWeight: weight,
-      cost: Number(cost.toPrecision(3)),
-    };
-  });
-}
-
 export function summarise(
   definition: ModelDefinition,
   hash: string,
   formatVersion: number,
 ): ModelSummary {
   const { task, preset, settings } = definition;
-  const { intensity } = preparationOf(definition);
-  const encoder = encoderOf(definition) ?? { streams: [] };
+  const {
+    preparation: { intensity },
+    classes,
+    threshold,
+  } = taskOf(task).summarise(definition);
+  const encoder = definition.encoder ?? { streams: [] };
   const levels = layoutOf(encoder).map(
     ({ descriptor, level: { coder, topics, output }, depth, start, end }): LevelSummary => ({
       descriptor: descriptor.kind,
@@ -100,11 +71,11 @@ export function summarise(
     task,
     preset,
     dimensions: vectorLength(encoder),
-    ...('detector' in definition && { threshold: definition.detector.threshold }),
+    ...(threshold !== undefined && { threshold }),
     ...(intensity?.channels && { channels: intensity.channels.length }),
     ...(intensity && { intensity: structuredClone(intensity) }),
     levels,
-    classes: summariseClasses(definition),
-    settings: structuredClone(settings),
+    classes,
+    settings: structuredClone(settingsOfTask(task, settings)),
   };
 }

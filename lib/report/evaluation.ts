@@ -2,9 +2,10 @@
 
 import path from 'node:path';
 import { rowOf, sum } from '../base/matrix.js';
+import { percent } from '../base/wording.js';
 import { nameOf } from '../images/example.js';
 import type { Run } from '../images/run.js';
-import { BACKGROUND } from '../learn/calibration.js';
+import { BACKGROUND } from '../learn/labels.js';
 import type { ModelSummary } from '../model/summary.js';
 import type { Job } from '../runtime/job.js';
 import { defineOperation } from '../runtime/operation.js';
@@ -21,7 +22,7 @@ import {
 } from './charts.js';
 import { Html, html, page, table } from './html.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
-import { classRows, overallRows, percent } from './wording.js';
+import { classRows, overallRows } from './wording.js';
 
 const MAX_CURVES = 40;
 const MAX_MISTAKES = 24;

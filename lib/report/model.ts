@@ -19,7 +19,7 @@ import { defineImageOperation } from '../images/operations.js';
 import type { Run } from '../images/run.js';
 import { decodeImage, scaleToOriginal, workingImage } from '../images/working.js';
 import { unproject } from '../learn/projection.js';
-import { encoderOf, type ModelDefinition } from '../model/schema.js';
+import type { ModelDefinition } from '../model/schema.js';
 import type { ModelSummary } from '../model/summary.js';
 import { sharing, unpack } from '../runtime/shared.js';
 import { glyphOf } from './glyphs.js';
@@ -163,7 +163,7 @@ export async function modelPage(
       output,
     ],
   );
-  const encoder = encoderOf(definition);
+  const { encoder } = definition;
   const classes =
     summary.classes.length > 0 &&
     table(Object.keys(summary.classes[0]).map(headingOf), summary.classes.map(Object.values));

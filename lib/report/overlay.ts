@@ -3,8 +3,8 @@
 import { invalid } from '../base/errors.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageOperation } from '../images/operations.js';
-import type { Prediction, ScoreMap } from '../scoring/maps.js';
-import type { Patch } from '../tasks/cloud/explain.js';
+import type { Prediction } from '../model/tasks.js';
+import type { ScoreMap } from '../scoring/maps.js';
 import { type Html, html } from './html.js';
 import { type Picture, readPicture, sharpOf } from './pictures.js';
 
@@ -81,7 +81,7 @@ function cloudShapes({ prediction: { clouds = [] } }: Overlay, stroke: number): 
   const [cloud] = clouds.toSorted((a, b) => b.probability - a.probability);
   if (!cloud) return undefined;
   const { root, parts } = cloud;
-  const square = ({ x, y, side }: Patch, colour: string) =>
+  const square = ({ x, y, side }: typeof root, colour: string) =>
     html`<rect x="${x - side / 2}" y="${y - side / 2}" width="${side}" height="${side}" stroke="${colour}"/>`;
   const links = parts.map(
     (part) =>

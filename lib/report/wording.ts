@@ -1,5 +1,6 @@
 // Wording that the pages and the command share.
 
+import { percent } from '../base/wording.js';
 import type { Assessment, Figures } from '../scoring/assessment.js';
 
 const FIGURE_NAMES: Record<keyof Figures, string> = {
@@ -9,9 +10,6 @@ const FIGURE_NAMES: Record<keyof Figures, string> = {
   meanEqualErrorHitRate: 'mean hit rate at equal error',
   meanAveragePrecision: 'mean average precision',
 };
-
-export const percent = (rate?: number | null) =>
-  typeof rate === 'number' ? `${(100 * rate).toFixed(2)}%` : '-';
 
 /** Each figure's name, value and interval. */
 export const overallRows = (assessment: Assessment) =>

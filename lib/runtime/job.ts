@@ -4,6 +4,7 @@ import { pMapIterable } from 'p-map';
 import type { Backend, BackendName } from '../backend/backend.js';
 import { loadBackend } from '../backend/load.js';
 import { abortError } from '../base/errors.js';
+import { type CallOptions, callShape, parseOptions } from '../base/options.js';
 import { contextFor } from './context.js';
 import type { Operation } from './operation.js';
 import { defaultThreads, runInPool } from './pool.js';
@@ -20,6 +21,33 @@ export interface RunOptions {
 }
 
 export type AnyIterable<T> = Iterable<T> | AsyncIterable<T>;
+
+/** How far one stage of a long call is. */
+export interface Progress {
+  stage: string;
+  done: number;
+  /** Absent where the input is of unknown length. */
+  total?: number;
+}
+
+/** A long call: where it computes, and where it reports. */
+export interface Reporter {
+  readonly job: Job;
+  progress(stage: string, done: number, total?: number): void;
+  warn(message: string): void;
+}
+
+interface Continued<Input, Output> extends Operation<Input, Output> {
+  continuation?(job: Job, output: never, input: Input): Promise<Output>;
+}
+
+/** An operation whose output the calling thread then completes, by running further operations. */
+export function withContinuation<Input, First, Output>(
+  operation: Operation<Input, First>,
+  continuation: (job: Job, output: First, input: Input) => Promise<Output>,
+): Continued<Input, Output> {
+  return { ...(operation as Operation<Input, never>), continuation };
+}
 
 /** About three milliseconds of multiply-adds: less than that is not worth another thread. */
 const SMALL_WORK = { native: 4e8, typescript: 3e6 };
@@ -61,13 +89,13 @@ export class Job {
   }
 
   /** On abort this rejects at once. An operation that has started runs to its end, which is near. */
-  run<Input, Output>(operation: Operation<Input, Output>, input: Input): Promise<Output> {
+  run<Input, Output>(operation: Continued<Input, Output>, input: Input): Promise<Output> {
     const work = this.isInline
       ? this.#runHere(operation, input)
       : this.share.hold(() => runInPool(operation, input, this), this.signal);
-    const { sequel } = operation;
+    const { continuation } = operation;
     return this.abortable(
-      sequel ? work.then((first) => sequel(this, first as never, input)) : work,
+      continuation ? work.then((first) => continuation(this, first as never, input)) : work,
     );
   }
 
@@ -98,6 +126,16 @@ export class Job {
     }
   }
 
+  /** Runs `work` on each input for its effect, and tells `onDone` how many are finished. */
+  async each<Input>(
+    inputs: AnyIterable<Input>,
+    work: (input: Input) => Promise<unknown>,
+    onDone?: (count: number) => void,
+  ): Promise<void> {
+    let count = 0;
+    for await (const _ of this.ordered(inputs, work)) onDone?.(++count);
+  }
+
   async all<Input, Output>(operation: Operation<Input, Output>, inputs: AnyIterable<Input>) {
     const outputs: Output[] = [];
     for await (const output of this.map(operation, inputs)) outputs.push(output);
@@ -125,4 +163,11 @@ export class Job {
     await setImmediate(); // A loop of small calls must not starve the host's timers.
     return output;
   }
+}
+
+/** The job for one call: a model's share of the pool, with the call's own signal. */
+export function jobForCall(job: Job, options?: CallOptions): Job {
+  const call = job.until(options && parseOptions(callShape, options).signal);
+  call.throwIfAborted();
+  return call;
 }

@@ -1,21 +1,10 @@
 import type { Context } from './context.js';
-import type { Job } from './job.js';
 
 /** A bounded piece of work that any thread can run. Its input and output are plain data. */
 export interface Operation<Input, Output> {
   module: string;
   name: string;
   run(context: Context, input: Input): Output | Promise<Output>;
-  /** See {@link withSequel}. */
-  sequel?(job: Job, output: never, input: Input): Promise<Output>;
-}
-
-/** An operation whose output the calling thread then completes, by running further operations. */
-export function withSequel<Input, First, Output>(
-  operation: Operation<Input, First>,
-  sequel: (job: Job, output: First, input: Input) => Promise<Output>,
-): Operation<Input, Output> {
-  return { ...(operation as Operation<Input, never>), sequel };
 }
 
 const operations = new Map<string, Operation<never, unknown>>();

@@ -2,7 +2,7 @@
 
 import { argMax, type Matrix, mean, range, rowOf, sum } from '../base/matrix.js';
 import { Random, seedFor } from '../base/random.js';
-import { BACKGROUND } from '../learn/calibration.js';
+import { BACKGROUND } from '../learn/labels.js';
 import type { Job } from '../runtime/job.js';
 import { defineOperation } from '../runtime/operation.js';
 import { sharedCopy } from '../runtime/shared.js';

@@ -1,18 +1,8 @@
-import { argMax, type Matrix, rowOf } from '../base/matrix.js';
+import { type Matrix, rowOf } from '../base/matrix.js';
 import type { Grid } from '../features/nodes.js';
 import type { Size } from '../images/pixels.js';
 import { softmax } from '../learn/calibration.js';
-import type { ChosenCloud } from '../tasks/cloud/explain.js';
 import type { Detection } from './detections.js';
-
-export interface Classification {
-  /** The likeliest class. */
-  label: string;
-  /** Each class's probability. They sum to 1. */
-  probabilities: Record<string, number>;
-  /** Each class's one-against-rest score, of which the probabilities are the softmax. */
-  scores: Record<string, number>;
-}
 
 /**
  * One class's probability at each point of a lattice over the upright original. The value in
@@ -26,34 +16,15 @@ export interface ScoreMap extends Matrix {
 }
 
 /** The size is that of the upright original. */
-export interface Localisation extends Size {
+export interface Located extends Size {
   /** The objects that score at least the model's threshold, best first. */
   detections: Detection[];
   /** A map for each class. What the classes leave at a site is the background's probability. */
   maps: Record<string, ScoreMap>;
-  /** For 'cloud': the maps of every pyramid layer. `maps` is the first, and finest. */
-  layers?: Record<string, ScoreMap>[];
-  /** For 'cloud', with the option `parts`: one patch of each class, and the parts that it chose. */
-  clouds?: ChosenCloud[];
 }
 
-type Without<T> = { [Key in keyof T]?: undefined };
-
-/** A classification for the task 'classify', and maps for 'regions' and 'cloud'. */
-export type Prediction =
-  (Classification & Without<Localisation>) | (Localisation & Without<Classification>);
-
-const byClass = <T>(classes: string[], value: (index: number) => T) =>
+export const byClass = <T>(classes: readonly string[], value: (index: number) => T) =>
   Object.fromEntries(classes.map((label, index) => [label, value(index)]));
-
-export function classificationOf(classes: string[], scores: Float32Array): Classification {
-  const probabilities = softmax(scores, false);
-  return {
-    label: classes[argMax(scores)],
-    probabilities: byClass(classes, (index) => probabilities[index]),
-    scores: byClass(classes, (index) => scores[index]),
-  };
-}
 
 export function mapsOf(
   classes: string[],

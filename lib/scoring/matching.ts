@@ -1,11 +1,11 @@
-// Which detections are right, and the threshold that keeps the wrong ones to a rate.
+// Matches an image's detections with its annotated objects.
 
-import { argMax, mean, sum } from '../base/matrix.js';
-import { type AnnotatedObject, areaOf } from '../datasets/annotations/ground-truth.js';
+import { mean, sum } from '../base/matrix.js';
+import type { AnnotatedObject } from '../datasets/annotations/components.js';
+import { areaOf } from '../datasets/annotations/ground-truth.js';
 import { isVoid } from '../datasets/annotations/labels.js';
 import type { Peak } from './detections.js';
 
-/** How an image's detections fared. */
 export interface Matches {
   /** For each object, the best score of a detection that finds it; 0 if there is none. */
   objects: { label: string; score: number }[];
@@ -13,11 +13,12 @@ export interface Matches {
   falseAlarms: number[];
 }
 
-export interface Answers {
-  targets: AnnotatedObject[];
+/** The ground truth, as matching needs it. */
+export interface MatchingTruth {
+  objects: AnnotatedObject[];
   /** The sites whose own label is void. A detection that peaks at one is never a false alarm. */
   voidNodes: Set<number>;
-  /** The side of a site, in the targets' pixels. */
+  /** The side of a site, in the objects' pixels. */
   side: number;
   /** Whether a detection of any label finds an object. Otherwise it needs the object's. */
   byOverlap: boolean;
@@ -29,26 +30,26 @@ const MAX_SLACK = 16;
 /** `detections` come best first. */
 export function matchDetections(
   detections: Peak[],
-  { targets, voidNodes, side, byOverlap }: Answers,
+  { voidNodes, side, byOverlap, ...truth }: MatchingTruth,
 ): Matches {
-  const objects = targets.filter(({ label }) => !isVoid(label));
+  const objects = truth.objects.filter(({ label }) => !isVoid(label));
   const reachOf = ({ xmin, ymin, xmax, ymax }: AnnotatedObject) =>
     (xmax - xmin + side) * (ymax - ymin + side);
   const finds = detections.map(({ label, box }) => {
     const touched = objects.filter(
-      (target) =>
-        (byOverlap || label === target.label) &&
-        box.xmin < target.xmax &&
-        box.xmax > target.xmin &&
-        box.ymin < target.ymax &&
-        box.ymax > target.ymin,
+      (object) =>
+        (byOverlap || label === object.label) &&
+        box.xmin < object.xmax &&
+        box.xmax > object.xmin &&
+        box.ymin < object.ymax &&
+        box.ymax > object.ymin,
     );
     return areaOf(box) <= MAX_SLACK * sum(touched.map(reachOf)) ? touched : [];
   });
   return {
-    objects: objects.map((target) => ({
-      label: target.label,
-      score: detections.find((_, index) => finds[index].includes(target))?.score ?? 0,
+    objects: objects.map((object) => ({
+      label: object.label,
+      score: detections.find((_, index) => finds[index].includes(object))?.score ?? 0,
     })),
     falseAlarms: detections
       .filter(({ node }, index) => finds[index].length === 0 && !voidNodes.has(node))
@@ -56,40 +57,38 @@ export function matchDetections(
   };
 }
 
-/** The share of the objects that may be given up for a wider margin above the false alarms. */
-const SPARED = 0.02;
-
-/**
- * The threshold for a rate of false alarms, from images that the scores did not learn from. It
- * allows a deviation fewer than the rate would, because they are counted on a sample. It then lies
- * halfway from the first that it refuses to the weakest objects above.
- */
-export function chooseThreshold(images: Matches[], perImage: number): number {
-  const expected = perImage * images.length;
-  const allowed = Math.max(Math.floor(expected - Math.sqrt(expected)), 0);
-  const alarms = images.flatMap(({ falseAlarms }) => falseAlarms).sort((a, b) => b - a);
-  const refused = alarms[allowed] ?? 0;
-  const above = images
-    .flatMap(({ objects }) => objects.map(({ score }) => score))
-    .filter((score) => score > refused)
-    .sort((a, b) => a - b);
-  return above.length > 0 ? (refused + above[Math.floor(SPARED * above.length)]) / 2 : refused + 1;
+/** What is left of an image's matches at a threshold. */
+export function atThreshold({ objects, falseAlarms }: Matches, threshold: number): Matches {
+  return {
+    objects: objects.map(({ label, score }) => ({ label, score: score >= threshold ? score : 0 })),
+    falseAlarms: falseAlarms.filter((score) => score >= threshold),
+  };
 }
 
-/** The share of the objects that one image must cost, to be pointed out. */
-const COSTLY = 0.1;
+export interface ObjectFigures {
+  /** How many boxes, instances or connected parts of masks there are. */
+  objects: number;
+  /** The share of them that a detection finds. Null if there are none. */
+  objectRecall: number | null;
+}
 
-/** The image whose false alarms alone raise the threshold above many objects, if there is one. */
-export function costliestImage(images: Matches[], perImage: number) {
-  const recallWith = (some: Matches[]) => {
-    const threshold = chooseThreshold(some, perImage);
-    const scores = images.flatMap(({ objects }) => objects.map(({ score }) => score));
-    return mean(scores.map((score) => Number(score >= threshold)));
+export interface DetectionFigures extends ObjectFigures {
+  falseAlarmsPerImage: number;
+  objectsByClass: Record<string, ObjectFigures>;
+}
+
+export function detectionFigures(images: Matches[], classes: string[]): DetectionFigures {
+  const objects = images.flatMap((image) => image.objects);
+  const recallOf = (some: typeof objects): ObjectFigures => ({
+    objects: some.length,
+    objectRecall:
+      some.length > 0 ? some.filter(({ score }) => score > 0).length / some.length : null,
+  });
+  return {
+    ...recallOf(objects),
+    falseAlarmsPerImage: mean(images.map(({ falseAlarms }) => falseAlarms.length)),
+    objectsByClass: Object.fromEntries(
+      classes.map((name) => [name, recallOf(objects.filter(({ label }) => label === name))]),
+    ),
   };
-  const index = argMax(images.map(({ falseAlarms }) => falseAlarms[0] ?? 0));
-  const recall = recallWith(images);
-  const without = recallWith(
-    images.map((one, at) => (at === index ? { ...one, falseAlarms: [] } : one)),
-  );
-  return without - recall >= COSTLY ? { index, recall, without } : undefined;
 }

@@ -1,7 +1,8 @@
 // Sites are the places in an image that get a label each: regions, or patches.
 
 import { type Matrix, range } from '../base/matrix.js';
-import type { AnnotatedObject, GroundTruth } from '../datasets/annotations/ground-truth.js';
+import type { AnnotatedObject } from '../datasets/annotations/components.js';
+import type { GroundTruth } from '../datasets/annotations/ground-truth.js';
 import { isBackground, isVoid, VOID } from '../datasets/annotations/labels.js';
 import type { MaskScheme } from '../datasets/annotations/mask.js';
 

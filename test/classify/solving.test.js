@@ -3,7 +3,7 @@
 import { readdirSync } from 'node:fs';
 import t from 'tap';
 import { blocksOf, mean } from '../../dist/base/matrix.js';
-import { Training } from '../../dist/images/run.js';
+import { Run } from '../../dist/images/run.js';
 import { softmax } from '../../dist/learn/calibration.js';
 import { learnClassifier } from '../../dist/learn/svm/classifier.js';
 import { RowStore } from '../../dist/learn/svm/store.js';
@@ -32,8 +32,8 @@ async function solved(rows, { memory = 64, padding = 0, labelOf = (row) => row %
   const store = new RowStore(job, 2 * half + padding, memory);
   for (const block of blocksOf(matrixOf(rows.map(padded)), 77)) await store.append(block);
   await store.finish();
-  const training = new Training(resolveSettings('default', 'classify', settings), undefined, job);
-  const { classifier, heldOut } = await learnClassifier(training, {
+  const resolved = resolveSettings('default', 'classify', settings);
+  const { classifier, heldOut } = await learnClassifier(new Run(job), resolved, {
     store,
     layout: [
       { depth: 0, start: 0, end: half },

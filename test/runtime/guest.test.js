@@ -41,7 +41,7 @@ t.test('an abort drops the rest of a batch that is under way', async (t) => {
   await t.rejects(stream, { code: 'ABORTED' });
   Atomics.store(open, 0, 1);
   Atomics.notify(open, 0);
-  await job.until(undefined).run(gated, { subjects: [], settings });
+  await job.until(undefined).run(gated, { samples: [], settings });
   t.equal(started[0], settings.gate + 1);
 });
 

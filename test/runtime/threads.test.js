@@ -27,7 +27,7 @@ async function outcomesOf(harm, mend, options) {
 
 const thrice = (outcome) => Array(3).fill(outcome);
 
-for (const file of ['runtime/worker.js', 'runtime/libuv.js', 'hyperfeatures/encode.js']) {
+for (const file of ['runtime/worker.js', 'runtime/libuv.js', 'features/encode.js']) {
   t.test(`${file} is missing`, async (t) => {
     const outcomes = await outcomesOf(
       `fs.renameSync('dist/${file}', 'away')`,
@@ -60,7 +60,7 @@ for (const spare of [0, 2]) {
   });
 }
 
-t.test('a thread dies in a task, and fails no other', async (t) => {
+t.test('a thread dies in an operation, and fails no other', async (t) => {
   const source = `
     import { Job } from './dist/runtime/job.js';
     import { misbehave } from './test/support/operations.js';

@@ -4,8 +4,8 @@ import {
   type Assignment,
   anchorsEach,
   type Candidates,
+  type CloudMatches,
   type Clouds,
-  type Matches,
   type Rectangles,
 } from '../backend.js';
 import { candidatesOf } from '../candidates.js';
@@ -63,7 +63,7 @@ function measure(anchor: Float32Array, nodes: Matrix, list: number[], out: Float
 const squaredLength = (values: Float32Array) =>
   values.reduce((total, value) => total + value * value, 0);
 
-export function searchClouds({ nodes, parts }: Clouds, anchors: Anchors, out: Matches): void {
+export function searchClouds({ nodes, parts }: Clouds, anchors: Anchors, out: CloudMatches): void {
   const { data, cols } = out.distances;
   const each = anchorsEach(anchors);
   for (let root = 0; root < nodes.rows; root++) {
@@ -97,7 +97,7 @@ export function scanClouds(
   { nodes, parts }: Clouds,
   anchors: Anchors,
   { roots, models }: Assignment,
-  out: Matches,
+  out: CloudMatches,
 ): void {
   const { data, rows, cols } = out.distances;
   const distances = new Float64Array(nodes.rows);

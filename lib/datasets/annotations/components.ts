@@ -1,12 +1,18 @@
 // A mask's objects: its numbered instances, or else its connected parts, which are found by joining
 // each row's runs to those of the row above.
 
-import { groupBy } from '../../base/collections.js';
+import { DisjointSets, groupBy } from '../../base/collections.js';
 import { sum } from '../../base/matrix.js';
+import type { Box } from '../../images/example.js';
 import type { Size } from '../../images/pixels.js';
-import type { AnnotatedObject } from './ground-truth.js';
 import { isVoid } from './labels.js';
 import type { Mask } from './mask.js';
+
+/** A box, an instance, or a connected part of a mask. In the original's pixels. */
+export interface AnnotatedObject extends Box {
+  /** The x and y of some points that are spread evenly over it. */
+  points: Float32Array;
+}
 
 /** Pixels of one label, side by side. */
 interface Run {
@@ -16,30 +22,23 @@ interface Run {
   y: number;
   start: number;
   end: number;
-  /** Another run of its component. The component's first has none. */
-  parent?: Run;
+  /** Its place among all the mask's runs. */
+  index: number;
 }
 
 /** As many as a box has. */
 const POINTS = 144;
 
-function rootOf(run: Run): Run {
-  let root = run;
-  while (root.parent) {
-    root.parent = root.parent.parent ?? root.parent;
-    root = root.parent;
-  }
-  return root;
-}
-
-function runsIn({ width, valueAt, nameOf, instances }: Mask, y: number): Run[] {
+/** `first` is the index of the row's first run. */
+function runsIn({ width, valueAt, nameOf, instances }: Mask, y: number, first: number): Run[] {
   const runs: Run[] = [];
   for (let start = 0, end = 1; start < width; start = end++) {
     const value = valueAt(start, y);
     while (end < width && valueAt(end, y) === value) end++;
     const label = nameOf(value);
     if (label === undefined) continue;
-    runs.push({ label, instance: instances && !isVoid(label) ? value : undefined, y, start, end });
+    const instance = instances && !isVoid(label) ? value : undefined;
+    runs.push({ label, instance, y, start, end, index: first + runs.length });
   }
   return runs;
 }
@@ -74,20 +73,22 @@ function objectOf(runs: Run[], across: number, down: number): AnnotatedObject {
 /** Pixels that touch at a corner are connected. An instance is one object, even in pieces. */
 export function componentsOf(mask: Mask, image: Size): AnnotatedObject[] {
   const rows: Run[][] = [];
-  for (let y = 0; y < mask.height; y++) {
-    const [above = [], runs] = [rows[y - 1], runsIn(mask, y)];
+  const connected = new DisjointSets();
+  for (let y = 0, count = 0; y < mask.height; y++) {
+    const [above = [], runs] = [rows[y - 1], runsIn(mask, y, count)];
+    count += runs.length;
     let first = 0;
     for (const run of runs) {
       while (first < above.length && above[first].end < run.start) first++;
       for (let other = first; other < above.length && above[other].start <= run.end; other++) {
-        const [theirs, ours] = [rootOf(above[other]), rootOf(run)];
-        if (theirs.label === ours.label && theirs !== ours) ours.parent = theirs;
+        if (above[other].label === run.label) connected.union(above[other].index, run.index);
       }
     }
     rows.push(runs);
   }
 
-  const components = groupBy(rows.flat(), (run) => run.instance ?? rootOf(run));
+  // Instances are never negative, so the two kinds of key cannot meet.
+  const components = groupBy(rows.flat(), (run) => run.instance ?? -1 - connected.find(run.index));
   return [...components.values()].map((runs) =>
     objectOf(runs, image.width / mask.width, image.height / mask.height),
   );

@@ -5,15 +5,9 @@ import type { Box } from '../../images/example.js';
 import type { ImageLimits } from '../../images/limits.js';
 import type { Sample } from '../../images/operations.js';
 import type { Size } from '../../images/pixels.js';
-import { componentsOf } from './components.js';
+import { type AnnotatedObject, componentsOf } from './components.js';
 import { isBackground } from './labels.js';
 import { type MaskScheme, readMask } from './mask.js';
-
-/** One annotated object: a box, an instance, or a connected part of a mask. In the original's pixels. */
-export interface AnnotatedObject extends Box {
-  /** The x and y of some points that are spread evenly over it. */
-  points: Float32Array;
-}
 
 export interface GroundTruth {
   /** The label at a point of the upright original, or undefined for background. */

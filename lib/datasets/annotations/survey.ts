@@ -5,7 +5,7 @@ import { HyperfeaturesError } from '../../base/errors.js';
 import type { Example } from '../../images/example.js';
 import type { ImageLimits } from '../../images/limits.js';
 import { defineImageOperation, mapImages } from '../../images/operations.js';
-import type { Run, Training } from '../../images/run.js';
+import type { Run } from '../../images/run.js';
 import { JPEG, toneOfJpeg } from './edges.js';
 import { OBJECT } from './labels.js';
 import type { MaskOptions, MaskScheme } from './mask.js';
@@ -165,10 +165,10 @@ export async function surveyMasks(
 }
 
 /** A class that is nowhere three pixels wide cannot be told from the blends of the others. */
-export function warnOfBlends(training: Training, scheme: MaskScheme): void {
+export function warnOfBlends(run: Run, scheme: MaskScheme): void {
   const { isSoft, tones = [], palette, foreground } = scheme;
   if (!isSoft || palette || foreground !== undefined) return;
-  training.warn(
+  run.warn(
     `The masks have soft edges, so only ${tones.map(nameOfValue).sort().join(', ')} were taken for classes, ` +
       'and other values for blends of them. If a class is missing, name them all in a `palette`.',
   );

@@ -4,8 +4,11 @@
 
 import type { PatchGrid } from '../../backend/backend.js';
 import type { Matrix } from '../../base/matrix.js';
+import { number } from '../../base/options.js';
+import { defineDescriptor, epsilonSchema } from './kind.js';
+import { describePyramid } from './pyramid.js';
 
-export const COLOUR_CELLS = 2;
+const COLOUR_CELLS = 2;
 
 /** Chroma is divided by the brightness plus this: shade then changes it little, nor does noise. */
 const DARKNESS = 0.2;
@@ -21,7 +24,7 @@ function forEachCell(grid: PatchGrid, width: number, visit: (pixel: number) => v
 }
 
 /** A grey picture has no chroma planes. */
-export function describeColours([grey, blue, red]: Matrix[], grid: PatchGrid, out: Float32Array) {
+function describeColours([grey, blue, red]: Matrix[], grid: PatchGrid, out: Float32Array) {
   let at = 0;
   forEachCell(grid, grey.cols, (pixel) => {
     const scale = 2 / (Math.abs(grey.data[pixel]) + DARKNESS);
@@ -31,7 +34,7 @@ export function describeColours([grey, blue, red]: Matrix[], grid: PatchGrid, ou
   });
 }
 
-export function describeMeans(planes: Matrix[], grid: PatchGrid, out: Float32Array) {
+function describeMeans(planes: Matrix[], grid: PatchGrid, out: Float32Array) {
   let at = 0;
   forEachCell(grid, planes[0].cols, (pixel) => {
     for (const { data } of planes) out[at++] = data[pixel];
@@ -39,7 +42,7 @@ export function describeMeans(planes: Matrix[], grid: PatchGrid, out: Float32Arr
 }
 
 /** Fades the patches whose cells differ by less than `epsilon`. */
-export function colourStrengths({ data, rows, cols }: Matrix, epsilon: number, out: Float32Array) {
+function colourStrengths({ data, rows, cols }: Matrix, epsilon: number, out: Float32Array) {
   const cell = cols / COLOUR_CELLS ** 2;
   for (let row = 0; row < rows; row++) {
     let variance = 0;
@@ -50,3 +53,18 @@ export function colourStrengths({ data, rows, cols }: Matrix, epsilon: number, o
   }
   return out;
 }
+
+export const colour = defineDescriptor({
+  settings: {},
+  // Model files call its downsampling `reduction`.
+  fields: { reduction: number(1, 1024), epsilon: epsilonSchema },
+  needs: 'colour',
+  patch: () => COLOUR_CELLS,
+  downsampling: ({ reduction }) => reduction,
+  length: () => COLOUR_CELLS ** 2,
+  describe(context, { channels, epsilon }, source) {
+    const nodes = describePyramid(context, source, channels ? describeMeans : describeColours);
+    const strengths = context.floats('strengths', nodes.values.rows);
+    return { ...nodes, strengths: colourStrengths(nodes.values, epsilon, strengths) };
+  },
+});

@@ -4,8 +4,9 @@ import QuickLRU from 'quick-lru';
 import type { PatchGrid } from '../../backend/backend.js';
 import { type Matrix, rowOf, sliceRows } from '../../base/matrix.js';
 import type { Size } from '../../images/pixels.js';
-import type { Strip, WorkingImage } from '../../images/working.js';
+import type { WorkingImage } from '../../images/working.js';
 import type { Context } from '../../runtime/context.js';
+import type { Strip } from '../../runtime/strips.js';
 import {
   countNodes,
   evenAxis,
@@ -23,7 +24,7 @@ export interface PyramidSettings {
   /** Between patches, in each layer's own pixels. */
   stride: number;
   /** The image's pixels to one of the finest layer's. Default: 1. */
-  reduction?: number;
+  downsampling?: number;
 }
 
 interface Layer extends Size {
@@ -49,11 +50,11 @@ function place(side: number, fullSide: number, patch: number, stride: number) {
 }
 
 function layOut(size: Size, patch: number, settings: PyramidSettings): Pyramid {
-  const { stride, reduction = 1 } = settings;
+  const { stride, downsampling = 1 } = settings;
   const layers: Layer[] = [];
   const grids: Omit<Grid, 'first'>[] = [];
   for (let layer = 0; layer < settings.layers; layer++) {
-    const scale = 2 ** (-layer / settings.layersPerOctave) / reduction;
+    const scale = 2 ** (-layer / settings.layersPerOctave) / downsampling;
     const width = Math.round(size.width * scale);
     const height = Math.round(size.height * scale);
     if (Math.min(width, height) < patch) break;
@@ -74,8 +75,16 @@ const known = new QuickLRU<string, Pyramid>({ maxSize: 32 });
 const MAX_KEPT_NODES = 2 ** 14;
 
 export function pyramidOf(size: Size, patch: number, settings: PyramidSettings): Pyramid {
-  const { layers, layersPerOctave, stride, reduction } = settings;
-  const key = [size.width, size.height, patch, layers, layersPerOctave, stride, reduction].join();
+  const { layers, layersPerOctave, stride, downsampling } = settings;
+  const key = [
+    size.width,
+    size.height,
+    patch,
+    layers,
+    layersPerOctave,
+    stride,
+    downsampling,
+  ].join();
   const pyramid = known.get(key) ?? layOut(size, patch, settings);
   if (countNodes(pyramid.grids) <= MAX_KEPT_NODES) known.set(key, pyramid);
   return pyramid;
@@ -108,29 +117,31 @@ function withinStrip({ layers, grids }: Pyramid, patch: number, strip: Strip): P
   return { layers: cut.map(({ layer }) => layer), grids: numberNodes(cut.map(({ grid }) => grid)) };
 }
 
-/** A kernel that describes the patches of one layer. */
-export interface PatchKernel {
-  patch: number;
-  length: number;
-  /** The planes that it reads, if the image has them. */
-  planes: number[];
-  describe(planes: Matrix[], patches: PatchGrid, out: Float32Array): void;
-}
-
 export type Allocate = (rows: number, cols: number) => Matrix;
+
+/** An image, and how it is to be cut into patches. */
+export interface PatchSource {
+  image: WorkingImage;
+  pyramid: PyramidSettings;
+  /** The side of a patch, in a layer's pixels. */
+  patch: number;
+  /** The planes to read, if the image has them. */
+  planes: number[];
+  /** The length of a patch's row. */
+  length: number;
+  allocate: Allocate;
+}
 
 /** Describes the patches of every layer. */
 export function describePyramid(
   context: Context,
-  { size, planes, strip, isMirrored }: WorkingImage,
-  settings: PyramidSettings,
-  kernel: PatchKernel,
-  allocate: Allocate,
+  { image: { size, planes, strip, isMirrored }, pyramid, patch, length, ...source }: PatchSource,
+  describeLayer: (planes: Matrix[], patches: PatchGrid, out: Float32Array) => void,
 ): Nodes<Matrix> {
-  const whole = pyramidOf(size, kernel.patch, settings);
-  const { layers, grids } = strip ? withinStrip(whole, kernel.patch, strip) : whole;
-  const values = allocate(countNodes(grids), kernel.length);
-  const read = kernel.planes.flatMap((plane) => planes[plane] ?? []);
+  const whole = pyramidOf(size, patch, pyramid);
+  const { layers, grids } = strip ? withinStrip(whole, patch, strip) : whole;
+  const values = source.allocate(countNodes(grids), length);
+  const read = source.planes.flatMap((plane) => planes[plane] ?? []);
   for (const [index, { width, height, top, bottom, patches }] of layers.entries()) {
     const scaled = read.map((plane, channel) => {
       const isUnscaled = width === plane.cols && height === plane.rows;
@@ -140,7 +151,7 @@ export function describePyramid(
       for (let row = 0; isMirrored && row < layer.rows; row++) rowOf(layer, row).reverse();
       return layer;
     });
-    kernel.describe(scaled, patches, values.data.subarray(grids[index].first * kernel.length));
+    describeLayer(scaled, patches, values.data.subarray(grids[index].first * length));
   }
   return { grids, values };
 }

@@ -3,9 +3,10 @@
 import { HyperfeaturesError } from '../../base/errors.js';
 import type { SparseMatrix } from '../../base/matrix.js';
 import { seedFor } from '../../base/random.js';
+import type { MaskScheme } from '../../datasets/annotations/mask.js';
 import type { Example } from '../../images/example.js';
 import { channelsOf } from '../../images/feature-maps.js';
-import type { Training } from '../../images/run.js';
+import type { Run } from '../../images/run.js';
 import type { WorkingImage } from '../../images/working.js';
 import { learnCoder } from '../../learn/coder.js';
 import { learnLda } from '../../learn/lda.js';
@@ -14,15 +15,23 @@ import { learnProjection } from '../../learn/projection.js';
 import { recycle } from '../../runtime/spare.js';
 import { type Descriptor, nameOfDescriptor } from '../descriptors/descriptor.js';
 import type { Encoder, Level, Stream } from '../levels.js';
-import { type LevelPlan, planEncoder, planFront } from '../plan.js';
+import { type LevelPlan, planEncoder, planInput } from '../plan.js';
+import type { EncoderSettings } from '../settings.js';
 import { type Preprocessing, withRoomForCoordinates } from '../stages/preprocessing.js';
-import { measureIntensity } from './intensity.js';
-import { loadSample, sampleRows } from './sample.js';
+import { learnInput } from './intensity.js';
+import { loadSample, sampleRows, type Unfinished } from './sample.js';
+
+/** What every level learns from. */
+interface Batch {
+  run: Run;
+  settings: EncoderSettings;
+  images: WorkingImage[];
+}
 
 /** The options of one fit, which reports its rounds as `stage`. */
-function fitting(training: Training, stage: string) {
-  const { iterations, tolerance, seed } = training.settings;
-  const onIteration = (done: number) => training.progress(stage, done, iterations);
+function fitting({ run, settings }: Batch, stage: string) {
+  const { iterations, tolerance, seed } = settings;
+  const onIteration = (done: number) => run.progress(stage, done, iterations);
   onIteration(0);
   return { iterations, tolerance, seed: seedFor(seed, stage), onIteration };
 }
@@ -40,24 +49,18 @@ const nameOfTop = ({ descriptor, levels }: Stream) =>
   `${nameOfDescriptor(descriptor)} level ${levels.length}`;
 
 async function learnPreprocessing(
-  training: Training,
-  images: WorkingImage[],
+  { run, settings: { seed }, images }: Batch,
   stream: Stream,
   { pca, coordinates }: LevelPlan,
 ): Promise<Preprocessing> {
   if (pca.dimensions === 0 && coordinates === 0) return { coordinates };
   const stage = `${nameOfTop(stream)}: PCA`;
-  const rows = await sampleRows(
-    training,
-    stage,
-    images.slice(0, PCA_SAMPLE.images),
-    { stream },
-    PCA_SAMPLE.rows,
-  );
-  const projection = await learnProjection(training.job, rows, {
+  const few = images.slice(0, PCA_SAMPLE.images);
+  const rows = await sampleRows(run, few, { stream }, { stage, count: PCA_SAMPLE.rows, seed });
+  const projection = await learnProjection(run.job, rows, {
     ...pca,
     dimensions: Math.min(pca.dimensions || rows.cols, rows.cols),
-    seed: seedFor(training.settings.seed, stage),
+    seed: seedFor(seed, stage),
   });
   recycle(rows.data);
   return {
@@ -66,51 +69,57 @@ async function learnPreprocessing(
   };
 }
 
-async function learnLevel(
-  training: Training,
-  images: WorkingImage[],
-  stream: Stream,
-  plan: LevelPlan,
-): Promise<Level> {
-  const { job, settings } = training;
+async function learnLevel(batch: Batch, stream: Stream, plan: LevelPlan): Promise<Level> {
+  const { run, settings, images } = batch;
   const name = nameOfTop(stream);
-  const front = await learnPreprocessing(training, images, stream, plan);
-  const rows = await sampleRows(
-    training,
-    `${name}: features`,
-    images,
-    { stream, top: front },
-    settings.sampleRows,
-  );
-  const coder = await learnCoder(job, rows, {
+  const sample = (what: string, top: Unfinished['top'], count: number) =>
+    sampleRows(
+      run,
+      images,
+      { stream, top },
+      { stage: `${name}: ${what}`, count, seed: settings.seed },
+    );
+
+  const preprocessing = await learnPreprocessing(batch, stream, plan);
+  const rows = await sample('features', preprocessing, settings.sampleRows);
+  const coder = await learnCoder(run.job, rows, {
     ...plan.coder,
-    projection: front.projection,
-    ...fitting(training, `${name}: codebook`),
+    projection: preprocessing.projection,
+    ...fitting(batch, `${name}: codebook`),
   });
   recycle(rows.data);
   const unused = unusedWords(coder.mixture).length;
   if (unused > 0) {
-    training.warn(
+    run.warn(
       `${name}: ${unused} of ${plan.coder.words} words are unused, because the sample has too ` +
         'few different patches. Train on more images, or with fewer words.',
     );
   }
   const { ignoresBlanks, neighbourhood, output, squareRoots } = plan;
-  const level: Level = { ...front, coder, ignoresBlanks, neighbourhood, output, squareRoots };
+  const level: Level = {
+    ...preprocessing,
+    coder,
+    ignoresBlanks,
+    neighbourhood,
+    output,
+    squareRoots,
+  };
   if (!plan.topics) return level;
 
   const { document, count: topics } = plan.topics;
-  const stack = { stream, top: { level, document } };
-  const wanted = settings.sampleRows * DOCUMENTS_A_ROW;
-  const documents = await sampleRows(training, `${name}: documents`, images, stack, wanted);
-  const ldaOptions = { ...fitting(training, `${name}: topics`), topics, inference: INFERENCE };
-  const { lda } = await learnLda(job, documents as SparseMatrix, ldaOptions);
+  const documents = await sample(
+    'documents',
+    { level, document },
+    settings.sampleRows * DOCUMENTS_A_ROW,
+  );
+  const ldaOptions = { ...fitting(batch, `${name}: topics`), topics, inference: INFERENCE };
+  const { lda } = await learnLda(run.job, documents as SparseMatrix, ldaOptions);
   return { ...level, topics: { document, lda } };
 }
 
-/** The descriptor, with what only the sample can tell. */
+/** The length of the caller's own descriptors is known only once their maps have been seen. */
 function fitted(descriptor: Descriptor, images: WorkingImage[]): Descriptor {
-  if (descriptor.kind !== 'own') return descriptor;
+  if (!('length' in descriptor) || !images[0].maps) return descriptor;
   const [length, other] = new Set(images.flatMap(({ maps = [] }) => maps.map(channelsOf)));
   if (other === undefined) return { ...descriptor, length };
   throw new HyperfeaturesError(
@@ -120,17 +129,22 @@ function fitted(descriptor: Descriptor, images: WorkingImage[]): Descriptor {
 }
 
 /** Learns every stream from a sample of examples. */
-export async function learnInBatch(training: Training, examples: Example[]) {
-  const { settings } = training;
-  planEncoder(settings); // Settings that are at odds are refused before any image is read.
-  const intensity = await measureIntensity(training, examples, planFront(settings).preparation);
-  const { preparation, streams: plans, mirror } = planEncoder(settings, intensity);
-  const images = await loadSample(training, examples, preparation);
+export async function learnInBatch(
+  run: Run,
+  settings: EncoderSettings,
+  examples: Example[],
+  masks?: MaskScheme,
+) {
+  planEncoder(settings, planInput(settings)); // Settings that are at odds are refused before any image is read.
+  const input = await learnInput(run, settings, examples);
+  const { preparation, streams: plans, mirror } = planEncoder(settings, input);
+  const images = await loadSample(run, examples, { preparation, masks, seed: settings.seed });
   const streams: Stream[] = [];
   for (const { descriptor, levels } of plans) {
     const stream: Stream = { descriptor: fitted(descriptor, images), levels: [] };
     // For l = 0, ..., N: cluster F(l), over images, positions and scales, into level l's codebook.
-    for (const plan of levels) stream.levels.push(await learnLevel(training, images, stream, plan));
+    for (const plan of levels)
+      stream.levels.push(await learnLevel({ run, settings, images }, stream, plan));
     streams.push(stream);
   }
   const encoder: Encoder = { preparation, streams, mirror };

@@ -6,12 +6,14 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { coded, HyperfeaturesError } from '../../base/errors.js';
+import { schemasOf } from '../../base/settings.js';
 import { saveFile } from '../../formats/atomic.js';
 import { type DocumentFormat, readDocument, writeDocument } from '../../formats/document.js';
 import { type Example, memoryOf, nameOf } from '../../images/example.js';
+import { LEARNING } from '../../learn/settings.js';
 import type { Encoder } from '../levels.js';
 import { encoderSchema } from '../schema.js';
-import { type Settings, settingsShape } from '../settings.js';
+import { ENCODER_GROUPS, type EncoderSettings } from '../settings.js';
 
 export interface OnlineState {
   /** The fingerprint of the first images. */
@@ -20,11 +22,11 @@ export interface OnlineState {
   batches: number;
 }
 
-const FORMAT: DocumentFormat<OnlineState & { settings: Partial<Settings> }> = {
+const FORMAT: DocumentFormat<OnlineState & { settings: Partial<EncoderSettings> }> = {
   name: 'hyperfeatures training checkpoint',
   version: 2,
   schema: z.object({
-    settings: z.object(settingsShape).partial(),
+    settings: z.object(schemasOf(...ENCODER_GROUPS, LEARNING)).partial(),
     start: z.string(),
     batches: z.int().min(0),
     encoder: encoderSchema,
@@ -41,13 +43,13 @@ export function fingerprintOf(examples: Example[]): string {
   return hash.digest('hex');
 }
 
-export const saveState = (file: string, settings: Settings, state: OnlineState) =>
+export const saveState = (file: string, settings: EncoderSettings, state: OnlineState) =>
   saveFile(file, writeDocument(FORMAT, { settings, ...state }));
 
 /** Undefined if there is no such file. */
 export async function loadState(
   file: string,
-  settings: Settings,
+  settings: EncoderSettings,
   start: string,
 ): Promise<OnlineState | undefined> {
   const bytes = await readFile(file).catch((error) => {
@@ -56,7 +58,7 @@ export async function loadState(
   if (!bytes) return undefined;
   const { settings: earlier, ...state } = readDocument(FORMAT, bytes, file).tree;
   for (const [name, value] of Object.entries(earlier)) {
-    if (isDeepStrictEqual(value, settings[name as keyof Settings])) continue;
+    if (isDeepStrictEqual(value, settings[name as keyof EncoderSettings])) continue;
     const message = `${file} was made with ${name} ${value}. Give that again, or delete the file`;
     throw new HyperfeaturesError('CHECKPOINT_MISMATCH', message);
   }

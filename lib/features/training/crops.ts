@@ -1,17 +1,18 @@
 // Training keeps its images in memory, and so keeps only some squares of a large one.
 
 import type { Random } from '../../base/random.js';
-import type { AnnotatedObject } from '../../datasets/annotations/ground-truth.js';
+import type { AnnotatedObject } from '../../datasets/annotations/components.js';
 import type { Size } from '../../images/pixels.js';
 import { scaleToOriginal, type WorkingImage } from '../../images/working.js';
-import { sharedCopy, sharedMatrix } from '../../runtime/shared.js';
+import { sharedMatrix } from '../../runtime/shared.js';
 
-/** An image with more pixels is cropped. */
+/** An image with more pixels is cropped. The sample could not hold 128 of this size whole. */
 const LARGE = 2 ** 19;
 
 /** The sides of a square anywhere, and of one around an object, in patches. */
 const SIDES = { anywhere: 16, object: 4 };
 
+/** More squares of one image would add little that is new. */
 const MAX_CROPS = 32;
 
 export const isLarge = ({ width, height }: Size) => width * height > LARGE;
@@ -35,7 +36,7 @@ function crop({ size, planes }: WorkingImage, x: number, y: number, side: number
   return { size: { width, height }, original: { width, height }, planes: cut, left, top };
 }
 
-export interface Keeping {
+export interface Cropping {
   /** The side of a patch. */
   patch: number;
   /** About how many pixels of a large image to keep. */
@@ -45,21 +46,10 @@ export interface Keeping {
   random: Random;
 }
 
-/** What training keeps of an image, in shared memory: all of it, or some squares. */
-export function keepCrops(
-  image: WorkingImage,
-  { patch, pixels, objects, random }: Keeping,
-): Crop[] {
-  const { size, original, planes, maps } = image;
-  if (maps || !isLarge(size)) {
-    const shared = <T extends { data: Float32Array }>(one: T) => ({
-      ...one,
-      data: sharedCopy(one.data),
-    });
-    return [
-      { size, original, planes: planes.map(shared), maps: maps?.map(shared), left: 0, top: 0 },
-    ];
-  }
+/** The parts of an image that training looks at: some squares in shared memory, or the image itself. */
+export function cropsOf(image: WorkingImage, { patch, pixels, objects, random }: Cropping): Crop[] {
+  const { size, maps } = image;
+  if (maps || !isLarge(size)) return [{ ...image, left: 0, top: 0 }];
   const side = SIDES.anywhere * patch;
   const count = Math.max(1, Math.min(Math.floor(pixels / side ** 2), MAX_CROPS));
   const scale = scaleToOriginal(image);

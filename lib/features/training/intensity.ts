@@ -1,6 +1,7 @@
 // Before any learning, a sample of the training images decides the model's channels and intensity.
 
 import { groupBy } from '../../base/collections.js';
+import { quantile } from '../../base/matrix.js';
 import { channelsToLearn } from '../../images/channels.js';
 import { openImage } from '../../images/decode.js';
 import type { Example } from '../../images/example.js';
@@ -17,6 +18,8 @@ import { defineImageOperation } from '../../images/operations.js';
 import { planesOf } from '../../images/planes.js';
 import type { Run } from '../../images/run.js';
 import { type Preparation, readReduced, scaledPlanes } from '../../images/working.js';
+import { type Input, planInput } from '../plan.js';
+import type { ImageSettings } from '../settings.js';
 
 /** Enough to outvote a few odd frames, and a small part of what the codebooks decode. */
 const SURVEYED_IMAGES = 100;
@@ -68,10 +71,6 @@ const TYPICAL = 0.2;
 
 /** The flattest images may be blank frames. */
 const BLANK_SHARE = 0.03;
-
-function quantile(values: number[], share: number): number {
-  return Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
-}
 
 /** The range of all the images but the outliers, such as one with a marker that it does not declare. */
 function commonRange(ranges: Range[]): Range {
@@ -125,13 +124,15 @@ function commonIntensity(surveys: Survey[]): Intensity | undefined {
   };
 }
 
-/** `examples` are in random order. */
-export async function measureIntensity(
+/** The working image and the base descriptor that suit some examples, which are in random order. */
+export async function learnInput(
   run: Run,
+  settings: ImageSettings,
   examples: Example[],
-  preparation: Preparation,
-): Promise<Intensity | undefined> {
-  if (preparation.needs === 'maps') return undefined;
+): Promise<Input> {
+  const input = planInput(settings);
+  const { preparation } = input;
+  if (preparation.needs === 'maps') return input;
   const surveys: Survey[] = [];
   for await (const { value } of run.mapImages('calibrating', surveyImages, examples, {
     preparation,
@@ -139,5 +140,5 @@ export async function measureIntensity(
     if (surveys.push(value) === SURVEYED_IMAGES) break;
   }
   if (surveys.length === 0) throw run.noImages('train on');
-  return commonIntensity(surveys);
+  return planInput(settings, commonIntensity(surveys));
 }

@@ -2,30 +2,39 @@
 
 import { HyperfeaturesError } from '../../base/errors.js';
 import { Random, seedFor } from '../../base/random.js';
+import type { MaskScheme } from '../../datasets/annotations/mask.js';
 import { type Example, memoryOf } from '../../images/example.js';
-import type { Training } from '../../images/run.js';
+import type { Run } from '../../images/run.js';
 import type { AnyIterable } from '../../runtime/job.js';
 import type { Encoder } from '../levels.js';
+import type { EncoderSettings } from '../settings.js';
 import { learnInBatch } from './batch.js';
 import { fingerprintOf, loadState, type OnlineState, saveState } from './checkpoint.js';
 import { withReduction } from './reduction.js';
 import { loadSample } from './sample.js';
 import { BATCH_IMAGES, OnlineUpdater } from './stepwise.js';
 
-/** Examples that can be listed again, unless they come from a stream. */
+/** What an encoder learns from. */
 export interface Source {
   list(): AnyIterable<Example>;
+  /** Whether the examples can be listed more than once. */
   isRepeatable: boolean;
+  /** How their masks are read. */
+  masks?: MaskScheme;
+  /** The file in which online training keeps its progress. */
+  checkpoint?: string;
 }
 
-/** How many images start the online levels off. */
+/** How many images start the online levels off: some 100,000 patches, as in batch training. */
 const STARTING_IMAGES = 48;
 
+/** The most work that a crash can lose. Saving takes a small part of it. */
 const CHECKPOINT_MILLISECONDS = 5000;
 
-/** Folders list one class after another, so the stream is shuffled within this many bytes. */
+/** Folders list one class after another, so the examples are shuffled within this many bytes. */
 const SHUFFLE_BYTES = 2 ** 26;
 
+/** Its path and its object take about 512 bytes. */
 const bytesHeldBy = (example: Example) => 512 + (memoryOf(example)?.byteLength ?? 0);
 
 async function* shuffled(examples: AnyIterable<Example>, random: Random) {
@@ -56,19 +65,13 @@ async function take<T>(items: AsyncIterator<T>, count: number): Promise<T[]> {
   return taken;
 }
 
-/** Adds any final projection, from the first images of the stream. */
-async function reduced(
-  training: Training,
-  encoder: Encoder,
-  examples: Example[],
+export async function learnOnline(
+  run: Run,
+  settings: EncoderSettings,
+  source: Source,
 ): Promise<Encoder> {
-  if (training.settings.dimensions === 0) return encoder;
-  const images = await loadSample(training, examples, encoder.preparation);
-  return withReduction(training, encoder, images);
-}
-
-export async function learnOnline(training: Training, source: Source): Promise<Encoder> {
-  const { job, settings } = training;
+  const { job } = run;
+  const { checkpoint, masks } = source;
   if (settings.passes > 1 && !source.isRepeatable) {
     const message = 'A stream can be read only once: give one pass, or a folder, list or array';
     throw new HyperfeaturesError('INVALID_OPTION', message);
@@ -80,7 +83,7 @@ export async function learnOnline(training: Training, source: Source): Promise<E
   }
   const examples = allPasses();
   const next = (count: number) => job.abortable(take(examples, count));
-  const { checkpoint } = training;
+
   let state: OnlineState | undefined;
   let saved = Number.NEGATIVE_INFINITY;
   async function save(): Promise<void> {
@@ -93,15 +96,19 @@ export async function learnOnline(training: Training, source: Source): Promise<E
     const first = await next(STARTING_IMAGES);
     const start = checkpoint === undefined ? '' : fingerprintOf(first);
     if (checkpoint !== undefined) state = await loadState(checkpoint, settings, start);
-    state ??= { start, encoder: (await learnInBatch(training, first)).encoder, batches: 0 };
+    state ??= {
+      start,
+      encoder: (await learnInBatch(run, settings, first, masks)).encoder,
+      batches: 0,
+    };
     // 2. Update the codebooks of all levels together, from all images.
     const early = [...first];
-    const updater = new OnlineUpdater(training, state.encoder);
+    const updater = new OnlineUpdater(run, settings.seed, state.encoder);
     for (let turn = 0; ; turn++) {
-      training.progress('learning online', STARTING_IMAGES + turn * BATCH_IMAGES);
+      run.progress('learning online', STARTING_IMAGES + turn * BATCH_IMAGES);
       if (performance.now() - saved > CHECKPOINT_MILLISECONDS) await save();
       const batch = await next(BATCH_IMAGES);
-      if (batch.length === 0) return await reduced(training, state.encoder, early);
+      if (batch.length === 0) break;
       if (settings.dimensions > 0 && early.length < settings.sampleImages) early.push(...batch);
       if (turn < state.batches) continue; // The checkpoint has seen it.
       state = {
@@ -110,6 +117,15 @@ export async function learnOnline(training: Training, source: Source): Promise<E
         batches: turn + 1,
       };
     }
+    const { encoder } = state;
+    if (settings.dimensions === 0) return encoder;
+    // The final projection is learned from the first images.
+    const images = await loadSample(run, early, {
+      preparation: encoder.preparation,
+      masks,
+      seed: settings.seed,
+    });
+    return await withReduction(run, settings, encoder, images);
   } finally {
     examples.return().catch(() => {});
     await save();

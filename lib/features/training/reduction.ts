@@ -1,20 +1,21 @@
 // Learns the projection of the final vector: the principal components of the sample's vectors.
 
 import { invalid } from '../../base/errors.js';
-import { type Matrix, sliceRows } from '../../base/matrix.js';
+import { FLOATS_PER_MEGABYTE, type Matrix, sliceRows } from '../../base/matrix.js';
 import { seedFor } from '../../base/random.js';
-import type { Training } from '../../images/run.js';
+import type { Run } from '../../images/run.js';
 import type { WorkingImage } from '../../images/working.js';
 import { learnProjection } from '../../learn/projection.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { type Shared, sharedMatrix, sharing, unpack } from '../../runtime/shared.js';
 import { type Encoder, encodeImage, vectorLength } from '../levels.js';
+import type { EncoderSettings } from '../settings.js';
 import type { Spans } from '../stages/windows.js';
 
 /** Fewer rows than this for each dimension leave the last components to chance. */
 const ROWS_A_DIMENSION = 8;
 
-/** The most windows along each side of an image. */
+/** The most windows along each side of an image. More would be near copies of each other. */
 const MAX_WINDOWS = 4;
 
 /** `count` overlapping windows along a side. One is the whole of it. */
@@ -40,11 +41,12 @@ const encodeWindows = defineOperation(
 
 /** With few images, each also gives the vectors of some large windows. */
 export async function withReduction(
-  training: Training,
+  run: Run,
+  settings: EncoderSettings,
   encoder: Encoder,
   sample: WorkingImage[],
 ): Promise<Encoder> {
-  const { job, settings } = training;
+  const { job } = run;
   const { dimensions, finalWhitening, memory } = settings;
   if (dimensions === 0) return encoder;
   const cols = vectorLength(encoder);
@@ -56,7 +58,7 @@ export async function withReduction(
     MAX_WINDOWS,
   );
   const each = count ** 2;
-  const images = sample.slice(0, Math.ceil((memory * 2 ** 18) / (each * cols)));
+  const images = sample.slice(0, Math.ceil((memory * FLOATS_PER_MEGABYTE) / (each * cols)));
   const rows = sharedMatrix(each * images.length, cols);
   await sharing(encoder, async (shared) => {
     const inputs = images.map((image, index) => {
@@ -69,10 +71,10 @@ export async function withReduction(
     });
     let done = 0;
     for await (const _ of job.map(encodeWindows, inputs))
-      training.progress('final projection', ++done, images.length);
+      run.progress('final projection', ++done, images.length);
   });
   if (rows.rows <= dimensions) {
-    training.warn(
+    run.warn(
       `Some of the ${dimensions} dimensions are unused, because there are too few images to learn them from.`,
     );
   }

@@ -1,82 +1,52 @@
-// The training sample: a bounded, seeded choice of images, and of nodes within them.
+// What the levels learn from: a bounded, seeded choice of images, and of nodes within them.
 
+import { types } from 'node:util';
 import { type Rows, sum, takeRows } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
-import { readGroundTruth } from '../../datasets/annotations/ground-truth.js';
-import type { MaskScheme } from '../../datasets/annotations/mask.js';
 import type { Example } from '../../images/example.js';
-import type { ImageLimits } from '../../images/limits.js';
-import { defineImageOperation } from '../../images/operations.js';
-import type { Training } from '../../images/run.js';
-import {
-  decodeImage,
-  type Preparation,
-  type WorkingImage,
-  workingImage,
-} from '../../images/working.js';
+import type { Run } from '../../images/run.js';
+import type { WorkingImage } from '../../images/working.js';
 import type { Context } from '../../runtime/context.js';
+import type { Reporter } from '../../runtime/job.js';
 import { defineOperation, move } from '../../runtime/operation.js';
-import { type Shared, sharing, stackRows, unpack } from '../../runtime/shared.js';
+import { type Shared, sharedCopy, sharing, stackRows, unpack } from '../../runtime/shared.js';
 import { describe } from '../descriptors/descriptor.js';
 import { applyLevel, type Level, type Stream } from '../levels.js';
 import type { Nodes } from '../nodes.js';
 import { type Preprocessing, projectNodes } from '../stages/preprocessing.js';
 import { type DocumentKind, documentsOf } from '../stages/topics.js';
-import { isLarge, keepCrops } from './crops.js';
+import { defineLoader, type Loading } from './loader.js';
 
-/** The sample's images are decoded once and kept. This bounds them at 256 MB. */
-const MAX_NUMBERS = 2 ** 26;
+/** The sample's images are decoded once and kept, in this much memory. */
+const MAX_SAMPLE_BYTES = 2 ** 28;
 
-interface Preparing {
-  preparation: Preparation;
-  limits: ImageLimits;
-  masks?: MaskScheme;
-  /** Each image's share of the sample. */
-  pixels: number;
-  seed: number;
+function inSharedMemory<T extends { data: Float32Array }>(part: T): T {
+  return types.isSharedArrayBuffer(part.data.buffer)
+    ? part
+    : { ...part, data: sharedCopy(part.data) };
 }
 
-const prepareImages = defineImageOperation(
-  import.meta.url,
-  'prepare',
-  async (context, subject, { preparation, limits, masks, pixels, seed }: Preparing, { warn }) => {
-    const decoded = await decodeImage(subject.image, preparation, limits);
-    const truth =
-      isLarge(decoded.working) && (await readGroundTruth(subject, decoded.original, masks, limits));
-    const image = workingImage(context, decoded, warn);
-    const random = new Random(seedFor(seed, 'crops', subject.index));
-    const targets = truth ? truth.objects() : [];
-    return keepCrops(image, { patch: preparation.patch, pixels, objects: targets, random });
-  },
-);
+const loadImages = defineLoader(import.meta.url, 'decoding', {
+  needsGroundTruth: false,
+  keep: (_context, { size, original, planes, maps }): WorkingImage => ({
+    size,
+    original,
+    planes: planes.map(inSharedMemory),
+    maps: maps?.map(inSharedMemory),
+  }),
+  bytesOf: ({ planes, maps = [] }) => sum([...planes, ...maps].map(({ data }) => data.byteLength)),
+});
 
-/** Decodes examples until the bound is met. Bad ones are reported and passed over. */
 export async function loadSample(
-  training: Training,
+  run: Run,
   examples: Example[],
-  preparation: Preparation,
+  loading: Pick<Loading, 'preparation' | 'masks' | 'seed'>,
 ): Promise<WorkingImage[]> {
-  const { masks, settings } = training;
-  const planes = Math.max(preparation.intensity?.channels?.length ?? 0, 3);
-  // The crops around targets take some of the room too.
-  const pixels = MAX_NUMBERS / (planes + 1) / examples.length;
-  const preparing = { preparation, masks, pixels, seed: settings.seed };
-  const images: WorkingImage[] = [];
-  let numbers = 0;
-  for await (const { value } of training.mapImages(
-    'decoding',
-    prepareImages,
-    examples,
-    preparing,
-  )) {
-    images.push(...value);
-    for (const { planes, maps = [] } of value) {
-      numbers += sum([...planes, ...maps].map(({ data }) => data.length));
-    }
-    if (numbers >= MAX_NUMBERS) break;
-  }
-  if (images.length === 0) throw training.noImages('train on');
-  return images;
+  // The crops around objects take about as much room as one more plane.
+  const planes = Math.max(loading.preparation.intensity?.channels?.length ?? 0, 3) + 1;
+  const pixels = MAX_SAMPLE_BYTES / (4 * planes) / examples.length;
+  const budget = { images: examples.length, bytes: MAX_SAMPLE_BYTES };
+  return (await loadImages(run, examples, { ...loading, pixels, budget }, undefined)).kept;
 }
 
 /** A stream so far, and as much of the level on top of it as has been learned. */
@@ -111,23 +81,21 @@ const sampleImage = defineOperation(
 
 /** At most `count` rows for the next stage to learn from, equally many from each image. */
 export function sampleRows(
-  training: Training,
-  stage: string,
+  run: Reporter,
   images: WorkingImage[],
   stack: Unfinished,
-  count: number,
+  { stage, count, seed }: { stage: string; count: number; seed: number },
 ): Promise<Rows> {
-  const { job, settings } = training;
   return sharing(stack, async (shared) => {
     const inputs = images.map((image, index) => ({
       stack: shared,
       image,
       count: Math.ceil(count / images.length),
-      seed: seedFor(settings.seed, stage, index),
+      seed: seedFor(seed, stage, index),
     }));
     const parts: Rows[] = [];
-    for await (const part of job.map(sampleImage, inputs)) {
-      training.progress(stage, parts.push(part), images.length);
+    for await (const part of run.job.map(sampleImage, inputs)) {
+      run.progress(stage, parts.push(part), images.length);
     }
     return stackRows(parts);
   });

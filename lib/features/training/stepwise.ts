@@ -9,7 +9,7 @@ import { Random, seedFor } from '../../base/random.js';
 import type { Example } from '../../images/example.js';
 import type { ImageLimits } from '../../images/limits.js';
 import { defineImageOperation } from '../../images/operations.js';
-import type { Training } from '../../images/run.js';
+import type { Run } from '../../images/run.js';
 import { decodeImage, workingImage } from '../../images/working.js';
 import { learnerOf } from '../../learn/coder.js';
 import { variationalEm } from '../../learn/lda.js';
@@ -18,12 +18,12 @@ import type { Context } from '../../runtime/context.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { type Shared, sharedDoubles, sharedFloats, sharing, unpack } from '../../runtime/shared.js';
 import { climb, type Encoder, type Level, type LevelState } from '../levels.js';
-import { isLarge, keepCrops } from './crops.js';
+import { cropsOf } from './crops.js';
 
 /** The images of one update. It is fixed, so that the threads do not change the result. */
 export const BATCH_IMAGES = 16;
 
-/** The weight of batch t is (t + 2) to the minus this. */
+/** The weight of batch t is (t + 2) to the minus this. Stepwise EM converges if it is in (0.5, 1]. */
 const DECAY = 0.6;
 
 /** One learned stage of a level. Its statistics are its learner's, and then its count of rows. */
@@ -91,9 +91,12 @@ const accumulateImages = defineImageOperation(
       warn,
     );
     const random = new Random(seedFor(batch.seed, index));
-    const [part] = isLarge(working.size)
-      ? keepCrops(working, { patch: 2 * preparation.patch, pixels: 0, objects: [], random })
-      : [working];
+    const [part] = cropsOf(working, {
+      patch: 2 * preparation.patch,
+      pixels: 0,
+      objects: [],
+      random,
+    });
     let sums = batch.slots[index].fill(0);
     for (const stream of streams) {
       // For l = 0, ..., N: gather level l's statistics, and calculate F(l + 1) as in Algorithm 1.
@@ -129,7 +132,8 @@ export class OnlineUpdater {
   readonly #totals: Float64Array;
 
   constructor(
-    private readonly training: Training,
+    private readonly run: Run,
+    private readonly seed: number,
     start: Encoder,
   ) {
     const stages = start.streams.flatMap(({ levels }) => levels.flatMap(stagesOf));
@@ -139,21 +143,16 @@ export class OnlineUpdater {
 
   /** The encoder after batch number `turn`. */
   async update(encoder: Encoder, examples: Example[], turn: number): Promise<Encoder> {
-    const { training } = this;
-    const { job } = training;
+    const { run } = this;
+    const { job } = run;
     const filled: Float32Array[] = [];
     await sharing(encoder, async (shared) => {
       const batch = {
         encoder: shared,
         slots: this.#slots,
-        seed: seedFor(training.settings.seed, turn),
+        seed: seedFor(this.seed, turn),
       };
-      for await (const { index } of training.mapImages(
-        undefined,
-        accumulateImages,
-        examples,
-        batch,
-      )) {
+      for await (const { index } of run.mapImages(undefined, accumulateImages, examples, batch)) {
         filled.push(this.#slots[index]);
       }
     });

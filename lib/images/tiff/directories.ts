@@ -82,3 +82,14 @@ export class TiffFile {
     return chain;
   }
 }
+
+export interface Plane extends Directory {
+  /** A very large stack may have one directory. This many planes then come before this one. */
+  skip?: number;
+}
+
+/** A plane is undefined if the file should have it, and does not. */
+export type PagePlanes = (Plane | undefined)[];
+
+/** A stack that claims more planes than this has a damaged description. */
+export const MAX_PLANES = 2 ** 20;

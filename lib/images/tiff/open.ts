@@ -3,15 +3,14 @@
 import type { GeoTIFFImage } from 'geotiff';
 import QuickLRU from 'quick-lru';
 import { HyperfeaturesError } from '../../base/errors.js';
-import type { Opener, OpenImage, ReadOptions } from '../decode.js';
 import { type ImageFile, readWhole } from '../file.js';
 import { checkBytes, checkPixels, type ImageLimits } from '../limits.js';
 import { fillMarked, hasMarked } from '../missing.js';
-import type { Raster } from '../pixels.js';
+import type { Opener, OpenImage, Raster, ReadOptions } from '../pixels.js';
 import { channelLayoutOf, standardise } from './channels.js';
 import { compressionOf } from './compressions.js';
-import { TiffFile } from './directories.js';
-import { type PagePlanes, pagesOf } from './pages.js';
+import { type PagePlanes, TiffFile } from './directories.js';
+import { pagesOf } from './pages.js';
 import { blocksOf, type OpenPlane, placementOf, readSamples } from './raster.js';
 import { JPEG, needsSharp, prefersSharp } from './routing.js';
 import { type SampleType, sampleTypeOf, unsupported } from './samples.js';

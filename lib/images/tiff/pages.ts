@@ -4,18 +4,14 @@
 import { range } from '../../base/matrix.js';
 import { failThread } from '../../runtime/thread.js';
 import { type Order, orderOf, startsSeries } from './descriptions.js';
-import { type Chain, type Directory, type ReadRange, TiffFile } from './directories.js';
-
-export interface Plane extends Directory {
-  /** A very large stack may have one directory. This many planes then come before this one. */
-  skip?: number;
-}
-
-/** A plane is undefined if the file should have it, and does not. */
-export type PagePlanes = (Plane | undefined)[];
-
-/** A stack that claims more planes than this has a damaged description. */
-export const MAX_PLANES = 2 ** 20;
+import {
+  type Chain,
+  type Directory,
+  MAX_PLANES,
+  type PagePlanes,
+  type ReadRange,
+  TiffFile,
+} from './directories.js';
 
 /** The long side of the largest thumbnail, and how many times smaller than its image one is. */
 const THUMBNAIL = { side: 256, reduction: 4 };

@@ -2,7 +2,7 @@
 // has the pictures' codecs and reduces as it streams, but misreads what is not a plain picture.
 
 import type { GeoTIFFImage } from 'geotiff';
-import type { ReadOptions } from '../decode.js';
+import type { ReadOptions } from '../pixels.js';
 import { type ChannelLayout, PHOTOMETRIC } from './channels.js';
 import { COMPRESSION, compressionOf, decompressorOf } from './compressions.js';
 import { type SampleType, unsupported } from './samples.js';

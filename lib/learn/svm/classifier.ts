@@ -2,14 +2,16 @@
 
 import type { Affine } from '../../backend/backend.js';
 import { range, zeros } from '../../base/matrix.js';
-import type { Training } from '../../images/run.js';
+import type { Reporter } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
-import { type CalibrationOptions, calibrate, countLabels } from '../calibration.js';
+import { type CalibrationOptions, calibrate } from '../calibration.js';
+import { countLabels } from '../labels.js';
+import type { SvmSettings } from '../settings.js';
 import { heldOutAccuracy } from './held-out.js';
-import type { Choice, LevelColumns } from './problems.js';
+import type { Choice } from './problems.js';
 import { selectSvms } from './selection.js';
 import { type Problem, solveAll } from './solving.js';
-import type { RowStore } from './store.js';
+import type { TrainingSet } from './training-set.js';
 import { validationOf } from './validation.js';
 
 export interface Classifier {
@@ -20,17 +22,6 @@ export interface Classifier {
   scorer: Affine;
   /** The SVMs that use levels 0 to d, for each d, so that the levels can be compared. */
   byDepth: Affine[];
-}
-
-export interface TrainingRows {
-  store: RowStore;
-  layout: LevelColumns[];
-  classes: string[];
-  hasBackground: boolean;
-  /** Each row's class, or BACKGROUND. */
-  labels: Int32Array;
-  /** The fold in which each row is held out. Rows of one image share theirs. */
-  folds: Int32Array;
 }
 
 /** The solutions side by side, as a map of rows that still have their mean. */
@@ -71,17 +62,22 @@ const calibrateScores = defineOperation(
 );
 
 /** `foldScorers` are the classifier's scorer, trained again without each of that many folds. */
-export async function learnClassifier(training: Training, data: TrainingRows, folds = 0) {
+export async function learnClassifier(
+  run: Reporter,
+  settings: SvmSettings,
+  data: TrainingSet,
+  folds = 0,
+) {
   const { classes, hasBackground, store } = data;
-  const validation = await validationOf(training, data);
-  const selection = await selectSvms(training, validation);
+  const validation = await validationOf(run, settings, data);
+  const selection = await selectSvms(run, settings, validation);
   const counts = countLabels(data.labels, classes.length);
-  const { scales, offsets, heldOut } = await training.job.run(calibrateScores, {
+  const { scales, offsets, heldOut } = await run.job.run(calibrateScores, {
     columns: selection.map(({ best }) => best.scores),
     labels: validation.labels,
     populations: validation.isLone.map((isLone, label) => (isLone ? 0 : counts[label + 1])),
     hasBackground,
-    balance: training.settings.balance,
+    balance: settings.balance,
   });
   const choices = selection.map(({ best: { depth, weight, cost } }) => ({ depth, weight, cost }));
 
@@ -95,7 +91,7 @@ export async function learnClassifier(training: Training, data: TrainingRows, fo
       choices.map((choice, target) => ({ ...choice, target, heldOut: fold })),
     ),
   ];
-  const solutions = await solveAll(training, data, validation, sets.flat());
+  const solutions = await solveAll(run, settings, data, validation, sets.flat());
   const solved = sets.map((_, set) =>
     solutions.slice(set * classes.length, (set + 1) * classes.length),
   );

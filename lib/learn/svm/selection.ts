@@ -3,46 +3,16 @@
 import type { SvmProblem } from '../../backend/backend.js';
 import { argMax, type Matrix, mean, range, sum, zeros } from '../../base/matrix.js';
 import { seedFor } from '../../base/random.js';
-import type { Training } from '../../images/run.js';
-import type { Job } from '../../runtime/job.js';
+import type { Reporter } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { sharedFloats } from '../../runtime/shared.js';
-import { BACKGROUND, calibrate, countLabels } from '../calibration.js';
+import { calibrate } from '../calibration.js';
+import { BACKGROUND, countLabels } from '../labels.js';
 import { multiply } from '../projection.js';
-import { mixGrams } from './gram.js';
-import {
-  type Choice,
-  columnsFor,
-  gainOf,
-  type Labelled,
-  type LevelColumns,
-  type LevelUse,
-  sideCosts,
-  writeCosts,
-} from './problems.js';
+import type { SvmSettings } from '../settings.js';
+import { type Choice, gainOf, type LevelUse, sideCosts, writeCosts } from './problems.js';
 import { emptyState, solveSvm } from './solver.js';
-
-export interface Validation extends Labelled {
-  /** The fold in which each row is held out. */
-  folds: Int32Array;
-  /** For each class, whether holding its rows out would leave none to learn from. */
-  isLone: boolean[];
-  layout: LevelColumns[];
-  /** What was subtracted from the rows. */
-  centre: Float32Array;
-  classes: number;
-  /** How many rows the final SVMs will have. */
-  population: number;
-  /** For wide rows: each depth's Gram matrix, and room for a mixture of them. */
-  gram?: { depths: Matrix[]; mixed: Matrix };
-}
-
-/** What the solver sees of the rows under one use of the levels. It lasts until the next call. */
-export async function viewOf(job: Job, { rows, layout, gram }: Validation, use: LevelUse) {
-  if (!gram) return { rows, isGram: false, ...columnsFor(layout, use) };
-  await mixGrams(job, gram.depths, use, gram.mixed);
-  return { rows: gram.mixed, isGram: true, width: rows.rows };
-}
+import { type Validation, viewOf } from './validation.js';
 
 type View = Awaited<ReturnType<typeof viewOf>>;
 
@@ -100,14 +70,15 @@ export interface Trial extends Choice {
 }
 
 /** Tries rising costs for one class. Each fold's solution starts its next. */
-async function climbCosts(
-  training: Training,
+async function regularisationPath(
+  run: Reporter,
+  settings: SvmSettings,
   data: Validation,
   target: number,
   { use, view }: { use: LevelUse; view: View },
   costs: number[],
 ) {
-  const { job, settings } = training;
+  const { job } = run;
   const { rows, labels, folds } = data;
   const positives = countLabels(labels, data.classes)[target + 1];
   const sides = sideCosts(positives, rows.rows, settings.balance);
@@ -144,8 +115,12 @@ async function climbCosts(
 /** For each class: its best trial at each depth, and which of those is the best of all. */
 export type Selection = { byDepth: Trial[]; best: Trial }[];
 
-export async function selectSvms(training: Training, data: Validation): Promise<Selection> {
-  const { job, settings } = training;
+export async function selectSvms(
+  run: Reporter,
+  settings: SvmSettings,
+  data: Validation,
+): Promise<Selection> {
+  const { job } = run;
   const depths = range(Math.max(...data.layout.map(({ depth }) => depth)) + 1);
   const uses = depths.flatMap((depth) =>
     (depth === 0 ? [1] : settings.levelWeights).map((weight) => ({ depth, weight })),
@@ -176,8 +151,9 @@ export async function selectSvms(training: Training, data: Validation): Promise<
   for (const [index, use] of uses.entries()) {
     const view = await viewOf(job, data, use);
     const search = async (target: number) => {
-      paths[target * uses.length + index] = await climbCosts(
-        training,
+      paths[target * uses.length + index] = await regularisationPath(
+        run,
+        settings,
         data,
         target,
         { use, view },
@@ -185,7 +161,7 @@ export async function selectSvms(training: Training, data: Validation): Promise<
       );
     };
     for await (const _ of job.ordered(range(data.classes), search)) {
-      training.progress('cross-validating', ++searched, uses.length * data.classes);
+      run.progress('cross-validating', ++searched, uses.length * data.classes);
     }
   }
 

@@ -2,14 +2,15 @@
 
 import { range } from '../../base/matrix.js';
 import { seedFor } from '../../base/random.js';
-import type { Training } from '../../images/run.js';
+import type { Reporter } from '../../runtime/job.js';
 import { sharedFloats } from '../../runtime/shared.js';
-import { countLabels } from '../calibration.js';
-import type { TrainingRows } from './classifier.js';
+import { countLabels } from '../labels.js';
+import type { SvmSettings } from '../settings.js';
 import { weightsFromDual } from './gram.js';
 import { type Choice, columnsFor, sideCosts, writeCosts } from './problems.js';
-import { type Validation, viewOf } from './selection.js';
 import { emptyState, solveSvm } from './solver.js';
+import type { TrainingSet } from './training-set.js';
+import { type Validation, viewOf } from './validation.js';
 
 export interface Problem extends Choice {
   /** The class. */
@@ -24,12 +25,13 @@ const MAX_PASSES = 12;
 
 /** Returns each problem's weights, followed by its bias. */
 export async function solveAll(
-  training: Training,
-  data: TrainingRows,
+  run: Reporter,
+  settings: SvmSettings,
+  data: TrainingSet,
   validation: Validation,
   problems: Problem[],
 ) {
-  const { job, settings } = training;
+  const { job } = run;
   const { store, labels, folds } = data;
   const counts = countLabels(labels, data.classes.length);
   const isSquared = settings.loss === 'squared-hinge';
@@ -59,7 +61,7 @@ export async function solveAll(
 
   let solved = 0;
   const report = (passes: number) =>
-    training.progress('fitting SVMs', ++solved, passes * solutions.length);
+    run.progress('fitting SVMs', ++solved, passes * solutions.length);
 
   async function solveThroughGram(): Promise<void> {
     const { rows } = validation;

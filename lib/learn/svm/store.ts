@@ -1,13 +1,9 @@
 // The SVM's rows: one block in memory, and any others in a temporary file.
 
-import { type FileHandle, mkdtemp, open, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import path from 'node:path';
-import { blocksOf, type Matrix, sliceRows } from '../../base/matrix.js';
-import { writing } from '../../formats/atomic.js';
-import { bytesOf } from '../../formats/safetensors.js';
+import { blocksOf, FLOATS_PER_MEGABYTE, type Matrix, sliceRows } from '../../base/matrix.js';
 import type { Job } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
+import { ScratchFile } from '../../runtime/scratch-file.js';
 import { borrowFloats, recycle } from '../../runtime/spare.js';
 import { blockRows } from '../learner.js';
 import { learnMean } from '../projection.js';
@@ -34,7 +30,7 @@ export class RowStore {
   /** How many rows have had the centre taken off, and how many are in the file. */
   #centred = 0;
   #spilled = 0;
-  #spill?: { folder: string; handle: FileHandle };
+  readonly #spill = new ScratchFile();
 
   /** Memory is taken only as rows arrive, up to `megabytes`. */
   constructor(
@@ -42,7 +38,7 @@ export class RowStore {
     readonly cols: number,
     megabytes: number,
   ) {
-    const rows = Math.max(2, Math.floor((megabytes * 2 ** 18) / cols));
+    const rows = Math.max(2, Math.floor((megabytes * FLOATS_PER_MEGABYTE) / cols));
     this.#buffer = { data: borrowFloats(rows * cols), rows, cols };
     this.centre = new Float32Array(cols);
   }
@@ -81,18 +77,7 @@ export class RowStore {
   async load(block: number): Promise<{ rows: Matrix; first: number }> {
     const { rows, first } = this.#place(block);
     if (block !== this.#loaded) {
-      const bytes = bytesOf(rows.data);
-      for (let done = 0; this.#spill && done < bytes.length; ) {
-        const position = 4 * first * this.cols + done;
-        const { bytesRead } = await this.#spill.handle.read(
-          bytes,
-          done,
-          bytes.length - done,
-          position,
-        );
-        if (bytesRead === 0) throw new Error('The temporary file of rows was cut short');
-        done += bytesRead;
-      }
+      await this.#spill.read(rows.data, first * this.cols);
       this.#loaded = block;
     }
     return { rows, first };
@@ -101,9 +86,7 @@ export class RowStore {
   async close(): Promise<void> {
     // After an abort, operations may still be writing to the rows.
     if (!this.job.signal?.aborted) recycle(this.#buffer.data);
-    if (!this.#spill) return;
-    await this.#spill.handle.close();
-    await rm(this.#spill.folder, { recursive: true, force: true });
+    await this.#spill.close();
   }
 
   #place(block: number) {
@@ -124,17 +107,7 @@ export class RowStore {
       parts.map((part) => ({ rows: part, centre: this.centre })),
     );
     if (!spills) return;
-    await writing(`A temporary file in ${tmpdir()}`, async () => {
-      if (!this.#spill) {
-        const folder = await mkdtemp(path.join(tmpdir(), 'hyperfeatures-'));
-        this.#spill = { folder, handle: await open(path.join(folder, 'rows'), 'a+') };
-        // Where an open file can be deleted, not even a killed process leaves it behind.
-        await rm(folder, { recursive: true }).catch(() => {});
-      }
-      await this.#spill.handle.appendFile(
-        bytesOf(sliceRows(rows, this.#spilled - first, rows.rows).data),
-      );
-      this.#spilled = this.rows;
-    });
+    await this.#spill.append(sliceRows(rows, this.#spilled - first, rows.rows).data);
+    this.#spilled = this.rows;
   }
 }

@@ -3,17 +3,39 @@
 import { groupBy } from '../../base/collections.js';
 import { type Matrix, rowOf, sliceRows } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
-import type { Training } from '../../images/run.js';
-import type { Job } from '../../runtime/job.js';
+import type { Job, Reporter } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { sharedMatrix } from '../../runtime/shared.js';
-import { countLabels } from '../calibration.js';
 import { FOLDS } from '../folds.js';
-import type { TrainingRows } from './classifier.js';
-import { GRAM_ROWS, gramsOf } from './gram.js';
+import { countLabels } from '../labels.js';
+import type { SvmSettings } from '../settings.js';
+import { GRAM_ROWS, gramsOf, mixGrams } from './gram.js';
+import { columnsFor, type Labelled, type LevelColumns, type LevelUse } from './problems.js';
 import { weighChannels } from './relevance.js';
-import type { Validation } from './selection.js';
 import type { RowStore } from './store.js';
+import type { TrainingSet } from './training-set.js';
+
+export interface Validation extends Labelled {
+  /** The fold in which each row is held out. */
+  folds: Int32Array;
+  /** For each class, whether holding its rows out would leave none to learn from. */
+  isLone: boolean[];
+  layout: LevelColumns[];
+  /** What was subtracted from the rows. */
+  centre: Float32Array;
+  classes: number;
+  /** How many rows the final SVMs will have. */
+  population: number;
+  /** For wide rows: each depth's Gram matrix, and room for a mixture of them. */
+  gram?: { depths: Matrix[]; mixed: Matrix };
+}
+
+/** What the solver sees of the rows under one use of the levels. It lasts until the next call. */
+export async function viewOf(job: Job, { rows, layout, gram }: Validation, use: LevelUse) {
+  if (!gram) return { rows, isGram: false, ...columnsFor(layout, use) };
+  await mixGrams(job, gram.depths, use, gram.mixed);
+  return { rows: gram.mixed, isGram: true, width: rows.rows };
+}
 
 /** Cross-validation solves hundreds of SVMs, so it looks at no more rows than this. */
 const VALIDATION_ROWS = 16_000;
@@ -42,7 +64,7 @@ async function gatherRows(job: Job, store: RowStore, chosen: Int32Array): Promis
 const EVEN_SHARE = 0.25;
 
 /** Which rows to validate on, if not all. A rare class gets more than its share. */
-function sampleOf({ settings }: Training, labels: Int32Array, classes: number, most: number) {
+function rowsToValidate(settings: SvmSettings, labels: Int32Array, classes: number, most: number) {
   if (labels.length <= most) return undefined;
   const counts = countLabels(labels, classes);
   const random = new Random(seedFor(settings.seed, 'validation'));
@@ -57,7 +79,7 @@ function sampleOf({ settings }: Training, labels: Int32Array, classes: number, m
 
 /** The classes of whole images that have all their rows in one fold: those of a single image. */
 function loneClasses(
-  { classes, hasBackground }: TrainingRows,
+  { classes, hasBackground }: TrainingSet,
   labels: Int32Array,
   folds: Int32Array,
 ) {
@@ -71,37 +93,41 @@ function loneClasses(
   });
 }
 
-function warnOfLoneClasses(training: Training, data: TrainingRows, isLone: boolean[]): void {
+function warnOfLoneClasses(run: Reporter, data: TrainingSet, isLone: boolean[]): void {
   const counts = countLabels(data.labels, data.classes.length);
   const inAll = loneClasses(data, data.labels, data.folds);
   for (const [label, name] of data.classes.entries()) {
     if (!inAll[label]) continue;
     const copies = counts[label + 1] > 1 ? ' and its copies' : '';
-    training.warn(`The class ${name} has one example${copies}, so it cannot be cross-validated.`);
+    run.warn(`The class ${name} has one example${copies}, so it cannot be cross-validated.`);
   }
   const unseen = data.classes.filter((_, label) => isLone[label] && !inAll[label]);
   if (unseen.length === 0) return;
   const cure = data.store.capacity < GRAM_ROWS ? ' A larger `memory` would hold more.' : '';
-  training.warn(
+  run.warn(
     `Cross-validation's sample has too few rows of ${unseen.length} of the classes, such as ${unseen[0]}, ` +
       `so their probabilities are rough.${cure}`,
   );
 }
 
 /** All the rows, or a sample of them that is no larger than a block. */
-export async function validationOf(training: Training, data: TrainingRows): Promise<Validation> {
-  const { job } = training;
+export async function validationOf(
+  run: Reporter,
+  settings: SvmSettings,
+  data: TrainingSet,
+): Promise<Validation> {
+  const { job } = run;
   const { store } = data;
   const classes = data.classes.length;
   const isWide = store.cols >= Math.max(Math.min(store.rows, store.capacity, GRAM_ROWS), 1024);
   const most = Math.min(isWide ? GRAM_ROWS : VALIDATION_ROWS, store.capacity);
-  const chosen = sampleOf(training, data.labels, classes, most);
+  const chosen = rowsToValidate(settings, data.labels, classes, most);
   const rows = chosen ? await gatherRows(job, store, chosen) : (await store.load(0)).rows;
   const [labels, folds] = [data.labels, data.folds].map(
     (all) => chosen?.map((row) => all[row]) ?? all,
   );
   const isLone = loneClasses(data, labels, folds);
-  warnOfLoneClasses(training, data, isLone);
+  warnOfLoneClasses(run, data, isLone);
   const layout = await weighChannels(job, { rows, labels }, data.layout);
   const gram = isWide
     ? { depths: await gramsOf(job, rows, layout), mixed: sharedMatrix(rows.rows, rows.rows) }

@@ -1,59 +1,84 @@
-// Training the classifier of whole images.
-
-import { HyperfeaturesError } from '../../base/errors.js';
-import { checkClasses, checkPresent } from '../../datasets/classes.js';
+import { findOriginals } from '../../datasets/copies.js';
+import { collect } from '../../datasets/examples.js';
+import { type GroupedExample, groupAndShuffle } from '../../datasets/groups.js';
+import type { Inputs } from '../../datasets/inputs.js';
+import { checkCopies } from '../../datasets/label-checks.js';
 import { encodeImages } from '../../features/encode.js';
-import type { Encoder } from '../../features/levels.js';
-import { type Example, nameOf } from '../../images/example.js';
-import type { Training } from '../../images/run.js';
-import { dealInnerFolds, type GroupedExample } from '../../learn/folds.js';
+import type { EncoderSettings } from '../../features/settings.js';
+import { learnEncoder } from '../../features/training/learn.js';
+import type { Run } from '../../images/run.js';
+import { validationFolds } from '../../learn/folds.js';
+import type { SvmSettings } from '../../learn/settings.js';
 import { learnClassifier } from '../../learn/svm/classifier.js';
+import { TrainingSetBuilder } from '../../learn/svm/training-set.js';
 import { sharing } from '../../runtime/shared.js';
-import { RowCollector } from '../shared/rows.js';
+import { trainAndValidate } from '../shared/cross-validation.js';
+import { levelColumnsOf } from '../shared/head.js';
+import type { TrainingOptions } from '../task.js';
+import { labelledExamples } from './labels.js';
+import type { ImageClassifier } from './model.js';
+import { testClassifier } from './testing.js';
 
-export function labelOf(example: Example, index: number): string {
-  const { label } = example;
-  if (typeof label === 'string' || typeof label === 'number') return `${label}`;
-  throw new HyperfeaturesError(
-    'INVALID_LABELS',
-    `${nameOf(example, index)} has no label. Put each class in a sub-folder of its own, or give ` +
-      'a CSV list with the columns path and label.',
-  );
-}
+type Settings = EncoderSettings & SvmSettings;
 
-/** The examples of the wanted classes. It refuses, before any work, what cannot be learned. */
-export function labelledExamples(examples: Example[], wanted?: string[]): Example[] {
-  const labelled = examples.map((example, index) => ({
-    ...example,
-    label: labelOf(example, index),
-  }));
-  const kept = labelled.filter(({ label }) => wanted?.includes(label) ?? true);
-  const classes = new Set(kept.map(({ label }) => label));
-  checkPresent(
-    wanted,
-    labelled.map(({ label }) => label),
-  );
-  if (kept.length > 0) checkClasses(classes, 'image');
-  return kept;
-}
-
-/** `examples` are labelled, and in random order. */
-export async function learnImageClassifier(
-  training: Training,
+async function learn(
+  run: Run,
+  settings: Settings,
   examples: GroupedExample[],
-  encoder: Encoder,
+  checkpoint?: string,
 ) {
-  const folds = dealInnerFolds(training, examples, ({ label }) => `the class ${label}`);
-  const collector = new RowCollector(training, encoder);
+  const encoder = await learnEncoder(run, settings, {
+    list: () => examples,
+    isRepeatable: true,
+    checkpoint,
+  });
+  const units = examples.map((one) => ({
+    ...one,
+    stratum: one.label,
+    shows: `the class ${one.label}`,
+  }));
+  const folds = validationFolds(run.warn, units);
+  const rows = new TrainingSetBuilder(run.job, levelColumnsOf(encoder), settings.memory);
   try {
     await sharing({ encoder }, async (model) => {
-      const vectors = training.mapImages('encoding', encodeImages, examples, { model });
-      for await (const { index, example, value: data } of vectors) {
-        await collector.add({ data, rows: 1, cols: data.length }, [example.label], folds[index]);
+      for await (const { index, example, value: data } of run.mapImages(
+        'encoding',
+        encodeImages,
+        examples,
+        { model },
+      )) {
+        await rows.add({ data, rows: 1, cols: data.length }, [example.label], folds[index]);
       }
     });
-    return await learnClassifier(training, await collector.finish(false));
+    const { classifier, heldOut } = await learnClassifier(run, settings, await rows.finish(false));
+    if (!heldOut) return { learned: { encoder, classifier } };
+    const { rows: images, ...figures } = heldOut;
+    return { learned: { encoder, classifier }, heldOut: { images, ...figures } };
   } finally {
-    await collector.close();
+    await rows.close();
   }
+}
+
+export async function trainClassifier(
+  run: Run,
+  inputs: Inputs,
+  settings: Settings,
+  options: TrainingOptions,
+) {
+  const listed = labelledExamples(await run.job.abortable(collect(inputs)), options.classes);
+  const originals = await findOriginals(run, listed);
+  checkCopies(run, listed, originals, ({ label }) => label);
+  return trainAndValidate<ImageClassifier, GroupedExample>(
+    run,
+    groupAndShuffle(listed, originals, settings.seed),
+    options,
+    {
+      stratumOf: ({ label }) => label,
+      shortfallOf: (examples) =>
+        new Set(examples.map(({ label }) => label)).size > 1 ? undefined : 'only one class',
+      learn: (fold, examples, checkpoint) => learn(fold, settings, examples, checkpoint),
+      classesOf: ({ classifier }) => classifier.classes,
+      test: testClassifier,
+    },
+  );
 }

@@ -3,12 +3,21 @@
 import { type Matrix, range, zeros } from '../../base/matrix.js';
 import { describe } from '../../features/descriptors/descriptor.js';
 import type { Nodes } from '../../features/nodes.js';
+import type { Input } from '../../features/plan.js';
 import type { WorkingImage } from '../../images/working.js';
 import type { Context } from '../../runtime/context.js';
 import { regress } from './basis.js';
+import type { CloudClassifier } from './classifier.js';
 import { cloudsOf } from './scenes.js';
 import { nearestAmong, searchOwn } from './search.js';
-import type { CloudModel } from './train.js';
+
+export interface CloudModel extends Input {
+  classes: string[];
+  classifiers: CloudClassifier[];
+  /** Each class's logit is its regression times its scale, plus its offset. */
+  scales: Float32Array;
+  offsets: Float32Array;
+}
 
 /** Each patch's logit of each class. */
 export function scorePatches(

@@ -4,7 +4,6 @@ import { invalid } from '../../base/errors.js';
 import { seedFor } from '../../base/random.js';
 import type { Descriptor } from '../../features/descriptors/descriptor.js';
 import { ownArchitecture } from '../../features/neighbour-graph.js';
-import type { Settings } from '../../features/settings.js';
 import type { Job } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { type Shared, sharing, unpack } from '../../runtime/shared.js';
@@ -21,6 +20,7 @@ import {
   type Split,
   thinned,
 } from './scenes.js';
+import type { CloudSettings } from './settings.js';
 
 export type CloudClassifier = CloudShape & Basis & Regression;
 
@@ -32,7 +32,7 @@ const MIN_CLOUDS = 8000;
 /** A joint regression's memory grows with the square of its anchors, and its time with the cube. */
 const MAX_JOINT_ANCHORS = 4096;
 
-export function checkCloudSettings(settings: Settings): void {
+export function checkCloudSettings(settings: CloudSettings): void {
   const { regression, models, configurations, architecture } = settings;
   const hasParts = architecture !== 1 || ownArchitecture(settings) !== undefined;
   const most = Math.floor(MAX_JOINT_ANCHORS / (hasParts ? 2 * configurations : 2));
@@ -45,14 +45,14 @@ const sampleFor = (splits: Split[], anchors: number, seed: number) =>
   thinned(splits, Math.max(CLOUDS_AN_ANCHOR * anchors, MIN_CLOUDS), seed);
 
 /** As many of the labelled clouds as a classifier can use. */
-export const examplesOf = (splits: Split[], { models, configurations, seed }: Settings) =>
+export const trainingClouds = (splits: Split[], { models, configurations, seed }: CloudSettings) =>
   sampleFor(splits, 2 * models * configurations, seedFor(seed, 'examples'));
 
 export async function learnCloudClassifier(
   job: Job,
   examples: Split[],
   geometry: CloudGeometry,
-  settings: Settings,
+  settings: CloudSettings,
 ): Promise<CloudClassifier> {
   const { objective, regression, configurations, iterations, seed } = settings;
   const options = { geometry, objective, configurations, iterations, seed };

@@ -5,8 +5,7 @@ import { framesOf, type Nodes } from '../../features/nodes.js';
 import { scaleToOriginal, type WorkingImage } from '../../images/working.js';
 import { softmax } from '../../learn/calibration.js';
 import type { Context } from '../../runtime/context.js';
-import { chosenParts } from './apply.js';
-import type { CloudModel } from './train.js';
+import { type CloudModel, chosenParts } from './apply.js';
 
 /** True for each class's likeliest patch in the image, or a point for its likeliest patch there. */
 export type PartsRequest = true | { x: number; y: number };

@@ -10,7 +10,6 @@ import {
   transpose,
   zeros,
 } from '../../base/matrix.js';
-import type { Settings } from '../../features/settings.js';
 import { multiply } from '../../learn/projection.js';
 import type { Context } from '../../runtime/context.js';
 import type { Job } from '../../runtime/job.js';
@@ -18,6 +17,7 @@ import { defineOperation, move } from '../../runtime/operation.js';
 import { type Shared, sharedDoubles, sharing, unpack } from '../../runtime/shared.js';
 import { type Basis, measureBasis, type Regression, shapeOf } from './basis.js';
 import { type CloudGeometry, cloudsIn, rootsOf, type Split } from './scenes.js';
+import type { CloudSettings } from './settings.js';
 
 interface Batch {
   splits: Split[];
@@ -128,7 +128,7 @@ export async function fitRegression(
   given: Split[],
   basis: Basis,
   geometry: CloudGeometry,
-  { basisWidth, ridge }: Pick<Settings, 'basisWidth' | 'ridge'>,
+  { basisWidth, ridge }: Pick<CloudSettings, 'basisWidth' | 'ridge'>,
 ): Promise<Regression> {
   const splits = given.filter(
     ({ positives, negatives }) => positives.length + negatives.length > 0,

@@ -3,8 +3,7 @@
 import type { Clouds } from '../../backend/backend.js';
 import { type Matrix, sum } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
-import { type Descriptor, patchOf } from '../../features/descriptors/descriptor.js';
-import { pyramidOf } from '../../features/descriptors/pyramid.js';
+import { type Descriptor, gridsOf } from '../../features/descriptors/descriptor.js';
 import { type Architecture, partsOf } from '../../features/neighbour-graph.js';
 import type { Nodes } from '../../features/nodes.js';
 import type { Size } from '../../images/pixels.js';
@@ -35,8 +34,7 @@ export function cloudsOf(
 }
 
 export function cloudsIn({ size, nodes }: Scene, geometry: CloudGeometry): Clouds {
-  const { grids } = pyramidOf(size, patchOf(geometry.descriptor), geometry.descriptor);
-  return cloudsOf({ grids, values: nodes }, geometry);
+  return cloudsOf({ grids: gridsOf(geometry.descriptor, size), values: nodes }, geometry);
 }
 
 /** Some roots of a scene. */
@@ -60,6 +58,8 @@ export const rootsOf = ({ positives, negatives }: Split) =>
   Int32Array.from([...positives, ...negatives]);
 
 export const countOf = (splits: Split[], side: Side) => sum(splits.map((one) => one[side].length));
+
+export const hasBothSides = (splits: Split[]) => SIDES.every((side) => countOf(splits, side) > 0);
 
 export const membersOf = (splits: Split[], side: Side): Members[] =>
   splits

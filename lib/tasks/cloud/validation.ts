@@ -1,16 +1,18 @@
 // Tries small classifiers on a held-out part of the training images. That chooses a class's
 // architecture and radius, and shows how far scores can be trusted on new images.
 
+import type { GroupedExample } from '../../datasets/groups.js';
 import { type Descriptor, patchOf } from '../../features/descriptors/descriptor.js';
 import { ARCS, type Architecture, ownArchitecture } from '../../features/neighbour-graph.js';
-import type { Settings } from '../../features/settings.js';
-import { BACKGROUND, calibrate } from '../../learn/calibration.js';
-import type { GroupedExample } from '../../learn/folds.js';
+import { calibrate } from '../../learn/calibration.js';
+import { holdOut } from '../../learn/folds.js';
+import { BACKGROUND } from '../../learn/labels.js';
 import type { Job } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { rank, rankingFigures } from '../../scoring/metrics.js';
-import { examplesOf, learnCloudClassifier, scoreMembers } from './classifier.js';
-import { type CloudGeometry, countOf, rootsOf, SIDES, type Split } from './scenes.js';
+import { learnCloudClassifier, scoreMembers, trainingClouds } from './classifier.js';
+import { type CloudGeometry, hasBothSides, rootsOf, type Split } from './scenes.js';
+import type { CloudSettings } from './settings.js';
 
 /** The radii that are tried, in patches. The paper goes from a half to three. */
 const RADII = [2, 1, 3, 4];
@@ -19,29 +21,27 @@ const RADII = [2, 1, 3, 4];
 const TRIAL = { models: 32, iterations: 1 };
 
 /** The richest comes first. */
-function architecturesFor(settings: Settings): Architecture[] {
+function architecturesFor(settings: CloudSettings): Architecture[] {
   const own = ownArchitecture(settings);
   if (own) return [own];
   return settings.architecture === 'auto' ? ARCS.toReversed() : [ARCS[settings.architecture - 1]];
 }
 
-/** Scenes, and the group or image that each is from. */
-interface Sourced {
-  splits: Split[];
-  sources: unknown[];
-}
+/** The example that a scene is from, and its index. */
+type Origin = GroupedExample & { index: number };
 
-/** The scenes that are held out: of every third source that has the class, and of the others too. */
-function holdOut({ splits, sources }: Sourced): boolean[] {
-  const withClass = new Set(sources.filter((_, scene) => splits[scene].positives.length > 0));
-  const seen = [0, 0];
-  const held = new Set(
-    [...new Set(sources)].filter((source) => seen[Number(withClass.has(source))]++ % 3 === 1),
+/** Which scenes are held out. An image's crops stay on one side, as its copies and its group do. */
+function heldScenes(splits: Split[], origins: Origin[]): boolean[] {
+  const withClass = new Set(
+    origins.filter((_, at) => splits[at].positives.length > 0).map(({ index }) => index),
   );
-  return sources.map((source) => held.has(source));
+  const units = origins.map(({ index, copyOf = `image ${index}`, group = copyOf }) => {
+    const shows = withClass.has(index) ? 'the class' : undefined;
+    return { stratum: shows, shows, group, copyOf };
+  });
+  // The choice of the threshold has warned of too few groups already.
+  return holdOut(() => {}, units);
 }
-
-const hasBothSides = (splits: Split[]) => SIDES.every((side) => countOf(splits, side) > 0);
 
 /** A regression on 0 and 1 becomes a score around the SVM's ±1, which calibration starts from. */
 const STRETCH = 4;
@@ -87,23 +87,17 @@ const fitLogit = defineOperation(import.meta.url, 'fit logit', (_, trial: Trial)
  */
 export async function validate(
   job: Job,
-  { splits, origins }: { splits: Split[]; origins: GroupedExample[] },
+  { splits, origins }: { splits: Split[]; origins: Origin[] },
   descriptor: Descriptor,
-  settings: Settings,
+  settings: CloudSettings,
   onTrial: () => void,
 ) {
   // The final classifier's own examples, so that trials see the same balance of the two sides.
-  const examples = examplesOf(splits, settings);
-  // By group or else by image, so that an image's crops and copies stay on one side.
-  const images = origins.map((origin) => origin.copyOf ?? origin);
-  const parts = [origins.map((origin) => origin.group ?? origin), images]
-    .map((some) => holdOut({ splits, sources: some }))
-    .map((isHeld) => [
-      examples.filter((_, at) => !isHeld[at]),
-      splits.filter((_, at) => isHeld[at]),
-    ])
-    .find((both) => both.every(hasBothSides));
-  const [kept, held] = parts ?? [examples, splits];
+  const examples = trainingClouds(splits, settings);
+  const isHeld = heldScenes(splits, origins);
+  const parts = [examples.filter((_, at) => !isHeld[at]), splits.filter((_, at) => isHeld[at])];
+  const canHoldOut = parts.every(hasBothSides);
+  const [kept, held] = canHoldOut ? parts : [examples, splits];
 
   const smaller = { ...settings, ...TRIAL, models: Math.min(settings.models, TRIAL.models) };
   const positives = held.map((split) => split.positives.length);
@@ -125,7 +119,7 @@ export async function validate(
     ...(architecture.length > 0 ? otherRadii.map((other) => ({ radius: other })) : []),
     ...simpler.map((other) => ({ architecture: other })),
   ];
-  for (const change of parts ? changes : []) {
+  for (const change of canHoldOut ? changes : []) {
     const next = await attempt({ ...best.geometry, ...change });
     if (next.precision > best.precision) best = next;
   }

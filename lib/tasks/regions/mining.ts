@@ -1,24 +1,34 @@
 // Trains the classifier of regions within a budget of rows. Where an image has more regions than
-// its share, they are sampled; for small targets, the hardest of the rest are then mined.
+// its share, they are sampled; for small objects, the hardest of the rest are then mined.
 
 import type { Affine } from '../../backend/backend.js';
-import { argMax, joinRows, type Matrix, range, rowOf, takeRows } from '../../base/matrix.js';
+import {
+  argMax,
+  FLOATS_PER_MEGABYTE,
+  joinRows,
+  type Matrix,
+  range,
+  rowOf,
+  takeRows,
+} from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
 import { readGroundTruth } from '../../datasets/annotations/ground-truth.js';
 import { vectorLength } from '../../features/levels.js';
 import { framesOf } from '../../features/nodes.js';
-import { type Box, isAnnotated, nameOf } from '../../images/example.js';
+import { type Box, type Example, isAnnotated, nameOf } from '../../images/example.js';
 import type { ImageLimits } from '../../images/limits.js';
-import type { Training } from '../../images/run.js';
+import type { Run } from '../../images/run.js';
 import { defineStripOperation } from '../../images/strips.js';
 import { scaleToOriginal } from '../../images/working.js';
-import { dealAnnotated, FOLDS, type GroupedExample } from '../../learn/folds.js';
+import { FOLDS } from '../../learn/folds.js';
 import { project } from '../../learn/projection.js';
+import type { SvmSettings } from '../../learn/settings.js';
 import { learnClassifier } from '../../learn/svm/classifier.js';
+import { TrainingSetBuilder } from '../../learn/svm/training-set.js';
 import { move } from '../../runtime/operation.js';
 import { type Shared, sharing, unpack } from '../../runtime/shared.js';
 import { type Labelling, labelSites, objectsWithoutSites } from '../../scoring/sites.js';
-import { RowCollector } from '../shared/rows.js';
+import { levelColumnsOf } from '../shared/head.js';
 import {
   describeRegions,
   type RegionCoder,
@@ -29,6 +39,9 @@ import {
 
 /** More rows than this make training slow, and the classifier no better. */
 const MAX_ROWS = { byCentre: 120_000, byOverlap: 24_000 };
+
+/** The share of the rows that positives may take. Negatives are more varied, and get the rest. */
+const POSITIVE_SHARE = 0.4;
 
 /** The rounds of mining. Each may add as many negatives as were sampled. */
 const ROUNDS = 2;
@@ -76,37 +89,38 @@ function hardest({ rows, sites, scores }: Found, most: number): Found {
 const gatherRegions = defineStripOperation(import.meta.url, 'gather regions', {
   preparation: ({ model }: Pass) => unpack(model).encoder.preparation,
 
-  async plan(image, subject, { model: shared, limits, quotas, seed }) {
+  layout: (size, { model }) => regionStripLayout(unpack(model), size),
+
+  async plan(image, sample, { model: shared, limits, quotas, seed }): Promise<Choice> {
     const model = unpack(shared);
     const { labelling, miner, taken } = model;
-    const truth = await readGroundTruth(subject, image.original, labelling.masks, limits);
+    const groundTruth = await readGroundTruth(sample, image.original, labelling.masks, limits);
     const frames = framesOf([regionGrid(image.size, model.regions)], scaleToOriginal(image));
-    const labelled = labelSites(frames, truth, labelling);
+    const labelled = labelSites(frames, groundTruth, labelling);
     const [positives, negatives] = [true, false].map((isPositive) =>
       labelled.sites.filter((_, index) => (labelled.labels[index] !== undefined) === isPositive),
     );
-    const random = new Random(seedFor(seed, subject.index));
+    const random = new Random(seedFor(seed, sample.index));
     const whole = (quota: number) => Math.floor(quota + random.next());
-    const sample = (sites: number[], quota: number) =>
+    const draw = (sites: number[], quota: number) =>
       Array.from(random.choose(whole(quota), sites.length), (index) => sites[index]);
     const sites = miner
-      ? negatives.filter((site) => !taken.get(subject.index)?.has(site))
-      : [...sample(positives, quotas.positives), ...sample(negatives, quotas.negatives)];
+      ? negatives.filter((site) => !taken.get(sample.index)?.has(site))
+      : [...draw(positives, quotas.positives), ...draw(negatives, quotas.negatives)];
     const named = labelled.sites.flatMap((site, index) => {
       const label = labelled.labels[index];
       return label === undefined ? [] : [[site, label] as const];
     });
-    const plan: Choice = {
+    return {
       sites: Int32Array.from(sites).sort(),
       labels: new Map(named),
       most: miner ? whole(quotas.negatives) : sites.length,
       isSampled: negatives.length > quotas.negatives,
-      lost: miner ? [] : objectsWithoutSites(frames, truth, labelling, labelled),
+      lost: miner ? [] : objectsWithoutSites(frames, groundTruth, labelling, labelled),
     };
-    return { plan, layout: regionStripLayout(model, image.size) };
   },
 
-  strip(context, image, plan, pass): Found {
+  strip(context, image, { plan, ...pass }): Found {
     const model = unpack(pass.model);
     const { first, rows } = describeRegions(context, model, image);
     const own = Array.from(plan.sites.filter((site) => site >= first && site < first + rows.rows));
@@ -129,7 +143,7 @@ const gatherRegions = defineStripOperation(import.meta.url, 'gather regions', {
     );
   },
 
-  join(_context, parts, _image, { labels, most, isSampled, lost }) {
+  join(_context, parts, _image, { plan: { labels, most, isSampled, lost } }) {
     const all = {
       rows: joinRows(parts.map(({ rows }) => rows)),
       sites: parts.flatMap(({ sites }) => sites),
@@ -140,11 +154,11 @@ const gatherRegions = defineStripOperation(import.meta.url, 'gather regions', {
   },
 });
 
-function reportLost(training: Training, lost: { name: string; box: Box }[]): void {
+function reportLost(run: Run, lost: { name: string; box: Box }[]): void {
   if (lost.length === 0) return;
   const [{ name, box }] = lost;
   const place = [box.xmin, box.ymin, box.xmax, box.ymax].map(Math.round).join();
-  training.warn(
+  run.warn(
     `No region took the label of ${lost.length} of the annotations, such as ${box.label} at ${place} in ` +
       `${name}. A smaller \`regionStride\`, or \`labelBy\` overlap, would catch them.`,
   );
@@ -152,25 +166,26 @@ function reportLost(training: Training, lost: { name: string; box: Box }[]): voi
 
 /** `examples` are in random order. The fold scorers each leave out the images of one fold. */
 export async function learnRegionClassifier(
-  training: Training,
-  examples: GroupedExample[],
+  run: Run,
+  settings: SvmSettings,
+  { examples, folds }: { examples: Example[]; folds: number[] },
   model: RegionCoder & { labelling: Labelling },
 ) {
-  const { memory, seed } = training.settings;
+  const { memory, seed } = settings;
   const encoder = regionEncoder(model);
-  const folds = dealAnnotated(training, examples);
   const budget = Math.min(
-    Math.floor((memory * 2 ** 18) / vectorLength(encoder)),
+    Math.floor((memory * FLOATS_PER_MEGABYTE) / vectorLength(encoder)),
     MAX_ROWS[model.labelling.byOverlap ? 'byOverlap' : 'byCentre'],
   );
   const annotated = examples.filter(isAnnotated).length;
   const rounds = model.labelling.byOverlap ? ROUNDS : 0;
   const quotas = {
-    positives: (0.4 * budget) / Math.max(annotated, 1),
-    negatives: (0.6 * budget) / (examples.length * (rounds + 1)),
+    positives: (POSITIVE_SHARE * budget) / Math.max(annotated, 1),
+    negatives: ((1 - POSITIVE_SHARE) * budget) / (examples.length * (rounds + 1)),
   };
 
-  const collector = new RowCollector(training, encoder);
+  const advice = '. If masks number their objects, give `instances`';
+  const collector = new TrainingSetBuilder(run.job, levelColumnsOf(encoder), memory, advice);
   const taken: Taken = new Map();
   /** Returns whether any negatives were left out. */
   const gather = (stage: string, miner?: Affine) =>
@@ -178,7 +193,7 @@ export async function learnRegionClassifier(
       const lost: { name: string; box: Box }[] = [];
       let isSampled = false;
       const pass = { model: shared, quotas, seed: seedFor(seed, stage) };
-      for await (const { index, example, value } of training.mapImages(
+      for await (const { index, example, value } of run.mapImages(
         stage,
         gatherRegions,
         examples,
@@ -189,17 +204,17 @@ export async function learnRegionClassifier(
         for (const box of value.lost) lost.push({ name: nameOf(example, index), box });
         isSampled ||= value.isSampled;
       }
-      reportLost(training, lost);
+      reportLost(run, lost);
       return isSampled;
     });
 
   try {
     const isSampled = await gather('encoding regions');
     for (let round = 1; isSampled && round <= rounds; round++) {
-      const { classifier } = await learnClassifier(training, await collector.finish(true));
+      const { classifier } = await learnClassifier(run, settings, await collector.finish(true));
       await gather(`mining negatives, round ${round}`, classifier.scorer);
     }
-    return { folds, ...(await learnClassifier(training, await collector.finish(true), FOLDS)) };
+    return await learnClassifier(run, settings, await collector.finish(true), FOLDS);
   } finally {
     await collector.close();
   }

@@ -3,17 +3,16 @@
 
 import { invalid } from '../../base/errors.js';
 import { zeros } from '../../base/matrix.js';
-import { footprintOf, patchOf } from '../../features/descriptors/descriptor.js';
-import { pyramidOf } from '../../features/descriptors/pyramid.js';
+import { footprintOf, gridsOf } from '../../features/descriptors/descriptor.js';
 import { type Encoder, encodeImage, type Stream, vectorLength } from '../../features/levels.js';
 import { evenAxis, type Grid, nodeAt, sliceAxis } from '../../features/nodes.js';
 import { trapezoids } from '../../features/stages/pooling.js';
 import { spansAround } from '../../features/stages/windows.js';
 import { stripLayoutOf } from '../../features/strips.js';
 import type { Size } from '../../images/pixels.js';
-import type { StripLayout } from '../../images/strips.js';
 import type { WorkingImage } from '../../images/working.js';
 import type { Context } from '../../runtime/context.js';
+import type { StripLayout } from '../../runtime/strips.js';
 
 /** In the working image's pixels. */
 export interface Regions {
@@ -30,7 +29,7 @@ export interface RegionCoder {
 
 /** The side of the smallest support that each level's votes have, away from the borders. */
 function supportsOf({ descriptor, levels }: Stream, side: number): number[] {
-  let { grids } = pyramidOf({ width: side, height: side }, patchOf(descriptor), descriptor);
+  let grids = gridsOf(descriptor, { width: side, height: side });
   return levels.map(({ neighbourhood, topics }) => {
     const pooled = trapezoids(grids, neighbourhood).grids;
     const [{ x }] = topics?.document === 'neighbourhood' ? pooled : grids;
@@ -39,15 +38,21 @@ function supportsOf({ descriptor, levels }: Stream, side: number): number[] {
   });
 }
 
+/** Supports are measured in the middle of a square image. No level's is wider than half of this. */
+const MAX_PROBE_SIDE = 768;
+
+/** Positions are computed in floating point, and a support that just fits must count. */
+const SLACK = 1e-3;
+
 export function planRegions(
   { streams, preparation }: Encoder,
   size: number,
   stride: number,
 ): Regions {
-  const side = Math.min(2 * size, 768) + 4 * preparation.patch;
+  const side = Math.min(2 * size, MAX_PROBE_SIDE) + 4 * preparation.patch;
   const supports = streams.map((stream) => supportsOf(stream, side));
   const levels = supports.map(
-    (ofStream) => ofStream.filter((support) => support <= size + 1e-3).length,
+    (ofStream) => ofStream.filter((support) => support <= size + SLACK).length,
   );
   if (levels[0] > 0) return { size, stride, levels };
   throw invalid('region', `at least ${Math.ceil(supports[0][0])}, to hold a feature`, size);

@@ -1,31 +1,51 @@
-// Estimates a model's figures by training it again without each fold of the images in turn.
+// Trains a model and, with `folds`, estimates its figures by training again without each fold.
 
 import { HyperfeaturesError, invalid } from '../../base/errors.js';
 import { type Matrix, range, zeros } from '../../base/matrix.js';
-import { isAnnotated } from '../../images/example.js';
-import { Training } from '../../images/run.js';
+import { checkLabels } from '../../datasets/label-checks.js';
+import type { Example } from '../../images/example.js';
+import type { Run } from '../../images/run.js';
 import { stratifiedGroupKFold } from '../../learn/folds.js';
-import { classesOf } from '../../model/schema.js';
-import { type Evaluation, summariseTests, type Tested } from '../../scoring/evaluation.js';
-import { type Lesson, learnPredictor, testModel } from './localiser-training.js';
+import { evaluationOf, type Tested } from '../../scoring/evaluation.js';
+import type { Trained, TrainingOptions } from '../task.js';
 
-/** The score of a class that a fold's model never saw. */
-const NEVER = -30;
+/** How a task learns from some examples, and is tested on others. */
+export interface Estimator<Learned, Item> {
+  stratumOf(example: Item): unknown;
+  /** What these examples are reduced to, such as 'only one class', if nothing can be learned from them. */
+  shortfallOf(examples: Item[]): string | undefined;
+  learn(run: Run, examples: Item[], checkpoint?: string): Promise<Trained<Learned>>;
+  classesOf(learned: Learned): string[];
+  /** `classes` are those of the whole training set, of which the model may lack some. */
+  test(run: Run, learned: Learned, examples: Item[], classes: string[]): Promise<Tested[]>;
+}
+
+/** The score of a class that a fold's model never saw: a probability of about 1e-13. */
+const UNSEEN_SCORE = -30;
 
 function withColumns(scores: Matrix, own: string[], all: string[]): Matrix {
+  if (own.length === all.length) return scores;
   const columns = all.map((label) => own.indexOf(label));
   const wider = zeros(scores.rows, all.length);
   for (let at = 0; at < wider.data.length; at++) {
     const column = columns[at % all.length];
     wider.data[at] =
-      column < 0 ? NEVER : scores.data[Math.floor(at / all.length) * scores.cols + column];
+      column < 0 ? UNSEEN_SCORE : scores.data[Math.floor(at / all.length) * scores.cols + column];
   }
   return wider;
 }
 
-/** Refuses, before any work, folds that some training could not be done without. */
-export function dealOuterFolds({ task, examples }: Lesson, count: number): number[] {
-  const folds = stratifiedGroupKFold(examples, count);
+/** Each fold's examples to learn from and to test on. Splits that cannot work are refused before any work. */
+function splitsOf<Item extends Example>(
+  examples: Item[],
+  count: number,
+  estimator: Estimator<unknown, Item>,
+) {
+  const units = examples.map((example) => ({
+    stratum: estimator.stratumOf(example),
+    group: example.group,
+  }));
+  const folds = stratifiedGroupKFold(units, count);
   const filled = new Set(folds).size;
   if (filled < count) {
     throw invalid(
@@ -34,45 +54,41 @@ export function dealOuterFolds({ task, examples }: Lesson, count: number): numbe
       count,
     );
   }
-  for (const fold of range(count)) {
-    const rest = examples.filter((_, index) => folds[index] !== fold);
-    const labels = new Set(rest.map(({ label }) => label));
-    if (task === 'classify' ? labels.size > 1 : rest.some(isAnnotated)) continue;
-    const left = task === 'classify' ? 'only one class' : 'no annotation';
+  return range(count).map((fold) => {
+    const [rest, held] = [false, true].map((isHeld) =>
+      examples.filter((_, index) => (folds[index] === fold) === isHeld),
+    );
+    const left = estimator.shortfallOf(rest);
+    if (left === undefined) return { rest, held };
     const message = `Without one of the \`folds\`, ${left} is left to learn from. Each class needs more images, or more groups`;
     throw new HyperfeaturesError('INVALID_OPTION', message);
-  }
-  return folds;
+  });
 }
 
-export async function crossValidate(
-  whole: Training,
-  lesson: Lesson,
-  folds: number[],
-  classes: string[],
-): Promise<Evaluation> {
-  const count = new Set(folds).size;
+/** `examples` are in random order. */
+export async function trainAndValidate<Learned, Item extends Example>(
+  run: Run,
+  examples: Item[],
+  { folds, checkpoint }: TrainingOptions,
+  estimator: Estimator<Learned, Item>,
+): Promise<Trained<Learned>> {
+  const splits = folds ? splitsOf(examples, folds, estimator) : [];
+  const trained = await estimator.learn(run, examples, checkpoint);
+  const classes = estimator.classesOf(trained.learned);
+  checkLabels(run, classes);
+  if (!folds) return trained;
+
   const tested: Tested[] = [];
-  for (const fold of range(count)) {
-    const training = new Training(
-      whole.settings,
-      undefined,
-      whole.job,
-      whole.limits,
-      ({ stage, done, total }) =>
-        whole.progress(`fold ${fold + 1} of ${count}: ${stage}`, done, total),
-    );
-    training.masks = whole.masks;
-    const part = (isHeld: boolean) =>
-      lesson.examples.filter((_, index) => (folds[index] === fold) === isHeld);
-    const { model } = await learnPredictor(training, { ...lesson, examples: part(false) });
-    for (const one of await testModel(training, 'scoring', model, part(true), classes)) {
+  for (const [fold, { rest, held }] of splits.entries()) {
+    const again = run.repetition(`fold ${fold + 1} of ${folds}`);
+    const { learned } = await estimator.learn(again, rest);
+    for (const one of await estimator.test(again, learned, held, classes)) {
       tested.push({
         ...one,
-        scores: withColumns(one.scores, classesOf(model), classes),
+        scores: withColumns(one.scores, estimator.classesOf(learned), classes),
         byDepth: [],
       });
     }
   }
-  return (await summariseTests(whole, classes, tested)).evaluation;
+  return { ...trained, crossValidation: await evaluationOf(run, classes, tested) };
 }

@@ -6,18 +6,18 @@ import { areaOf, readGroundTruth } from '../../datasets/annotations/ground-truth
 import { seemNumbered } from '../../datasets/annotations/instances.js';
 import { isVoid } from '../../datasets/annotations/labels.js';
 import { MASK_NAMING } from '../../datasets/annotations/suffixes.js';
-import { checkPresent } from '../../datasets/classes.js';
 import { boundsOf } from '../../features/plan.js';
-import type { Settings } from '../../features/settings.js';
 import { openImage } from '../../images/decode.js';
 import { type Example, isAnnotated } from '../../images/example.js';
 import type { ImageLimits } from '../../images/limits.js';
 import { defineImageOperation } from '../../images/operations.js';
 import type { Size } from '../../images/pixels.js';
-import type { Training } from '../../images/run.js';
+import type { Run } from '../../images/run.js';
 import { scaleWithin } from '../../images/working.js';
+import { checkPresent } from '../../learn/labels.js';
 import { type Labelling, objectsOf } from '../../scoring/sites.js';
 
+/** Enough for the quantiles of the objects' sizes to settle. */
 const SURVEYED_IMAGES = 200;
 
 /** In the working image's pixels: the paper's region, and the least that has room for features. */
@@ -32,9 +32,9 @@ const RARE = 0.04;
 const measureObjects = defineImageOperation(
   import.meta.url,
   'measure objects',
-  async (_, subject, { labelling, limits }: { labelling: Labelling; limits: ImageLimits }) => {
-    const { width, height } = await openImage(subject.image, limits);
-    const groundTruth = await readGroundTruth(subject, { width, height }, labelling.masks, limits);
+  async (_, sample, { labelling, limits }: { labelling: Labelling; limits: ImageLimits }) => {
+    const { width, height } = await openImage(sample.image, limits);
+    const groundTruth = await readGroundTruth(sample, { width, height }, labelling.masks, limits);
     const objects = objectsOf(groundTruth, labelling).filter(({ label }) => !isVoid(label));
     return {
       size: { width, height },
@@ -89,19 +89,22 @@ function sizeFor(surveys: Survey[]): string {
   }
 }
 
-export interface Geometry extends Pick<Settings, 'size'> {
+export interface Geometry {
+  size: string;
+  /** The side of a region. */
   region: number;
-  regionStride: number;
   labelBy: 'centre' | 'overlap';
 }
 
+export type Wanted = { [Name in keyof Geometry]: Geometry[Name] | 'auto' };
+
 /** `examples` are in random order. Settings that are not 'auto' stay as they are. */
 export async function chooseGeometry(
-  training: Training,
+  run: Run,
   examples: Example[],
   labelling: Labelling,
+  settings: Wanted,
 ): Promise<Geometry> {
-  const { settings } = training;
   const annotated = examples.filter(isAnnotated);
   if (examples.length > 0 && annotated.length === 0) {
     const message = `No image has a box or a mask. List them in a CSV, or give \`annotations\`. ${MASK_NAMING}`;
@@ -110,7 +113,7 @@ export async function chooseGeometry(
   const surveys: Survey[] = [];
   const labels = new Set<string>();
   const partsOfMasks: string[][] = [];
-  const measured = training.mapImages('measuring annotations', measureObjects, annotated, {
+  const measured = run.mapImages('measuring annotations', measureObjects, annotated, {
     labelling,
   });
   for await (const { example, value } of measured) {
@@ -122,7 +125,7 @@ export async function chooseGeometry(
     if (surveys.length >= SURVEYED_IMAGES && hasAll) break;
   }
   // The images without annotations would go on to an error that hides this cause.
-  const unfit = training.skipped.find(({ error }) => error.code === 'INVALID_ANNOTATION');
+  const unfit = run.skipped.find(({ error }) => error.code === 'INVALID_ANNOTATION');
   if (labels.size === 0 && unfit) {
     const message = `No annotation can be used. ${unfit.name}: ${unfit.error.message}`;
     throw new HyperfeaturesError('INVALID_ANNOTATION', message);
@@ -130,7 +133,7 @@ export async function chooseGeometry(
   if (labels.size > 0) checkPresent(labelling.classes, [...labels]);
   const { palette, instances } = labelling.masks ?? {};
   if (!palette && instances === undefined && seemNumbered(partsOfMasks)) {
-    training.warn(
+    run.warn(
       `The masks seem to number their objects, and their ${labels.size} values were taken for classes. ` +
         'If they are objects, give `instances`. If they are classes, name them in a `palette`.',
     );
@@ -143,18 +146,19 @@ export async function chooseGeometry(
   const size = settings.size === 'auto' ? sizeFor(surveys) : settings.size;
   const [small, typical] = [sideAt(surveys, size, 0.25), sideAt(surveys, size, 0.5)];
   if (small < OBJECTS.lost && small < sideAt(surveys, 'native', 0.25)) {
-    training.warn(
+    run.warn(
       `At the size ${size}, a quarter of the annotations are under ${Math.ceil(small)} pixels wide, ` +
         'and will hardly be seen. Leave `size` out, or give a larger one.',
     );
   }
+  // Twice a typical object's side, to the nearest whole patch.
   const fitting = Math.max(REGIONS.least, Math.min(16 * Math.round(typical / 8), REGIONS.usual));
   const region = settings.region === 'auto' ? fitting : settings.region;
   const isSmall = typical < (areRare(surveys) ? region : region / 2);
   return {
     size,
     region,
-    regionStride: settings.regionStride === 'auto' ? Math.ceil(region / 4) : settings.regionStride,
+
     labelBy: settings.labelBy !== 'auto' ? settings.labelBy : isSmall ? 'overlap' : 'centre',
   };
 }

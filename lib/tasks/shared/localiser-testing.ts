@@ -1,34 +1,23 @@
-// The task that scores an image whose truth is known, for `evaluate` and for choosing thresholds.
+// Scores images whose ground truth is known, for `evaluate` and for choosing thresholds.
 
 import { type Matrix, range, takeRows } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
 import { type GroundTruth, readGroundTruth } from '../../datasets/annotations/ground-truth.js';
 import { isVoid } from '../../datasets/annotations/labels.js';
+import { annotatedExamples, maskSchemeFor } from '../../datasets/examples.js';
+import type { Inputs } from '../../datasets/inputs.js';
 import { framesOf } from '../../features/nodes.js';
-import { defineStripOperation, type StripLayout } from '../../images/strips.js';
+import type { Example } from '../../images/example.js';
+import type { ImageLimits } from '../../images/limits.js';
+import type { Run } from '../../images/run.js';
+import { defineStripOperation } from '../../images/strips.js';
 import { scaleToOriginal } from '../../images/working.js';
-import { preparationOf } from '../../model/schema.js';
-import { unpack } from '../../runtime/shared.js';
-import { type Answers, type Matches, matchDetections } from '../../scoring/matching.js';
+import { type Shared, sharing, unpack } from '../../runtime/shared.js';
+import { checkSomeKnown, evaluationOf, type Tested } from '../../scoring/evaluation.js';
+import { atThreshold, matchDetections } from '../../scoring/matching.js';
 import { type Labelling, labelSites, objectsOf, type SiteLabels } from '../../scoring/sites.js';
-import {
-  bandingFor,
-  detectionsOf,
-  gridsOf,
-  joinScores,
-  type Scoring,
-  scoreBand,
-} from './localiser.js';
-
-export interface TestScores {
-  scores: Matrix;
-  byDepth: Matrix[];
-  /** For sites: where they are, and their true labels. */
-  sites?: { frames: Matrix; labels: (string | undefined)[]; isSampled: boolean };
-  verdicts?: Matches;
-  /** The labels of the annotations that were taken for background, since they are of no class. */
-  unknownLabels?: string[];
-}
+import type { TaskOptions } from '../task.js';
+import { joinStrips, type Localiser, peaksOf, type SiteScorer, stripSteps } from './localiser.js';
 
 /** The most background sites of one image that an evaluation ranks. Detections use them all. */
 const MAX_BACKGROUND = 4096;
@@ -41,54 +30,97 @@ function sampled({ sites, labels }: SiteLabels): SiteLabels & { isSampled: boole
   return { sites: kept(sites), labels: kept(labels), isSampled: share < 1 };
 }
 
-interface TestPlan extends SiteLabels {
-  isSampled: boolean;
-  frames: Matrix;
-  answers: Answers;
-  unknownLabels: string[];
-}
-
-function planTest(frames: Matrix, truth: GroundTruth, labelling: Labelling): TestPlan {
+function planTest(frames: Matrix, groundTruth: GroundTruth, labelling: Labelling) {
   const { classes, byOverlap = false } = labelling;
-  const labelled = labelSites(frames, truth, labelling);
-  const counted = new Set(labelled.sites);
-  const voidNodes = new Set(range(frames.rows).filter((node) => !counted.has(node)));
+  const labelled = labelSites(frames, groundTruth, labelling);
+  const labelledSites = new Set(labelled.sites);
+  const voidNodes = new Set(range(frames.rows).filter((node) => !labelledSites.has(node)));
   const kept = sampled(labelled);
-  const labels = new Set(truth.objects().map(({ label }) => label));
+  const labels = new Set(groundTruth.objects().map(({ label }) => label));
   return {
     ...kept,
     frames: takeRows(frames, kept.sites),
-    answers: { targets: objectsOf(truth, labelling), voidNodes, side: frames.data[2], byOverlap },
-    unknownLabels: [...labels].filter((label) => !isVoid(label) && !classes?.includes(label)),
+    truth: {
+      objects: objectsOf(groundTruth, labelling),
+      voidNodes,
+      side: frames.data[2],
+      byOverlap,
+    },
+    unknown: [...labels].filter((label) => !isVoid(label) && !classes?.includes(label)),
   };
 }
 
-export const scoreTestImages = defineStripOperation(import.meta.url, 'test', {
-  preparation: ({ model }: Scoring & { labelling: Labelling }) => preparationOf(unpack(model)),
-  async plan(
-    image,
-    subject,
-    { model: shared, labelling, limits },
-  ): Promise<{ plan: TestPlan | undefined; layout: StripLayout }> {
-    const model = unpack(shared);
-    const layout = bandingFor(model, image.size);
-    if (model.task === 'classify') return { plan: undefined, layout };
-    const truth = await readGroundTruth(subject, image.original, labelling.masks, limits);
-    const frames = framesOf(gridsOf(model, image.size), scaleToOriginal(image));
-    return { plan: planTest(frames, truth, labelling), layout };
-  },
-  strip: (context, image, _, { model }) => scoreBand(context, unpack(model), image, true),
-  join(context, parts, image, plan, settings): TestScores {
-    const model = unpack(settings.model);
-    const [scores, ...byDepth] = joinScores(context, model, parts, image.size, true);
-    if (!plan || model.task === 'classify') return { scores, byDepth };
-    const { sites, answers, unknownLabels, ...rest } = plan;
-    return {
-      scores: takeRows(scores, sites),
-      byDepth: byDepth.map((rows) => takeRows(rows, sites)),
-      sites: rest,
-      verdicts: matchDetections(detectionsOf(model, image, scores), answers),
-      unknownLabels,
-    };
-  },
+export type TestedSites = Required<Tested> & {
+  /** The labels of the annotations that were taken for background, since they are of no class. */
+  unknown: string[];
+};
+
+const MASK_ADVICE =
+  ". Name the masks' values in a `palette`, or give `instances` if they number objects";
+
+export function defineSiteTester<Model extends Localiser>(
+  module: string,
+  scorer: SiteScorer<Model>,
+) {
+  type Settings = { model: Shared<Model>; labelling: Labelling; limits: ImageLimits };
+  const operation = defineStripOperation(module, 'test', {
+    ...stripSteps(scorer, ({ model }: Settings) => unpack(model)),
+    async plan(image, sample, { model, labelling, limits }) {
+      const groundTruth = await readGroundTruth(sample, image.original, labelling.masks, limits);
+      const frames = framesOf(scorer.grids(unpack(model), image.size), scaleToOriginal(image));
+      return planTest(frames, groundTruth, labelling);
+    },
+    join(_context, strips, image, { model, plan }) {
+      const { sites, labels, frames, isSampled, truth, unknown } = plan;
+      const all = joinStrips(strips);
+      const matches = matchDetections(peaksOf(scorer, unpack(model), image, all[0]), truth);
+      const [scores, ...byDepth] = all.map((rows) => takeRows(rows, sites));
+      return { scores, byDepth, labels, sites: { frames, isSampled, matches }, unknown };
+    },
+  });
+
+  /** The matches are those at the model's threshold. */
+  const test = (run: Run, stage: string, model: Model, examples: Example[], given: Labelling) =>
+    sharing(model, async (shared) => {
+      const { byOverlap, threshold } = model.detector;
+      const settings = {
+        model: shared,
+        labelling: { classes: given.classes, masks: given.masks, byOverlap },
+      };
+      const tested: TestedSites[] = [];
+      for await (const { example, value } of run.mapImages(stage, operation, examples, settings)) {
+        const sites = { ...value.sites, matches: atThreshold(value.sites.matches, threshold) };
+        tested.push({ ...value, sites, example });
+      }
+      return tested;
+    });
+
+  async function evaluate(run: Run, model: Model, inputs: Inputs, options: TaskOptions) {
+    const { threshold = model.detector.threshold } = options;
+    const classes = scorer.classes(model);
+    const examples = await run.job.abortable(annotatedExamples(inputs, options));
+    const masks = await maskSchemeFor(run, examples, { ...options, classes }, model);
+    const tested = await test(run, 'scoring', withThreshold(model, threshold), examples, {
+      classes,
+      masks,
+    });
+    const unknown = tested.flatMap((image) => image.unknown);
+    const hasKnown = tested.some(({ sites }) => sites.matches.objects.length > 0);
+    checkSomeKnown(
+      hasKnown,
+      unknown,
+      classes,
+      examples.some(({ mask }) => mask) ? MASK_ADVICE : '',
+    );
+    return evaluationOf(run, classes, tested, { unknown });
+  }
+
+  return { classesOf: scorer.classes, test, evaluate };
+}
+
+export type SiteTester<Model extends Localiser> = ReturnType<typeof defineSiteTester<Model>>;
+
+export const withThreshold = <Model extends Localiser>(model: Model, threshold: number): Model => ({
+  ...model,
+  detector: { ...model.detector, threshold },
 });

@@ -1,174 +1,161 @@
-// What each task learns from its examples.
+// What the training of localisers shares: reading the annotations, and choosing the threshold.
 
-import { checkPresent } from '../../datasets/classes.js';
-import { learnEncoder } from '../../features/training/learn.js';
+import { invalid } from '../../base/errors.js';
+import type { ValuesOf } from '../../base/settings.js';
+import { warnOfBlends } from '../../datasets/annotations/survey.js';
+import { findOriginals } from '../../datasets/copies.js';
+import { annotatedExamples, maskSchemeFor } from '../../datasets/examples.js';
+import { type GroupedExample, groupAndShuffle } from '../../datasets/groups.js';
+import type { Inputs } from '../../datasets/inputs.js';
+import { annotationOf, checkCopies } from '../../datasets/label-checks.js';
+import { checkReadsPictures } from '../../features/descriptors/descriptor.js';
+import type { IMAGE } from '../../features/settings.js';
 import { type Example, isAnnotated, nameOf } from '../../images/example.js';
-import type { Training } from '../../images/run.js';
-import { dealAnnotated, FOLDS, type GroupedExample } from '../../learn/folds.js';
-import type { HeldOut } from '../../learn/svm/held-out.js';
-import { classesOf, type Localiser, type Predictor } from '../../model/schema.js';
-import { sharing } from '../../runtime/shared.js';
-import {
-  type DetectionFigures,
-  detectionFigures,
-  type Tested,
-  testImages,
-} from '../../scoring/evaluation.js';
-import { chooseThreshold, costliestImage, type Matches } from '../../scoring/matching.js';
+import type { Run } from '../../images/run.js';
+import type { ValidationUnit } from '../../learn/folds.js';
+import { checkPresent } from '../../learn/labels.js';
+import type { LEARNING } from '../../learn/settings.js';
+import { atThreshold, type DetectionFigures, detectionFigures } from '../../scoring/matching.js';
 import type { Labelling } from '../../scoring/sites.js';
-import { learnImageClassifier } from '../classify/train.js';
-import { learnClouds } from '../cloud/train.js';
-import { learnRegionClassifier } from '../regions/mining.js';
-import { planRegions } from '../regions/regions.js';
+import { chooseThreshold, costliestImage } from '../../scoring/threshold.js';
+import type { Trained, TrainingOptions } from '../task.js';
+import { trainAndValidate } from './cross-validation.js';
+import { chooseGeometry, type Geometry, type Wanted } from './geometry.js';
+import type { DETECTIONS, Localiser } from './localiser.js';
+import { type SiteTester, type TestedSites, withThreshold } from './localiser-testing.js';
 
-/** What is to be learned. The examples are in random order, and the settings hold no 'auto' sizes. */
-export interface Lesson {
-  task: Predictor['task'];
+type LocaliserSettings = ValuesOf<typeof IMAGE | typeof LEARNING | typeof DETECTIONS> &
+  Partial<Wanted>;
+
+/** Annotated examples in random order, and what their annotations decide. */
+export interface AnnotatedSet {
   examples: GroupedExample[];
   labelling: Labelling;
+  geometry: Geometry;
 }
 
-/** A model, and how it did in training's own validation, if any image could be held out. */
-export interface Validated {
-  model: Predictor;
-  heldOut?: HeldOut;
-}
-
-export const testModel = (
-  training: Training,
-  stage: string,
-  model: Predictor,
-  examples: Example[],
-  classes = classesOf(model),
-) =>
-  sharing(model, (shared) =>
-    testImages(training, stage, { model, shared }, examples, {
-      classes,
-      masks: training.masks,
-    }),
-  );
-
-function warnOfMisses(
-  training: Training,
-  { objects, objectRecall, objectsByClass }: DetectionFigures,
-) {
-  const cure = 'Check the annotations, add images, or allow more `falseAlarmsPerImage`.';
-  const missed = Object.keys(objectsByClass).filter(
-    (label) => objectsByClass[label].objectRecall === 0,
-  );
-  if (objectRecall === 0) {
-    training.warn(
-      `The model finds nothing in held-out images: it missed all ${objects} objects. ${cure}`,
-    );
-  } else if (missed.length > 0) {
-    training.warn(`The model finds no held-out object of the class ${missed.join(', ')}. ${cure}`);
-  }
-}
-
-/** Sets the threshold from models like this one, each on the images that it did not learn from. */
-async function withThreshold(
-  training: Training,
-  model: Localiser,
-  trials: [Localiser, Example[]][],
-): Promise<Validated> {
-  const tested: Tested[] = [];
-  for (const [index, [trial, examples]] of trials.entries()) {
-    tested.push(
-      ...(await testModel(training, `choosing the threshold, part ${index + 1}`, trial, examples)),
-    );
-  }
-  const verdicts = tested.map((one) => one.verdicts as Matches);
-  const { falseAlarmsPerImage } = training.settings;
-  const threshold = chooseThreshold(verdicts, falseAlarmsPerImage);
-  const costly = costliestImage(verdicts, falseAlarmsPerImage);
-  if (costly) {
-    const [recall, without] = [costly.recall, costly.without].map((share) =>
-      Math.round(100 * share),
-    );
-    training.warn(
-      `The false alarms in ${nameOf(tested[costly.index].example, costly.index)} alone lower the recall from ${without}% to ${recall}%. ` +
-        'If it has objects that are not marked, mark them and train again.',
-    );
-  }
-  const figures = detectionFigures(
-    tested.map((one) => ({ ...one, threshold })),
-    classesOf(model),
-  );
-  warnOfMisses(training, figures);
-  const { objects, objectRecall, falseAlarmsPerImage: alarms } = figures;
+export async function readAnnotatedSet(
+  run: Run,
+  inputs: Inputs,
+  settings: LocaliserSettings,
+  options: TrainingOptions,
+): Promise<AnnotatedSet> {
+  checkReadsPictures(settings.descriptor, 'for a task that locates objects');
+  if (settings.trim) throw invalid('trim', 'off, for a task that locates objects', true);
+  const listed = await run.job.abortable(annotatedExamples(inputs, options));
+  const originals = await findOriginals(run, listed);
+  checkCopies(run, listed, originals, annotationOf);
+  const examples = groupAndShuffle(listed, originals, settings.seed);
+  const masks = await maskSchemeFor(run, examples, options);
+  warnOfBlends(run, masks);
+  const labelling = { masks, classes: options.classes, keepsSmall: settings.labelBy === 'auto' };
+  const geometry = await chooseGeometry(run, examples, labelling, { region: 'auto', ...settings });
   return {
-    model: { ...model, detector: { ...model.detector, threshold } },
-    heldOut:
-      tested.length > 0
-        ? { images: tested.length, objects, objectRecall, falseAlarmsPerImage: alarms }
-        : undefined,
+    examples,
+    labelling: { ...labelling, byOverlap: geometry.labelBy === 'overlap' },
+    geometry,
   };
 }
 
-const encoderFor = (training: Training, examples: Example[]) =>
-  learnEncoder(training, { list: () => examples, isRepeatable: true });
+const stratumOf = (example: Example) => example.label ?? isAnnotated(example);
 
-const commonParts = ({ masks, byOverlap = false }: Labelling) => ({
+export const annotatedUnits = (examples: GroupedExample[]): ValidationUnit[] =>
+  examples.map((example) => ({
+    ...example,
+    stratum: stratumOf(example),
+    shows: isAnnotated(example) ? 'the annotations' : undefined,
+  }));
+
+/** The fields that every localiser has, before its threshold is chosen. */
+export const localiserOf = ({ masks, byOverlap = false }: Labelling): Localiser => ({
   palette: masks?.palette,
   instances: masks?.instances,
   detector: { threshold: 0, byOverlap },
 });
 
-async function learnRegions(
-  training: Training,
-  { examples, labelling }: Lesson,
-): Promise<Validated> {
-  const { region, regionStride } = training.settings;
-  const encoder = await encoderFor(training, examples);
-  const regions = planRegions(encoder, Number(region), Number(regionStride));
-  const { classifier, foldScorers, folds } = await learnRegionClassifier(training, examples, {
-    encoder,
-    regions,
-    labelling,
-  });
-  const model: Localiser = {
-    task: 'regions',
-    encoder,
-    regions,
-    classifier,
-    ...commonParts(labelling),
-  };
-  const trials = foldScorers.map((scorer, fold): [Localiser, Example[]] => [
-    { ...model, classifier: { ...classifier, scorer, byDepth: [] } },
-    examples.filter((_, index) => folds[index] === fold),
-  ]);
-  return withThreshold(training, model, trials);
-}
-
-async function learnCloud(training: Training, { examples, labelling }: Lesson): Promise<Validated> {
-  const folds = dealAnnotated(training, examples);
-  // One fold is held out, and it must have objects to find.
-  const heldFold = folds.reduce(
-    (least, fold, index) => (isAnnotated(examples[index]) ? Math.min(least, fold) : least),
-    FOLDS,
+function warnOfMisses(run: Run, { objects, objectRecall, objectsByClass }: DetectionFigures) {
+  const advice = 'Check the annotations, add images, or allow more `falseAlarmsPerImage`.';
+  const missed = Object.keys(objectsByClass).filter(
+    (label) => objectsByClass[label].objectRecall === 0,
   );
-  const isHeld = folds.map((fold) => fold === heldFold);
-  const { cloud, trial } = await learnClouds(training, examples, labelling, isHeld);
-  const model: Localiser = { task: 'cloud', cloud, ...commonParts(labelling) };
-  const held = examples.filter((_, index) => isHeld[index]);
-  const validated = await withThreshold(training, model, [[{ ...model, cloud: trial }, held]]);
-  const untested = cloud.classes.filter((_, at) => trial.classifiers[at] === cloud.classifiers[at]);
-  if (untested.length === 0) return validated;
-  training.warn(
-    `Too few images hold ${untested.join(', ')} for any to be held out. ` +
-      'The threshold was chosen on images that were learned from, and may be too bold.',
-  );
-  return { model: validated.model };
-}
-
-export async function learnPredictor(training: Training, lesson: Lesson): Promise<Validated> {
-  const { task, examples, labelling } = lesson;
-  if (task === 'classify') {
-    const encoder = await encoderFor(training, examples);
-    const { classifier, heldOut } = await learnImageClassifier(training, examples, encoder);
-    return { model: { task, encoder, classifier }, heldOut };
+  if (objectRecall === 0) {
+    run.warn(
+      `The model finds nothing in held-out images: it missed all ${objects} objects. ${advice}`,
+    );
+  } else if (missed.length > 0) {
+    run.warn(`The model finds no held-out object of the class ${missed.join(', ')}. ${advice}`);
   }
-  const validated = await (task === 'cloud' ? learnCloud : learnRegions)(training, lesson);
-  checkPresent(labelling.classes, classesOf(validated.model));
-  return validated;
+}
+
+function warnOfCostlyImage(run: Run, tested: TestedSites[], perImage: number): void {
+  const costly = costliestImage(
+    tested.map(({ sites }) => sites.matches),
+    perImage,
+  );
+  if (!costly) return;
+  const [recall, without] = [costly.recall, costly.without].map((share) => Math.round(100 * share));
+  run.warn(
+    `The false alarms in ${nameOf(tested[costly.index].example, costly.index)} alone lower the recall from ${without}% to ${recall}%. ` +
+      'If it has objects that are not marked, mark them and train again.',
+  );
+}
+
+/** A model whose threshold is still zero, and models like it, each with the images that it did not see. */
+export interface Candidate<Model> {
+  model: Model;
+  trials: { model: Model; examples: Example[] }[];
+  /** The classes for which the trials did see those images. */
+  untested?: string[];
+}
+
+export function trainLocaliser<Model extends Localiser>(
+  whole: Run,
+  { examples: all, labelling }: AnnotatedSet,
+  { falseAlarmsPerImage: rate, ...options }: TrainingOptions & { falseAlarmsPerImage: number },
+  tester: SiteTester<Model>,
+  fit: (run: Run, examples: GroupedExample[], checkpoint?: string) => Promise<Candidate<Model>>,
+): Promise<Trained<Model>> {
+  async function learn(run: Run, examples: GroupedExample[], checkpoint?: string) {
+    const { model, trials, untested = [] } = await fit(run, examples, checkpoint);
+    const classes = tester.classesOf(model);
+    checkPresent(labelling.classes, classes);
+    const tested: TestedSites[] = [];
+    for (const [index, trial] of trials.entries()) {
+      const stage = `choosing the threshold, part ${index + 1}`;
+      tested.push(
+        ...(await tester.test(run, stage, trial.model, trial.examples, { ...labelling, classes })),
+      );
+    }
+    const matches = tested.map(({ sites }) => sites.matches);
+    const threshold = chooseThreshold(matches, rate);
+    warnOfCostlyImage(run, tested, rate);
+    const figures = detectionFigures(
+      matches.map((image) => atThreshold(image, threshold)),
+      classes,
+    );
+    warnOfMisses(run, figures);
+    if (untested.length > 0) {
+      run.warn(
+        `Too few images hold ${untested.join(', ')} for any to be held out. ` +
+          'The threshold was chosen on images that were learned from, and may be too bold.',
+      );
+    }
+    const { objects, objectRecall, falseAlarmsPerImage } = figures;
+    const isHeldOut = tested.length > 0 && untested.length === 0;
+    return {
+      learned: withThreshold(model, threshold),
+      heldOut: isHeldOut
+        ? { images: tested.length, objects, objectRecall, falseAlarmsPerImage }
+        : undefined,
+    };
+  }
+
+  return trainAndValidate(whole, all, options, {
+    stratumOf,
+    shortfallOf: (examples) => (examples.some(isAnnotated) ? undefined : 'no annotation'),
+    learn,
+    classesOf: tester.classesOf,
+    test: (run, model, examples, classes) =>
+      tester.test(run, 'scoring', model, examples, { ...labelling, classes }),
+  });
 }

@@ -1,156 +1,114 @@
-// From an image to its class scores, strip by strip, and the task that `predict` runs.
+// What the tasks that give score maps and detections share: a model scores sites, strip by strip.
 
-import type { Affine } from '../../backend/backend.js';
-import { joinRows, type Matrix, sliceRows } from '../../base/matrix.js';
-import { patchOf } from '../../features/descriptors/descriptor.js';
-import { pyramidOf } from '../../features/descriptors/pyramid.js';
-import { type EncodedPart, encodePart, joinParts } from '../../features/encode.js';
-import { type Grid, nodeAt } from '../../features/nodes.js';
-import { stripLayoutOf } from '../../features/strips.js';
-import type { ImageLimits } from '../../images/limits.js';
+import { z } from 'zod';
+import { joinRows, type Matrix } from '../../base/matrix.js';
+import { number, oneOf } from '../../base/options.js';
+import { setting } from '../../base/settings.js';
+import { counted, percent } from '../../base/wording.js';
+import type { MaskOptions } from '../../datasets/annotations/mask.js';
+import { paletteSchema } from '../../datasets/annotations/palette.js';
+import type { Grid } from '../../features/nodes.js';
 import type { Size } from '../../images/pixels.js';
-import { defineStripOperation, type StripLayout } from '../../images/strips.js';
-import { scaleToOriginal, type WorkingImage } from '../../images/working.js';
-import { project } from '../../learn/projection.js';
-import { classesOf, type Localiser, type Predictor, preparationOf } from '../../model/schema.js';
+import { type Preparation, scaleToOriginal, type WorkingImage } from '../../images/working.js';
 import type { Context } from '../../runtime/context.js';
-import { type Shared, unpack } from '../../runtime/shared.js';
-import { detect } from '../../scoring/detections.js';
-import { classificationOf, mapsOf, type Prediction } from '../../scoring/maps.js';
-import { scorePatches } from '../cloud/apply.js';
-import { explain, type PartsRequest } from '../cloud/explain.js';
-import { describeRegions, regionGrid, regionStripLayout } from '../regions/regions.js';
-import { withoutUnusedLevels } from './head.js';
+import type { StripLayout } from '../../runtime/strips.js';
+import { type Detector, detect } from '../../scoring/detections.js';
+import { type Located, mapsOf } from '../../scoring/maps.js';
+import type { HeldOut } from '../task.js';
 
-export interface Scoring {
-  model: Shared<Predictor>;
-  limits: ImageLimits;
+export const DETECTIONS = {
+  heading: 'Detections',
+  settings: {
+    labelBy: setting(
+      oneOf(['auto', 'centre', 'overlap']),
+      'auto',
+      'what labels a region or patch: centre, overlap, or auto for overlap if annotations are small',
+    ),
+    falseAlarmsPerImage: setting(
+      number(0, 1e6),
+      0.1,
+      'what the threshold of detections is chosen for',
+    ),
+  },
+};
+
+export const LOCALISER_OPTIONS = [
+  'annotations',
+  'palette',
+  'instances',
+  'threshold',
+  'classes',
+  'folds',
+] as const;
+
+export interface Localiser extends MaskOptions {
+  detector: Detector;
 }
 
-export function gridsOf(model: Localiser, size: Size): readonly Grid[] {
-  if (model.task === 'regions') return [regionGrid(size, model.regions)];
-  return pyramidOf(size, patchOf(model.cloud.descriptor), model.cloud.descriptor).grids;
+export const localiserFields = {
+  detector: z.object({ threshold: z.number(), byOverlap: z.boolean() }),
+  palette: paletteSchema.optional(),
+  instances: z.boolean().optional(),
+};
+
+/** For the model's scorer, and then for that of any depth: the scores of a strip's sites on each grid. */
+export type StripScores = Matrix[][];
+
+/** How one kind of model scores its sites. */
+export interface SiteScorer<Model> {
+  preparation(model: Model): Preparation;
+  classes(model: Model): string[];
+  /** Detections are found on the first. */
+  grids(model: Model, size: Size): readonly Grid[];
+  layout(model: Model, size: Size): StripLayout;
+  scoreStrip(context: Context, model: Model, image: WorkingImage): StripScores;
 }
 
-/** About how many patches of the finest layer a cloud model scores at once. */
-const CLOUDS_PER_STRIP = 2 ** 12;
-
-export function bandingFor(model: Predictor, size: Size): StripLayout {
-  if (model.task === 'classify') return stripLayoutOf(model.encoder, size);
-  if (model.task === 'regions') return regionStripLayout(model, size);
-  const { descriptor, classifiers } = model.cloud;
-  const { stride, layersPerOctave } = descriptor;
-  const radius = Math.max(...classifiers.map((one) => one.radius));
-  const rows = Math.ceil((1.05 * 2 ** (1 / layersPerOctave) * radius) / stride);
-  return {
-    reach: 0,
-    rows,
-    height: Math.max((CLOUDS_PER_STRIP * stride ** 2) / size.width, 4 * rows * stride),
-  };
-}
-
-/** The model's own scores and then, if asked, those of each depth. */
-function applyScorers(
-  context: Context,
-  model: Extract<Predictor, { classifier: unknown }>,
-  rows: Matrix,
-  allDepths: boolean,
-) {
-  const { scorer, byDepth } = model.classifier;
-  return [scorer, ...(allDepths ? byDepth : [])].map((affine: Affine) => {
-    const scores = project(context, affine, rows);
-    return { ...scores, data: scores.data.slice() };
-  });
-}
-
-/** For sites, each scorer's scores on each grid. For a whole image, what its vector is made from. */
-type Part = { scores: Matrix[][] } | { encoded: EncodedPart };
-
-export function scoreBand(
-  context: Context,
-  model: Predictor,
-  image: WorkingImage,
-  allDepths: boolean,
-): Part {
-  if (model.task === 'classify') return { encoded: encodePart(context, model.encoder, image) };
-  if (model.task === 'regions') {
-    const { rows } = describeRegions(context, model, image);
-    return { scores: applyScorers(context, model, rows, allDepths).map((scores) => [scores]) };
-  }
-  const { grids, values } = scorePatches(context, model.cloud, image);
-  const { top = 0, bottom = image.size.height } = image.strip ?? {};
-  const owned = grids.map(({ first, x, y }) => {
-    const scores = sliceRows(
-      values,
-      first + nodeAt(y, top) * x.count,
-      first + nodeAt(y, bottom) * x.count,
-    );
-    return { ...scores, data: scores.data.slice() };
-  });
-  return { scores: [owned] };
-}
-
-/** Each scorer's scores: a row for the image, or for each site. */
-export function joinScores(
-  context: Context,
-  model: Predictor,
-  parts: Part[],
-  size: Size,
-  allDepths: boolean,
-): Matrix[] {
-  if (model.task === 'classify') {
-    const encoded = parts.flatMap((part) => ('encoded' in part ? [part.encoded] : []));
-    return applyScorers(
-      context,
-      model,
-      joinParts(context, model.encoder, encoded, size),
-      allDepths,
-    );
-  }
-  const strips = parts.flatMap((part) => ('scores' in part ? [part.scores] : []));
-  return strips[0].map((grids, scorer) =>
+/** Each scorer's scores, with a row for each site of the whole image. */
+export const joinStrips = (strips: StripScores[]): Matrix[] =>
+  strips[0].map((grids, scorer) =>
     joinRows(grids.flatMap((_, grid) => strips.map((strip) => strip[scorer][grid]))),
   );
-}
 
-/** On the finest grid. */
-export const detectionsOf = (model: Localiser, { size, original }: WorkingImage, scores: Matrix) =>
+export const peaksOf = <Model extends Localiser>(
+  scorer: SiteScorer<Model>,
+  model: Model,
+  { size, original }: WorkingImage,
+  scores: Matrix,
+) =>
   detect(
-    { grid: gridsOf(model, size)[0], scores, classes: classesOf(model), size, original },
+    { grid: scorer.grids(model, size)[0], scores, classes: scorer.classes(model), size, original },
     model.detector.byOverlap,
   );
 
-interface Predicting extends Scoring {
-  parts?: PartsRequest;
-  threshold?: number;
+export function locate<Model extends Localiser>(
+  scorer: SiteScorer<Model>,
+  model: Model,
+  image: WorkingImage,
+  scores: Matrix,
+  threshold = model.detector.threshold,
+): Located {
+  const detections = peaksOf(scorer, model, image, scores)
+    .filter(({ score }) => score >= threshold)
+    .map(({ label, score, box }) => ({ label, score, box }));
+  const [finest] = scorer.grids(model, image.size);
+  return {
+    ...image.original,
+    detections,
+    maps: mapsOf(scorer.classes(model), finest, scores, scaleToOriginal(image)),
+  };
 }
 
-const predictorIn = ({ model }: Predicting) => withoutUnusedLevels(unpack(model));
-
-export const predictImages = defineStripOperation(import.meta.url, 'predict', {
-  preparation: (settings: Predicting) => preparationOf(predictorIn(settings)),
-  plan: async ({ size }, _, settings) => ({
-    plan: null,
-    layout: bandingFor(predictorIn(settings), size),
-  }),
-  strip: (context, image, _, settings) => scoreBand(context, predictorIn(settings), image, false),
-  join(context, parts, image, _, settings): Prediction {
-    const model = predictorIn(settings);
-    const [scores] = joinScores(context, model, parts, image.size, false);
-    const classes = classesOf(model);
-    if (model.task === 'classify') return classificationOf(classes, scores.data);
-
-    const grids = gridsOf(model, image.size);
-    const layers = grids.map((grid) => mapsOf(classes, grid, scores, scaleToOriginal(image)));
-    const { threshold = model.detector.threshold } = settings;
-    const detections = detectionsOf(model, image, scores)
-      .filter(({ score }) => score >= threshold)
-      .map(({ label, score, box }) => ({ label, score, box }));
-    const localisation = { ...image.original, detections, maps: layers[0] };
-    if (model.task !== 'cloud') return localisation;
-    const clouds =
-      settings.parts &&
-      explain(context, model.cloud, image, { grids, values: scores }, settings.parts);
-    return { ...localisation, layers, ...(clouds && { clouds }) };
-  },
+/** The steps of a strip operation that come before its `join`. */
+export const stripSteps = <Model, Settings>(
+  scorer: SiteScorer<Model>,
+  modelIn: (settings: Settings) => Model,
+) => ({
+  preparation: (settings: Settings) => scorer.preparation(modelIn(settings)),
+  layout: (size: Size, settings: Settings) => scorer.layout(modelIn(settings), size),
+  strip: (context: Context, image: WorkingImage, settings: Settings) =>
+    scorer.scoreStrip(context, modelIn(settings), image),
 });
+
+export const describeDetections = ({ objects = 0, objectRecall, falseAlarmsPerImage }: HeldOut) =>
+  `recall ${percent(objectRecall)} of ${counted(objects, 'object')}, ${falseAlarmsPerImage?.toFixed(3)} false alarms an image`;

@@ -1,6 +1,16 @@
-// What a set of labels must have for a classifier to be learned.
+// The labels of rows, and what they must have for a classifier to be learned.
 
 import { HyperfeaturesError } from '../base/errors.js';
+
+/** The label of a row that belongs to no class. Its logit is always zero. */
+export const BACKGROUND = -1;
+
+/** How many rows have each label; the background's count comes first. */
+export function countLabels(labels: Int32Array, classes: number): Float64Array {
+  const counts = new Float64Array(classes + 1);
+  for (const label of labels) counts[label + 1]++;
+  return counts;
+}
 
 /** `found` are the labels of every `thing`. Undefined is the background. */
 export function checkClasses(found: Set<string | undefined>, thing: string): void {

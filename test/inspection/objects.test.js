@@ -1,4 +1,4 @@
-// From annotations to targets, to the labels of sites, and from scores to detections.
+// From annotations to objects, to the labels of sites, and from scores to detections.
 
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
@@ -6,8 +6,9 @@ import t from 'tap';
 import { componentsOf } from '../../dist/datasets/annotations/components.js';
 import { readGroundTruth } from '../../dist/datasets/annotations/ground-truth.js';
 import { detect } from '../../dist/scoring/detections.js';
-import { chooseThreshold, costliestImage, matchDetections } from '../../dist/scoring/matching.js';
+import { matchDetections } from '../../dist/scoring/matching.js';
 import { labelSites } from '../../dist/scoring/sites.js';
+import { chooseThreshold, costliestImage } from '../../dist/scoring/threshold.js';
 import { regionGrid } from '../../dist/tasks/regions/regions.js';
 import { box } from '../support/annotations.js';
 import { holds } from '../support/checks.js';
@@ -118,30 +119,30 @@ t.test('detections', async (t) => {
     'by overlap, labels merge',
   );
 
-  const targets = [box('a', 30, 30, 50, 50), box('a', 85, 25, 95, 35), box('void', 0, 70, 9, 80)];
+  const objects = [box('a', 30, 30, 50, 50), box('a', 85, 25, 95, 35), box('void', 0, 70, 9, 80)];
   const objects = (...scores) => scores.map((score) => ({ label: 'a', score }));
-  const answers = { targets, voidNodes: new Set([18]), side: 40, byOverlap: false };
-  t.strictSame(matchDetections(detections, answers), {
+  const truth = { objects, voidNodes: new Set([18]), side: 40, byOverlap: false };
+  t.strictSame(matchDetections(detections, truth), {
     objects: objects(4, 0),
     falseAlarms: [3, 1],
   });
-  t.strictSame(matchDetections(detections, { ...answers, byOverlap: true }), {
+  t.strictSame(matchDetections(detections, { ...truth, byOverlap: true }), {
     objects: objects(4, 3),
     falseAlarms: [1],
   });
 
   const everything = { label: 'a', score: 5, node: 0, box: box('a', 0, 0, 4000, 3000) };
   t.strictSame(
-    matchDetections([everything], answers),
+    matchDetections([everything], truth),
     { objects: objects(0, 0), falseAlarms: [5] },
     'a box around the whole image finds nothing, and a void corner does not excuse it',
   );
 });
 
 const scores = fc.array(fc.integer({ min: 1, max: 50 }), { maxLength: 5 });
-const verdicts = fc.array(fc.record({ found: scores, falseAlarms: scores }), { minLength: 1 });
+const matches = fc.array(fc.record({ found: scores, falseAlarms: scores }), { minLength: 1 });
 const rates = fc.constantFrom(0, 0.1, 1, 3);
-await holds(t, 'a threshold keeps to its rate', fc.tuple(verdicts, rates), ([drawn, rate]) => {
+await holds(t, 'a threshold keeps to its rate', fc.tuple(matches, rates), ([drawn, rate]) => {
   const images = drawn.map(({ found, falseAlarms }) => ({
     objects: found.map((score) => ({ label: 'a', score })),
     falseAlarms,

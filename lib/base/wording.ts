@@ -1,0 +1,7 @@
+// Numbers in messages.
+
+export const percent = (rate?: number | null) =>
+  typeof rate === 'number' ? `${(100 * rate).toFixed(2)}%` : '-';
+
+export const counted = (count: number, noun: string) =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;

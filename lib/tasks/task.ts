@@ -1,0 +1,105 @@
+// What a task must say of itself. table.ts lists the tasks, and nothing else knows them by name.
+
+import type { z } from 'zod';
+import type { SettingGroup, ValuesOf } from '../base/settings.js';
+import type { AnnotationOptions } from '../datasets/examples.js';
+import type { Inputs } from '../datasets/inputs.js';
+import type { ImageLimits } from '../images/limits.js';
+import type { ImageOperation } from '../images/operations.js';
+import type { Run } from '../images/run.js';
+import type { Preparation } from '../images/working.js';
+import type { Shared } from '../runtime/shared.js';
+import type { Evaluated } from '../scoring/evaluation.js';
+
+/** The options of `train`, `predict` and `evaluate` that only some tasks take. */
+export interface TaskOptions extends AnnotationOptions {
+  /** The labels to learn. Other images are left out; other regions are background. Default: all. */
+  classes?: string[];
+  /** Also cross-validates in this many folds, of whole images or groups: see `crossValidation`. */
+  folds?: number;
+  /** For 'regions' and 'cloud': the least score of a detection. Default: the one that training chose. */
+  threshold?: number;
+  /** For 'cloud': also give the parts of each class's likeliest patch, in the image or at a point. */
+  parts?: boolean | { x: number; y: number };
+}
+
+export interface TrainingOptions extends TaskOptions {
+  /** The file in which online training keeps its progress. */
+  checkpoint?: string;
+}
+
+/**
+ * How a model did on training images that were held out of its classifier. They also chose its
+ * settings and its threshold, so the figures are a little hopeful. Rates are fractions.
+ */
+export interface HeldOut {
+  /** How many images were scored. */
+  images: number;
+  /** For 'classify'. */
+  accuracy?: number;
+  meanClassAccuracy?: number;
+  /** For 'regions' and 'cloud', at the model's threshold. The recall is null without objects. */
+  objects?: number;
+  objectRecall?: number | null;
+  falseAlarmsPerImage?: number;
+}
+
+export interface Trained<Learned> {
+  learned: Learned;
+  /** What training chose for the settings that were 'auto'. */
+  chosen?: object;
+  /** Absent if no image could be held out. */
+  heldOut?: HeldOut;
+  crossValidation?: Evaluated;
+}
+
+/** A class, and what training chose for it. */
+export type ClassSummary = { label: string } & Record<string, string | number>;
+
+export interface TaskSummary {
+  preparation: Preparation;
+  classes: ClassSummary[];
+  /** The least score of a detection. */
+  threshold?: number;
+}
+
+/** What a worker needs to predict. */
+export interface Predicting<Learned> extends Pick<TaskOptions, 'threshold' | 'parts'> {
+  model: Shared<Learned>;
+  limits: ImageLimits;
+}
+
+export interface Predictor<Learned, Prediction> {
+  operation: ImageOperation<Predicting<Learned>, Prediction>;
+  /** The field of a prediction that a table of predictions holds. */
+  content: 'probabilities' | 'detections';
+  evaluate(run: Run, learned: Learned, inputs: Inputs, options: TaskOptions): Promise<Evaluated>;
+  /** The figures of training's own validation, in words. */
+  describeHeldOut(heldOut: HeldOut): string;
+}
+
+/** `Learned` is what training finds. A model can also encode if that has an `encoder`. */
+export interface Task<Learned, Groups extends SettingGroup, Prediction = never> {
+  /** The settings that it reads. */
+  settings: Groups[];
+  /** What it changes in `all` presets, and then in each one by name. */
+  presets?: Record<string, Partial<ValuesOf<Groups>>>;
+  /** Any other of these options is refused. */
+  options: (keyof TaskOptions)[];
+  /** Its part of the model file. */
+  fields: { [Name in keyof Learned]-?: z.ZodType<Learned[Name]> };
+  /** Whether those fields agree with each other, so that no kernel can fail on them. */
+  isConsistent?(learned: Learned): boolean;
+  train(
+    run: Run,
+    inputs: Inputs,
+    settings: ValuesOf<Groups>,
+    options: TrainingOptions,
+  ): Promise<Trained<Learned>>;
+  summarise(learned: Learned): TaskSummary;
+  predictor?: Predictor<Learned, Prediction>;
+}
+
+export const defineTask = <Learned, Groups extends SettingGroup, Prediction = never>(
+  task: Task<Learned, Groups, Prediction>,
+) => task;
