@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { range } from '../../dist/base/matrix.js';
-import { featureTable } from '../../dist/batch/merge.js';
+import { tableFor } from '../../dist/batch/request.js';
 import { AtomicFile } from '../../dist/formats/atomic.js';
 import { formatFor } from '../../dist/formats/tables/index.js';
 import type { Chunk } from '../../dist/formats/tables/table.js';
@@ -32,7 +32,7 @@ export const writerCases = ['npy', 'parquet', 'csv', 'libsvm', 'jsonl'].map((ext
       const output = path.join(workload.scratch, `features.${extension}`);
       return {
         output,
-        table: featureTable(model, false),
+        table: tableFor(model, { content: 'features' }, false),
         chunk: { names: paths.map((file) => ({ path: file })), vectors },
         write: await formatFor(output).load(),
       };

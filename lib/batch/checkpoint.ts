@@ -1,16 +1,18 @@
-// The checkpoint of `encode`: a folder with the frozen list, a manifest, and a file for each
+// The checkpoint of a run: a folder with the frozen list, a manifest, and a file for each
 // finished shard. Each file appears whole and carries a checksum, so whatever stops a run, a shard
 // is either there and right or still to do. A cluster shares this folder.
 
 import { existsSync } from 'node:fs';
 import { readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
+import { types } from 'node:util';
 import { z } from 'zod';
 import { coded, ERROR_CODES } from '../base/errors.js';
 import { AtomicFile, deleteFile, writeAtomically, writing } from '../formats/atomic.js';
 import { type DocumentFormat, readDocument, writeDocument } from '../formats/document.js';
-import { count } from '../formats/tensors.js';
 import { type Entry, LIST, listSchema, readEntries, SPOOL } from './list.js';
+import { requestSchema } from './request.js';
+import type { Row } from './rows.js';
 
 const MANIFEST = 'manifest';
 const MODEL = 'model.safetensors';
@@ -22,7 +24,10 @@ const manifestSchema = z
     /** Tells this run's shards from those of an earlier one in the same place. */
     run: z.string(),
     model: z.string(),
-    dimensions: count,
+    /** Version 1 has none: only `encode` kept a checkpoint. */
+    request: requestSchema.default({ content: 'features' }),
+    /** The numbers in a row. */
+    dimensions: z.int().min(0),
     /** What the list's paths are relative to. */
     directory: z.string(),
     /** The first INPUT, resolved. */
@@ -35,33 +40,39 @@ const manifestSchema = z
 
 export type Manifest = z.infer<typeof manifestSchema>;
 
+const placed = z.object({ position: z.int().min(0), message: z.string() });
+
 const shardSchema = z.object({
   run: z.string(),
   index: z.int().min(0),
   /** The release, backend, instruction set and decoder. Equal ones give equal bytes. */
   engine: z.string(),
   /** The rows of the images that did not fail. */
-  vectors: z.instanceof(Float32Array),
-  failures: z.array(
-    z.object({ position: z.int().min(0), code: z.enum(ERROR_CODES), message: z.string() }),
-  ),
-  warnings: z.array(z.object({ position: z.int().min(0), message: z.string() })).default([]),
+  vectors: z.custom<Float32Array>(types.isFloat32Array),
+  /** For `predict`: the rest of each of those rows. */
+  predictions: z.array(z.custom<Pick<Row, 'cells' | 'document'>>()).default([]),
+  failures: z.array(placed.extend({ code: z.enum(ERROR_CODES) })),
+  warnings: z.array(placed).default([]),
+  overlayFailures: z.array(placed).default([]),
   /** Makes the shard pending: a cluster's worker met its failures, and nobody has confirmed them. */
   worker: z.string().optional(),
 });
 
 export type Shard = z.infer<typeof shardSchema>;
 
+export const hasFailures = ({ failures, overlayFailures }: Shard) =>
+  failures.length + overlayFailures.length > 0;
+
 const codes = { corrupt: 'CHECKPOINT_CORRUPT', tooNew: 'CHECKPOINT_MISMATCH' } as const;
 const MANIFEST_FORMAT: DocumentFormat<Manifest> = {
   name: 'hyperfeatures checkpoint',
-  version: 1,
+  version: 2,
   schema: manifestSchema,
   codes,
 };
 const SHARD_FORMAT: DocumentFormat<Shard> = {
   name: 'hyperfeatures shard',
-  version: 1,
+  version: 2,
   schema: shardSchema,
   codes,
 };
@@ -158,7 +169,7 @@ export class Checkpoint {
     }
   }
 
-  /** A shard is not synced to the disk: one that a power cut damages is just encoded again. */
+  /** A shard is not synced to the disk: one that a power cut damages is just computed again. */
   write(shard: Shard): Promise<void> {
     const file = this.#fileOf(shard.index, shard.worker === undefined ? '' : PENDING);
     return writeAtomically(file, writeDocument(SHARD_FORMAT, shard), { isDurable: false });

@@ -1,71 +1,32 @@
-// Streams results straight to an output, with no checkpoint: `predict`, and `encode` to stdout.
+// A run to stdout: rows are written as they come, with no checkpoint.
 
-import { failureFrom, HyperfeaturesError } from '../base/errors.js';
-import { zeros } from '../base/matrix.js';
-import { holdingLock } from '../formats/lock.js';
-import { STDOUT } from '../formats/tables/index.js';
-import { type Counts, filesOf, type Results, writeOutput } from '../formats/tables/output.js';
-import type { Table } from '../formats/tables/table.js';
-import { type Example, nameOf } from '../images/example.js';
-import type { Streamed } from '../model/calls.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import { listImages } from '../datasets/inputs.js';
 import { batches } from '../runtime/batches.js';
-import type { Job } from '../runtime/job.js';
 import { ErrorBudget } from './budget.js';
-import type { Watcher } from './watcher.js';
+import { isInteractive, type RunCounts, tellOf, writeOutcomes } from './outcomes.js';
+import { tableFor } from './request.js';
+import { computeRows, type Outcome } from './rows.js';
+import { type BatchRun, inlineIfTiny } from './run.js';
 
-export interface Row {
-  vector: ArrayLike<number>;
-  label?: string;
-  document?: object;
-}
-
-export interface DirectRun {
-  job: Job;
-  watcher: Watcher;
-  inputs: string[];
-  output: string;
-  table: Table;
-  /** How many images there are, where that is known. */
-  total?: number;
-  maxErrors?: number;
-}
-
+/** Enough rows that printing them outweighs handing them to a thread. */
 const CHUNK_ROWS = 64;
 
-/** Whether a client may be writing one path and waiting for one line, for as long as it lives. */
-export const isInteractive = ({ inputs, output }: Pick<DirectRun, 'inputs' | 'output'>) =>
-  output === STDOUT && inputs.includes('-');
+/** Counting a list takes a pass of its own, which is worth it only for a list this short. */
+const MAX_COUNTED = 100_000;
 
-type Result = Streamed<Example, { row: Row }>;
-
-function chunkOf(run: DirectRun, batch: Result[]): Results {
-  const vectors = zeros(batch.filter(({ row }) => row).length, run.table.columns.length);
-  const chunk: Required<Results> = {
-    names: [],
-    vectors,
-    documents: [],
-    insertions: [],
-    failures: [],
-  };
-  for (const { index, input, row, error } of batch) {
-    const path = nameOf(input, index);
-    if (error) {
-      const failure = failureFrom(error);
-      chunk.failures.push({ path, ...failure });
-      if (!isInteractive(run)) continue;
-      const line = `${JSON.stringify({ path, id: input.id, error: failure })}\n`;
-      chunk.insertions.push({ after: chunk.names.length, line });
-    } else {
-      vectors.data.set(row.vector, chunk.names.length * vectors.cols);
-      chunk.names.push({ path, label: row.label, id: input.id });
-      if (row.document) chunk.documents.push(row.document);
-    }
+/** Undefined for inputs that are long, or cannot be read twice at little cost. */
+async function countImages(inputs: string[]): Promise<number | undefined> {
+  if (inputs.some((input) => input === '-' || /\.(tar|gz|tgz)$/i.test(input))) return undefined;
+  let total = 0;
+  for await (const _ of listImages(inputs)) {
+    if (++total > MAX_COUNTED) return undefined;
   }
-  return chunk;
+  return total;
 }
 
-async function* resultsOf(run: DirectRun, rows: AsyncIterable<Result>) {
-  const { watcher, table, total } = run;
+async function* outcomesOf(run: BatchRun, total?: number): AsyncGenerator<Outcome[]> {
+  const { watcher, request, examples } = run;
   const budget = new ErrorBudget(
     run.maxErrors,
     'Use a higher --max-errors to accept the failures',
@@ -73,31 +34,27 @@ async function* resultsOf(run: DirectRun, rows: AsyncIterable<Result>) {
     isInteractive(run) ? Number.POSITIVE_INFINITY : undefined,
   );
   let done = 0;
-  for await (const batch of batches(rows, () => CHUNK_ROWS)) {
-    done += batch.length;
-    watcher.progress({ stage: table.content, done, total });
+  for await (const batch of batches(computeRows(run, request, examples, '.'), () => CHUNK_ROWS)) {
+    watcher.progress({ stage: request.content, done: done + batch.length, total });
     // The failure that passes the limit gets its answer too.
-    yield chunkOf(run, batch);
-    for (const { index, input, error, warning } of batch) {
-      if (warning) watcher.warnOf(nameOf(input, index), warning);
-      if (!error) continue;
-      watcher.skipped(nameOf(input, index), error.message);
-      budget.spend({ position: index, ...failureFrom(error) }, total ?? index);
+    yield batch;
+    for (const outcome of batch) {
+      tellOf(watcher, outcome);
+      if (outcome.failure) budget.spend({ position: done, ...outcome.failure }, total ?? done);
+      done++;
     }
   }
-  if (done === 0 && !table.mayBeEmpty) {
+  if (done === 0 && !run.mayBeEmpty) {
     throw new HyperfeaturesError('NO_IMAGES', `There is no image in ${run.inputs.join(', ')}`);
   }
   budget.finish(done);
 }
 
-export function writeDirectly(run: DirectRun, rows: AsyncIterable<Result>): Promise<Counts> {
-  const { job, output, table } = run;
-  const origin = {
-    model: table.model,
-    source: `${table.content} of ${run.inputs[0]}`,
-    directory: process.cwd(),
-  };
-  const write = () => writeOutput(job, output, table, resultsOf(run, rows), origin);
-  return output === STDOUT ? write() : holdingLock(filesOf(output).workspace, output, write);
+export async function runDirectly(given: BatchRun): Promise<RunCounts> {
+  const listed = await countImages(given.inputs);
+  const run = inlineIfTiny(given, listed);
+  // A part has only some of the listed images.
+  const outcomes = outcomesOf(run, run.mayBeEmpty ? undefined : listed);
+  const table = tableFor(run.model, run.request, true);
+  return writeOutcomes(run, table, outcomes, { source: '', directory: process.cwd() });
 }

@@ -33,16 +33,18 @@ function stemOf(name: string): string {
 export class ImageFiles {
   readonly #root: string;
 
-  /** `suffix` is like ".overlay.png". */
+  /** `suffix` is like ".overlay.png". Every path, given or returned, is as seen from `directory`. */
   constructor(
     readonly folder: string,
     private readonly suffix: string,
+    private readonly directory = '.',
   ) {
-    this.#root = path.resolve(folder);
+    this.#root = path.resolve(directory, folder);
   }
 
   fileFor(image: string): string {
-    const steps = path.relative(path.dirname(this.#root), image).split(path.sep);
+    const file = path.resolve(this.directory, image);
+    const steps = path.relative(path.dirname(this.#root), file).split(path.sep);
     const name = stemOf(steps.pop() as string);
     const down = steps.filter((step) => step !== '..');
     const up = steps.length > down.length ? [`up~${steps.length - down.length}`] : [];
@@ -52,7 +54,8 @@ export class ImageFiles {
   /** Whether a file is one of these. */
   has(file: string): boolean {
     return (
-      file.endsWith(this.suffix) && path.resolve(file).startsWith(path.join(this.#root, path.sep))
+      file.endsWith(this.suffix) &&
+      path.resolve(this.directory, file).startsWith(path.join(this.#root, path.sep))
     );
   }
 }

@@ -7,8 +7,9 @@ import { pipeline } from 'node:stream/promises';
 import { parse } from 'csv-parse';
 import { coded, HyperfeaturesError } from '../base/errors.js';
 import { textOf } from '../formats/csv.js';
-import { filesOf, readRecord } from '../formats/tables/output.js';
+import { filesOf, readRecord } from '../formats/tables/record.js';
 import { type Example, nameOf } from '../images/example.js';
+import type { BatchRun } from './run.js';
 
 /** 64 bits of a path's hash. A new path matches one of 20 million with odds of 1 in 10^12. */
 const keyOf = (directory: string, name: string) =>
@@ -44,22 +45,30 @@ class Keys {
   }
 }
 
-/** What an earlier output's paths are relative to. */
-async function directoryOf(output: string, model: string): Promise<string> {
+type Run = Pick<BatchRun, 'model' | 'request'>;
+
+/** What an earlier output's paths are relative to. It must be a part of what `run` computes. */
+async function directoryOf(output: string, { model, request }: Run): Promise<string> {
   const record = await readRecord(output);
   if (!record) {
     const message = `${output} is not a finished output: ${filesOf(output).record} cannot be read`;
     throw new HyperfeaturesError('INPUT_NOT_FOUND', message);
   }
-  if (record.model === model) return record.directory;
-  throw new HyperfeaturesError('CHECKPOINT_MISMATCH', `${output} was encoded with another model`);
+  const refuse = (cause: string) =>
+    new HyperfeaturesError('CHECKPOINT_MISMATCH', `${output} ${cause}`);
+  const { content = request.content } = record;
+  if (content !== request.content) {
+    throw refuse(`holds ${content}, and this run gives ${request.content}`);
+  }
+  if (record.model !== model.hash) throw refuse('was made with another model');
+  return record.directory;
 }
 
 /** The paths in one side file of each output. */
-async function pathsIn(outputs: string[], side: 'rows' | 'errors', model: string): Promise<Keys> {
+async function pathsIn(outputs: string[], side: 'rows' | 'errors', run: Run): Promise<Keys> {
   const keys = new Keys();
   for (const output of outputs) {
-    const directory = await directoryOf(output, model);
+    const directory = await directoryOf(output, run);
     const file = filesOf(output)[side];
     await pipeline(createReadStream(file), parse({ from: 2 }), async (rows) => {
       for await (const [cell] of rows) keys.add(keyOf(directory, textOf(cell)));
@@ -79,12 +88,12 @@ export interface PartOptions {
 
 export async function* selectPart(
   examples: AsyncIterable<Example>,
-  model: string,
+  run: Run,
   options: PartOptions,
 ) {
   const { onlyNew = [], onlySkipped } = options;
-  const done = await pathsIn([...onlyNew, ...(onlySkipped ?? [])], 'rows', model);
-  const skipped = onlySkipped && (await pathsIn(onlySkipped, 'errors', model));
+  const done = await pathsIn([...onlyNew, ...(onlySkipped ?? [])], 'rows', run);
+  const skipped = onlySkipped && (await pathsIn(onlySkipped, 'errors', run));
   let listed = 0;
   for await (const example of examples) {
     listed++;

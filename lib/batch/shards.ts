@@ -1,21 +1,65 @@
-// Encodes shards of a checkpoint. A local run gives it every shard, and a cluster's worker one.
+// Computes shards of a checkpoint. A local run gives it every shard, and a cluster's worker one.
 
 import path from 'node:path';
-import { failureFrom } from '../base/errors.js';
+import { rowOf, zeros } from '../base/matrix.js';
 import type { Example } from '../images/example.js';
-import type { Model } from '../model/model.js';
 import { engineOf } from '../model/release.js';
-import type { Checkpoint, Shard } from './checkpoint.js';
+import { type Checkpoint, hasFailures, type Shard } from './checkpoint.js';
 import type { Entry } from './list.js';
+import { type Computer, computeRows, type Outcome } from './rows.js';
 
-function imageOf({ manifest }: Checkpoint, { path: name, part, page }: Entry): Example['image'] {
+function exampleOf({ manifest }: Checkpoint, { path: name, part, page }: Entry): Example {
   const file = path.resolve(manifest.directory, part?.file ?? name);
-  if (!part) return file;
-  return page === undefined ? { ...part, file } : { stack: { ...part, file }, page };
+  if (!part) return { name, image: file };
+  const stack = { ...part, file };
+  return { name, image: page === undefined ? stack : { stack, page } };
+}
+
+function packShard(
+  checkpoint: Checkpoint,
+  index: number,
+  engine: string,
+  outcomes: Outcome[],
+): Shard {
+  const { run, dimensions, request } = checkpoint.manifest;
+  const rows = outcomes.flatMap(({ row }) => row ?? []);
+  const vectors = zeros(rows.length, dimensions);
+  for (const [at, { vector = [] }] of rows.entries()) rowOf(vectors, at).set(vector);
+  const messages = (kind: 'warning' | 'overlayFailure') =>
+    outcomes.flatMap(({ [kind]: message }, position) => (message ? { position, message } : []));
+  return {
+    run,
+    index,
+    engine,
+    vectors: vectors.data,
+    predictions:
+      request.content === 'features'
+        ? []
+        : rows.map(({ cells, document }) => ({ cells, document })),
+    failures: outcomes.flatMap(({ failure }, position) =>
+      failure ? { position, ...failure } : [],
+    ),
+    warnings: messages('warning'),
+    overlayFailures: messages('overlayFailure'),
+  };
+}
+
+export async function unpackShard(checkpoint: Checkpoint, shard: Shard): Promise<Outcome[]> {
+  const outcomes = (await checkpoint.entries(shard.index)).map((listed): Outcome => ({ listed }));
+  for (const { position, ...failure } of shard.failures) outcomes[position].failure = failure;
+  for (const { position, message } of shard.warnings) outcomes[position].warning = message;
+  for (const { position, message } of shard.overlayFailures) {
+    outcomes[position].overlayFailure = message;
+  }
+  const done = outcomes.filter(({ failure }) => !failure);
+  const vectors = { data: shard.vectors, rows: done.length, cols: checkpoint.manifest.dimensions };
+  for (const [at, outcome] of done.entries()) {
+    outcome.row = { vector: rowOf(vectors, at), ...shard.predictions[at] };
+  }
+  return outcomes;
 }
 
 interface ShardOptions {
-  signal?: AbortSignal;
   /** Hears of progress within a shard. */
   onImage?: () => void;
   /** The id of the cluster's worker that this is. Its shards with failures are stored as pending. */
@@ -23,64 +67,48 @@ interface ShardOptions {
 }
 
 /** Yields each shard once it is stored. */
-export async function* encodeShards(
-  model: Model,
+export async function* computeShards(
+  computer: Computer,
   checkpoint: Checkpoint,
-  indices: Iterable<number>,
-  { signal, onImage, worker }: ShardOptions,
+  indices: number[],
+  { onImage, worker }: ShardOptions,
 ): AsyncGenerator<Shard> {
-  const { run, dimensions, list } = checkpoint.manifest;
-  const engine = engineOf(model);
+  const { request, directory } = checkpoint.manifest;
+  const engine = engineOf(computer.model);
 
   // One stream runs across the shards, so that no thread waits at the end of each.
-  async function* examples(): AsyncGenerator<Example & { index: number; position: number }> {
+  async function* examples(): AsyncGenerator<Example> {
     for (const index of indices) {
-      for (const [position, entry] of (await checkpoint.entries(index)).entries()) {
-        yield { image: imageOf(checkpoint, entry), index, position };
-      }
+      for (const entry of await checkpoint.entries(index)) yield exampleOf(checkpoint, entry);
     }
   }
 
-  const vectors = new Float32Array(list.shardSize * dimensions);
-  let failures: Shard['failures'] = [];
-  let warnings: Shard['warnings'] = [];
-  for await (const { input, vector, error, warning } of model.encodeAll(examples(), { signal })) {
-    const { index, position } = input;
-    if (error) failures.push({ position, ...failureFrom(error) });
-    else vectors.set(vector, (position - failures.length) * dimensions);
-    if (warning) warnings.push({ position, message: warning });
+  const outcomes: Outcome[] = [];
+  let stored = 0;
+  for await (const outcome of computeRows(computer, request, examples(), directory)) {
     onImage?.();
-    if (position + 1 < checkpoint.sizeOf(index)) continue;
-
-    const rows = position + 1 - failures.length;
-    const shard = {
-      run,
-      index,
-      engine,
-      vectors: vectors.subarray(0, rows * dimensions),
-      failures,
-      warnings,
-    };
-    await checkpoint.write(failures.length > 0 ? { ...shard, worker } : shard);
+    if (outcomes.push(outcome) < checkpoint.sizeOf(indices[stored])) continue;
+    const shard = packShard(checkpoint, indices[stored++], engine, outcomes.splice(0));
+    await checkpoint.write(hasFailures(shard) ? { ...shard, worker } : shard);
     yield shard;
-    [failures, warnings] = [[], []];
   }
 }
 
-/** The first of a shard's failures whose image this process can encode after all. */
+/** The first of a shard's failures, of an image or an overlay, that this process does not meet. */
 export async function findFalseFailure(
-  model: Model,
+  computer: Computer,
   checkpoint: Checkpoint,
-  { index, failures }: Pick<Shard, 'index' | 'failures'>,
-  signal?: AbortSignal,
+  { index, failures, overlayFailures }: Shard,
 ): Promise<{ path: string; message: string } | undefined> {
+  const { request, directory } = checkpoint.manifest;
   const entries = await checkpoint.entries(index);
-  const examples = failures.map(({ position, message }) => ({
-    image: imageOf(checkpoint, entries[position]),
-    failure: { path: entries[position].path, message },
-  }));
-  for await (const { input, error } of model.encodeAll(examples, { signal })) {
-    if (!error) return input.failure;
+  const suspects = [...failures, ...overlayFailures];
+  const examples = suspects.map(({ position }) => exampleOf(checkpoint, entries[position]));
+  let at = 0;
+  for await (const outcome of computeRows(computer, request, examples, directory)) {
+    const failsAgain = outcome.failure || (at >= failures.length && outcome.overlayFailure);
+    if (!failsAgain) return { path: outcome.listed.path, message: suspects[at].message };
+    at++;
   }
   return undefined;
 }

@@ -31,12 +31,6 @@ const withResume = (command: Command, what: string) =>
     .option('--resume', `go on from the checkpoint of ${what} that was stopped`)
     .addOption(new Option('--restart', 'discard that checkpoint').conflicts('resume'));
 
-const maxErrors = () =>
-  new Option(
-    '--max-errors <n>',
-    'stop when more images fail (default: 100, or 1% if more)',
-  ).argParser(numeric);
-
 function point(text: string) {
   const [x, y, ...more] = text.split(',').map(numeric);
   if (typeof x === 'number' && typeof y === 'number' && more.length === 0) return { x, y };
@@ -50,6 +44,18 @@ const threshold = () =>
   ).argParser(numeric);
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+/** The flags that `encode` and `predict` share. */
+const withBatchFlags = (command: Command) =>
+  withResume(command, 'a run')
+    .option(
+      '--only-new <earlier>',
+      'leave out the images of an earlier output; repeatable',
+      collect,
+    )
+    .option('--only-skipped <earlier>', 'retry the images that an earlier output skipped', collect)
+    .option('--max-errors <n>', 'stop when more images fail (default: 100, or 1% if more)', numeric)
+    .option('--redis <url>', 'let the workers on this Redis do the work');
 
 function train(program: Command, finish: Finish): void {
   const command = program
@@ -89,15 +95,7 @@ function encode(program: Command, finish: Finish): void {
       '-o, --output <file>',
       'OUT.npy, .parquet, .csv, .libsvm or .jsonl, or - for stdout',
     );
-  withResume(command, 'a run')
-    .option(
-      '--only-new <earlier>',
-      'leave out the images of an earlier output; repeatable',
-      collect,
-    )
-    .option('--only-skipped <earlier>', 'retry the images that an earlier output skipped', collect)
-    .addOption(maxErrors())
-    .option('--redis <url>', 'let the workers on this Redis do the encoding')
+  withBatchFlags(command)
     .addHelpText(
       'after',
       examples(
@@ -112,7 +110,7 @@ function encode(program: Command, finish: Finish): void {
 }
 
 function predict(program: Command, finish: Finish): void {
-  withModel(program.command('predict'))
+  const command = withModel(program.command('predict'))
     .description("give each image's label, or its detections and score maps")
     .option(
       '-o, --output <file>',
@@ -123,13 +121,14 @@ function predict(program: Command, finish: Finish): void {
     .option('--no-maps', 'give only the detections, without the score maps')
     .option('--overlays <folder>', 'draw each prediction over its image, as a PNG')
     .option('--parts', "for a cloud model: give the parts of each class's likeliest patch")
-    .option('--parts-at <x,y>', 'give those of the patch at a point', point)
-    .addOption(maxErrors())
+    .option('--parts-at <x,y>', 'give those of the patch at a point', point);
+  withBatchFlags(command)
     .addHelpText(
       'after',
       examples(
         'predict photo.jpg -m classifier.safetensors',
         'predict photos/ -m classifier.safetensors -o labels.csv',
+        'predict photos/ -m classifier.safetensors -o labels.csv --resume',
         'predict photos/ -m regions.safetensors -o maps.jsonl --overlays overlays/',
       ),
     )
@@ -173,7 +172,7 @@ function inspect(program: Command, finish: Finish): void {
 function worker(program: Command, finish: Finish): void {
   program
     .command('worker')
-    .description('encode shards for `encode --redis`, until stopped')
+    .description('compute shards for `encode --redis` and `predict --redis`, until stopped')
     .addOption(
       new Option('--redis <url>', "the cluster's Redis")
         .env('HYPERFEATURES_REDIS')

@@ -1,9 +1,20 @@
-// What `encode` and `predict` share.
+// The work of `encode` and `predict`, which differ only in their request.
 
+import { invalid } from '../base/errors.js';
 import { integer, parseOptions } from '../base/options.js';
+import { runDirectly } from '../batch/direct.js';
+import { isInteractive, type RunCounts } from '../batch/outcomes.js';
+import { Overlays } from '../batch/overlays.js';
+import type { PartOptions } from '../batch/parts.js';
+import type { Request } from '../batch/request.js';
+import { runResumably, type ShardRunner } from '../batch/resumable.js';
+import { checkRequest } from '../batch/rows.js';
+import type { BatchRun } from '../batch/run.js';
 import { listImages } from '../datasets/inputs.js';
 import { formatFor, STDOUT } from '../formats/tables/index.js';
-import { type Counts, filesOf } from '../formats/tables/output.js';
+import { filesOf } from '../formats/tables/record.js';
+import type { Example } from '../images/example.js';
+import { DEFAULT_LIMITS } from '../images/limits.js';
 import type { Model } from '../model/model.js';
 import { backendOf } from '../model/release.js';
 import { Job } from '../runtime/job.js';
@@ -11,65 +22,89 @@ import { checkOutputs, interruption, openModel, type RunFlags } from './common.j
 import { ProgressDisplay } from './progress.js';
 import { counted, EXIT, say } from './status.js';
 
-export interface TableFlags extends RunFlags {
+export interface TableFlags extends RunFlags, PartOptions {
   model: string;
   output: string;
   maxErrors?: number;
+  resume?: boolean;
+  restart?: boolean;
+  redis?: string;
 }
 
 const limitShape = { maxErrors: integer(0, Number.MAX_SAFE_INTEGER).optional() };
 
-export interface TableRun {
-  model: Model;
-  job: Job;
-  watcher: ProgressDisplay;
-  inputs: string[];
-  output: string;
-  maxErrors?: number;
+const partsOf = ({ onlyNew = [], onlySkipped = [] }: TableFlags) => [...onlyNew, ...onlySkipped];
+
+async function checkOutput(inputs: string[], flags: TableFlags): Promise<void> {
+  const { output, resume, redis } = flags;
+  formatFor(output);
+  if (output !== STDOUT) {
+    const { rows, errors, record } = filesOf(output);
+    const earlierRows = partsOf(flags).map((part) => filesOf(part).rows);
+    await checkOutputs([output, rows, errors, record], [...inputs, flags.model, ...earlierRows]);
+  } else if (resume || redis !== undefined) {
+    throw invalid('output', 'a file, with --resume or --redis', output);
+  }
 }
 
-/** Checks the output, runs `write`, and reports on it. `others` are further files that it reads. */
+async function examplesFor(run: Omit<BatchRun, 'examples'>, flags: TableFlags) {
+  let examples: AsyncIterable<Example> = listImages(run.inputs);
+  if (run.request.overlays !== undefined) {
+    const overlays = new Overlays(run.request.overlays, '.');
+    await overlays.makeFolder();
+    // A client waits for an answer to every path, even that of an overlay.
+    if (!isInteractive(run)) examples = overlays.excludeFrom(examples);
+  }
+  if (!run.mayBeEmpty) return examples;
+  const { selectPart } = await import('../batch/parts.js');
+  return selectPart(examples, run, flags);
+}
+
+async function clusterRunner(url: string, run: BatchRun, flags: RunFlags): Promise<ShardRunner> {
+  const { maxPixels = DEFAULT_LIMITS.maxPixels, maxFileBytes = DEFAULT_LIMITS.maxFileBytes } =
+    flags;
+  const { runOnCluster } = await import('../cluster/coordinator.js');
+  const cluster = { ...run, url, limits: { maxPixels, maxFileBytes } };
+  return (checkpoint, indices) => runOnCluster(cluster, checkpoint, indices);
+}
+
+async function execute(run: BatchRun, flags: TableFlags): Promise<RunCounts> {
+  if (run.output === STDOUT) return runDirectly(run);
+  const { resume, restart, redis } = flags;
+  const runShards = redis === undefined ? undefined : await clusterRunner(redis, run, flags);
+  return runResumably({ ...run, resume, restart, runShards });
+}
+
+/** Says how the run went, and returns its exit status. */
+function summarise({ model, output, watcher }: BatchRun, counts: RunCounts): number {
+  const { rows, skipped, skippedOverlays } = counts;
+  const see = (side: 'rows' | 'errors') =>
+    output === STDOUT ? '' : `: see ${filesOf(output)[side]}`;
+  if (output !== STDOUT) {
+    const time = `${process.uptime().toFixed(1)} s`;
+    watcher.note(`Wrote ${output}: ${counted(rows, 'image')} in ${time} (${backendOf(model)})`);
+  }
+  if (skipped > 0) say(`Skipped ${counted(skipped, 'image')}${see('errors')}`);
+  if (skippedOverlays > 0) say(`Skipped ${counted(skippedOverlays, 'overlay')}`);
+  return skipped + skippedOverlays > 0 ? EXIT.skipped : EXIT.done;
+}
+
 export async function writeTable(
   inputs: string[],
   flags: TableFlags,
-  others: string[],
-  write: (run: TableRun) => Promise<Counts>,
+  requestFor: (model: Model) => Request,
 ): Promise<number> {
   const { output, threads, backend } = flags;
   const { maxErrors } = parseOptions(limitShape, { maxErrors: flags.maxErrors });
-  formatFor(output);
-  const { rows, errors, record } = filesOf(output);
-  if (output !== STDOUT) {
-    await checkOutputs([output, rows, errors, record], [...inputs, flags.model, ...others]);
-  }
+  await checkOutput(inputs, flags);
   const model = await openModel(flags.model, flags);
   const job = Job.start({ threads, backend, signal: interruption() });
+  const request = requestFor(model);
+  await checkRequest({ model, job }, request);
+
   const watcher = new ProgressDisplay(flags.quiet || (output === STDOUT && process.stdout.isTTY));
-  const counts = await write({ model, job, watcher, inputs, output, maxErrors }).finally(() =>
-    watcher.stop(),
-  );
-
-  if (output !== STDOUT) {
-    const time = `${process.uptime().toFixed(1)} s`;
-    watcher.note(
-      `Wrote ${output}: ${counted(counts.rows, 'image')} in ${time} (${backendOf(model)})`,
-    );
-  }
-  if (counts.skipped === 0) return EXIT.done;
-  say(`Skipped ${counted(counts.skipped, 'image')}${output === STDOUT ? '' : `: see ${errors}`}`);
-  return EXIT.skipped;
-}
-
-/** Counting a list takes a pass of its own, which is worth it only for a list this short. */
-const MAX_COUNTED = 100_000;
-
-/** Looks ahead at inputs that can be read twice. */
-export async function survey(inputs: string[]): Promise<{ total?: number; hasIds: boolean }> {
-  let [total, hasIds] = [0, false];
-  if (inputs.some((input) => input === '-' || /\.(tar|gz|tgz)$/i.test(input))) return { hasIds };
-  for await (const { id } of listImages(inputs)) {
-    hasIds ||= id !== undefined;
-    if (++total > MAX_COUNTED) return { hasIds };
-  }
-  return { total, hasIds };
+  const mayBeEmpty = partsOf(flags).length > 0;
+  const plan = { model, job, watcher, request, inputs, mayBeEmpty, output, maxErrors };
+  const run = { ...plan, examples: await examplesFor(plan, flags) };
+  return summarise(run, await execute(run, flags).finally(() => watcher.stop()));
 }

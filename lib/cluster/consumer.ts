@@ -3,11 +3,12 @@
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { HyperfeaturesError, messageOf } from '../base/errors.js';
-import { Checkpoint } from '../batch/checkpoint.js';
-import { encodeShards } from '../batch/shards.js';
+import { Checkpoint, hasFailures } from '../batch/checkpoint.js';
+import { computeShards } from '../batch/shards.js';
 import type { Watcher } from '../batch/watcher.js';
 import { type LoadOptions, loadModel } from '../model/load.js';
 import type { Model } from '../model/model.js';
+import type { Job } from '../runtime/job.js';
 import type { Semaphore } from '../runtime/semaphore.js';
 import { type Assignment, limitsOn, queueNameOf, type RunEntry } from './protocol.js';
 import type { Link } from './redis.js';
@@ -25,6 +26,7 @@ const backoffAfter = (failures: number) => 5000 * 4 ** (failures - 1);
 export interface WorkerContext {
   id: string;
   link: Link;
+  job: Job;
   options: LoadOptions;
   watcher: Watcher;
   /** The most shards at once, and the places for them. */
@@ -108,7 +110,7 @@ export class Consumer {
       queueNameOf(this.run),
       ({ data }) =>
         places
-          .hold(() => this.#encode(checkpoint, model, data.shard))
+          .hold(() => this.#compute(checkpoint, model, data.shard))
           .catch((error) => this.#fail(error)),
       {
         connection: link.connection,
@@ -125,13 +127,14 @@ export class Consumer {
     await model.close();
   }
 
-  async #encode(checkpoint: Checkpoint, model: Model, index: number): Promise<void> {
-    const { id: worker, watcher } = this.context;
+  async #compute(checkpoint: Checkpoint, model: Model, index: number): Promise<void> {
+    const { id: worker, job, watcher } = this.context;
     // In this order, as the coordinator writes a shard before it deletes the pending one.
     if ((await checkpoint.readPending(index)) ?? (await checkpoint.read(index))) return;
-    for await (const { failures } of encodeShards(model, checkpoint, [index], { worker })) {
-      watcher.note(`Encoded shard ${index + 1} of ${checkpoint.shards} in ${checkpoint.folder}`);
-      if (failures.length === 0 && this.problem === undefined) this.#failures = 0;
+    const verb = checkpoint.manifest.request.content === 'features' ? 'Encoded' : 'Predicted';
+    for await (const shard of computeShards({ model, job }, checkpoint, [index], { worker })) {
+      watcher.note(`${verb} shard ${index + 1} of ${checkpoint.shards} in ${checkpoint.folder}`);
+      if (!hasFailures(shard) && this.problem === undefined) this.#failures = 0;
     }
   }
 }

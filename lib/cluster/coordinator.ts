@@ -31,10 +31,10 @@ export interface Cluster {
 
 /**
  * An image may fail through its worker's fault, such as a missing mount. So a shard with failures
- * is pending until its images have failed here too. Returns the shard if it is now done.
+ * is pending until they have happened here too. Returns the shard if it is now done.
  */
 async function review(
-  { model, job }: Cluster,
+  cluster: Cluster,
   roster: Roster,
   checkpoint: Checkpoint,
   index: number,
@@ -47,7 +47,7 @@ async function review(
   if (isLimited && roster.isEarly) return undefined;
 
   const failures = isLimited ? others : shard.failures;
-  const wrong = await findFalseFailure(model, checkpoint, { index, failures }, job.signal);
+  const wrong = await findFalseFailure(cluster, checkpoint, { ...shard, failures });
   if (wrong) {
     roster.reject(
       worker,

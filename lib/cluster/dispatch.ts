@@ -54,7 +54,7 @@ export class Dispatcher {
     this.#offered = new Set(this.open);
     // A job whose id is in the queue already is not added again.
     const jobs = shards.map((shard) => ({
-      name: 'encode',
+      name: 'shard',
       data: { shard },
       opts: { ...JOB_OPTIONS, jobId: `shard-${shard}` },
     }));

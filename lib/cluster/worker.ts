@@ -74,12 +74,13 @@ export async function serveCluster(
   watcher: Watcher,
   stop: AbortSignal,
 ) {
-  const { threads } = Job.start(options);
+  const job = Job.start(options);
+  const { threads } = job;
   const link = await connect(url, watcher.warn);
   // The next shard starts while the last images of one are still running.
   const concurrency = 2 + Math.floor(threads / 16);
   const places = new Semaphore(concurrency);
-  const member = new Member({ id: randomUUID(), link, options, watcher, concurrency, places });
+  const member = new Member({ id: randomUUID(), link, job, options, watcher, concurrency, places });
   try {
     await startHeartbeat(() => member.beat(), watcher.warn, stop);
     watcher.note(`Waiting for shards, with ${threads} threads`);

@@ -23,13 +23,19 @@ export interface Stored {
   pieces: Uint8Array[];
 }
 
+/** A matrix with further keys is stored as any other object, so that it keeps them. */
+function tensorOf(value: object): Tensor | undefined {
+  if (types.isFloat32Array(value)) return { data: value, shape: [value.length] };
+  const { data, rows, cols } = value as Matrix;
+  const isMatrix =
+    types.isFloat32Array(data) && Object.keys(value).sort().join() === 'cols,data,rows';
+  return isMatrix ? { data, shape: [rows, cols] } : undefined;
+}
+
 function extract(value: unknown, path: string[], tensors: Map<string, Tensor>): unknown {
   if (typeof value !== 'object' || value === null) return value;
-  const { data, rows, cols } = value as Matrix;
-  if (types.isFloat32Array(value) || types.isFloat32Array(data)) {
-    const tensor = types.isFloat32Array(value)
-      ? { data: value, shape: [value.length] }
-      : { data, shape: [rows, cols] };
+  const tensor = tensorOf(value);
+  if (tensor) {
     tensors.set(path.join('.'), tensor);
     return { tensor: path.join('.') };
   }

@@ -95,7 +95,7 @@ t.test('a mount that drops', async (t) => {
   renameSync(at('local'), at('away'));
   const lacking = await encode('dropped', '--resume');
   renameSync(at('away'), at('local'));
-  t.match(lacking, { status: 1, stderr: /skipped local/ }, 'a damaged shard is encoded again');
+  t.match(lacking, { status: 1, stderr: /skipped local/ }, 'a damaged shard is computed again');
   const kept = statSync(at('dropped/x.checkpoint/0.shard')).mtimeMs;
   await withoutMount('dropped', '--resume');
   t.equal(statSync(at('dropped/x.checkpoint/0.shard')).mtimeMs, kept, 'a whole one is not');

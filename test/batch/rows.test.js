@@ -55,7 +55,7 @@ t.test('whatever the names hold', async (t) => {
   async function check([names, hasIds]) {
     const table = { model: '', content: 'features', columns: [], hasIds, mayBeEmpty: true };
     const vectors = { data: new Float32Array(), rows: names.length, cols: 0 };
-    const origin = { model: '', source: '', directory: at() };
+    const origin = { source: '', directory: at() };
     await writeOutput(job, at('x.npy'), table, [{ names, vectors, failures: [] }], origin);
     assert.deepEqual(
       await collect(listImages(at('x.rows.csv'))),

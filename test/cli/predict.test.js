@@ -1,4 +1,4 @@
-// `predict` streams as `encode` does.
+// What `predict` writes.
 
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
@@ -7,7 +7,7 @@ import t from 'tap';
 import { stripedScenes } from '../support/annotations.js';
 import { collect, near, until } from '../support/checks.js';
 import { scene } from '../support/images.js';
-import { contentsOf, outputsOf } from '../support/jobs.js';
+import { contentsOf, editRecord, outputsOf } from '../support/jobs.js';
 import { folderOf, photo, smallModel } from '../support/models.js';
 import { times } from '../support/numbers.js';
 import { runCommand, startCommand } from '../support/processes.js';
@@ -60,7 +60,24 @@ t.test('tables', async (t) => {
   const before = contentsOf(at());
   const failed = await runCommand('predict in -m model -o x.csv --max-errors 0', { cwd: at() });
   t.match(failed, { status: 1, stderr: /TOO_MANY_ERRORS/ });
-  t.strictSame(contentsOf(at()), before, 'a failed run leaves the earlier files');
+  t.strictSame(
+    contentsOf(at()),
+    { ...before, 'x.checkpoint': 'a folder' },
+    'a failed run leaves the earlier files',
+  );
+});
+
+t.test('features and predictions share no side files', async (t) => {
+  const at = folderOf(t, files);
+  const run = (line) => runCommand(`${line} in -m model`, { cwd: at() });
+  await run('encode -o features.npy');
+  await run('predict -o labels.csv');
+  t.match(await run('predict -o features.csv'), { status: 2, stderr: /npy, which holds features/ });
+  t.match(await run('encode -o labels.npy'), { status: 2, stderr: /which holds probabilities/ });
+
+  editRecord(at('features'), { content: undefined });
+  t.equal((await run('predict -o features.csv')).status, 2, 'nor with an older record');
+  t.equal((await run('encode -o features.csv')).status, 3, 'which features still share');
 });
 
 t.test('a class named as a column', async (t) => {

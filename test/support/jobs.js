@@ -1,6 +1,6 @@
 // Inputs for runs of several shards, and readers of what they write.
 
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { scene, sharpOf } from './images.js';
 import { times } from './numbers.js';
@@ -42,6 +42,12 @@ export function shardsIn(checkpoint) {
   } catch {
     return [];
   }
+}
+
+/** Changes STEM.meta.json. An undefined value removes its key. */
+export function editRecord(stem, changes) {
+  const file = `${stem}.meta.json`;
+  writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file)), ...changes }));
 }
 
 /** What `encode` wrote for STEM.npy. */

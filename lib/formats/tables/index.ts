@@ -7,7 +7,8 @@ export interface TableFormat {
   numberBytes: number;
   needsLabelNumbers?: boolean;
   holdsDetections?: boolean;
-  holdsMaps?: boolean;
+  /** Whether a row can be a whole prediction, with its score maps. */
+  holdsDocuments?: boolean;
   load(): Promise<TableWriter>;
 }
 
@@ -20,7 +21,7 @@ const libsvm: TableFormat = {
 const jsonLines: TableFormat = {
   numberBytes: 12,
   holdsDetections: true,
-  holdsMaps: true,
+  holdsDocuments: true,
   load: async () => (await text()).writeJsonLines,
 };
 

@@ -2,64 +2,18 @@
 // of what made it. All appear together, and until then any earlier ones stay as they were.
 
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { readFile, realpath } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
 import { type Failure, HyperfeaturesError } from '../../base/errors.js';
 import type { Job } from '../../runtime/job.js';
 import { AtomicFile } from '../atomic.js';
-import { csvLine, csvLines, ROWS_SUFFIX } from '../csv.js';
+import { csvLine, csvLines } from '../csv.js';
 import { formatFor, STDOUT } from './index.js';
+import { checkSiblings, filesOf, type OutputRecord, readRecord } from './record.js';
 import type { Chunk, Sink, Table } from './table.js';
 import { nameCells, nameHeadings } from './text.js';
 
-/** The files and the folder that belong to an output. */
-export function filesOf(output: string) {
-  const stem = output.slice(0, output.length - path.extname(output).length);
-  return {
-    rows: `${stem}${ROWS_SUFFIX}`,
-    errors: `${stem}.errors.csv`,
-    record: `${stem}.meta.json`,
-    workspace: `${stem}.checkpoint`,
-  };
-}
-
-const recordSchema = z.looseObject({
-  model: z.string(),
-  /** Identifies the rows: tables with one name and different extensions must agree on it. */
-  source: z.string(),
-  /** What the paths are relative to. */
-  directory: z.string(),
-  files: z.array(z.string()),
-  labelNumbers: z.record(z.string(), z.number()).optional(),
-});
-
-export async function readRecord(output: string) {
-  try {
-    return recordSchema.parse(JSON.parse(await readFile(filesOf(output).record, 'utf8')));
-  } catch {
-    return undefined;
-  }
-}
-
-export type Origin = Pick<z.infer<typeof recordSchema>, 'model' | 'source' | 'directory'>;
-
-/** The other tables that share an output's side files. It refuses to make those wrong for them. */
-export async function checkSiblings(output: string, { model, source }: Origin): Promise<string[]> {
-  const record = await readRecord(output);
-  const siblings = (record?.files ?? []).filter(
-    (name) => name !== path.basename(output) && existsSync(path.join(path.dirname(output), name)),
-  );
-  if (siblings.length === 0 || (record?.model === model && record.source === source)) {
-    return siblings;
-  }
-  throw new HyperfeaturesError(
-    'INVALID_OPTION',
-    `${filesOf(output).rows} names the rows of ${siblings[0]}, which has other images or another ` +
-      'model: choose another name for the output',
-  );
-}
+export type Origin = Pick<OutputRecord, 'source' | 'directory'>;
 
 /**
  * Gives the paths for the list of an output's rows. A list's paths are relative to its own folder,
@@ -117,7 +71,7 @@ export async function writeOutput(
   if (output === STDOUT) return write(job, table, chunks(), stdout).then(() => counts);
 
   const names = filesOf(output);
-  const siblings = await checkSiblings(output, origin);
+  const siblings = await checkSiblings(output, table, origin.source);
   const files: AtomicFile[] = [];
   try {
     // A cluster's workers may be writing shards even now.
@@ -146,6 +100,8 @@ export async function writeOutput(
       : earlier?.labelNumbers;
     const tables = [...siblings, path.basename(output)].sort();
     const facts = {
+      model: table.model,
+      content: table.content,
       ...origin,
       ...counts,
       dimensions: table.columns.length,

@@ -19,11 +19,13 @@ export interface Chunk {
   insertions?: { after: number; line: string }[];
 }
 
+export const CONTENTS = ['features', 'probabilities', 'detections'] as const;
+
 export interface Table {
   /** The hash of the model that made the rows. */
   model: string;
   /** What a row holds. Detections are in its document, and the others in its vector. */
-  content: 'features' | 'probabilities' | 'detections';
+  content: (typeof CONTENTS)[number];
   /** The name of each number in a row. */
   columns: string[];
   hasIds: boolean;

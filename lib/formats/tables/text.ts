@@ -1,8 +1,8 @@
 // CSV, LIBSVM and JSON Lines. Printing numbers is slow, so the pool does it.
 
 import { rowOf } from '../../base/matrix.js';
+import type { Box } from '../../images/example.js';
 import { defineOperation, move } from '../../runtime/operation.js';
-import type { Detection } from '../../scoring/detections.js';
 import { csvLine } from '../csv.js';
 import type { Chunk, RowName, Table, TableWriter } from './table.js';
 
@@ -72,6 +72,12 @@ const writeVectorsCsv = lineWriter(
 );
 
 const DETECTION_COLUMNS = ['score', 'xmin', 'ymin', 'xmax', 'ymax'] as const;
+
+interface Detection {
+  label: string;
+  score: number;
+  box: Omit<Box, 'label'>;
+}
 
 /** A list of boxes: a line for each detection, or one with empty cells for an image with none. */
 const writeDetectionsCsv = lineWriter(

@@ -1,23 +1,27 @@
 import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
 import { coded, type Failure, failureFrom } from '../base/errors.js';
-import { ImageFiles } from '../batch/image-files.js';
 import { saveFile, writing } from '../formats/atomic.js';
 import { type Example, nameOf } from '../images/example.js';
+import type { Model } from '../model/model.js';
+import type { Job } from '../runtime/job.js';
 import type { Prediction } from '../scoring/maps.js';
-import type { TableRun } from './tables.js';
+import { ImageFiles } from './image-files.js';
 
 /** The folder of `predict --overlays`. */
 export class Overlays {
-  /** How many could not be drawn or written. */
-  failures = 0;
   readonly #files: ImageFiles;
 
-  constructor(folder: string) {
-    this.#files = new ImageFiles(folder, '.overlay.png');
+  /** The folder and the images' names are as seen from `directory`. */
+  constructor(
+    folder: string,
+    private readonly directory: string,
+  ) {
+    this.#files = new ImageFiles(folder, '.overlay.png', directory);
   }
 
   async makeFolder(): Promise<void> {
-    const { folder } = this.#files;
+    const folder = this.#fromHere(this.#files.folder);
     await writing(folder, () => mkdir(folder, { recursive: true }));
   }
 
@@ -30,22 +34,25 @@ export class Overlays {
 
   /** Returns what the image's line says of its overlay. A failure leaves the prediction standing. */
   async draw(
-    { model, job, watcher }: TableRun,
+    model: Model,
+    job: Job,
     example: Example,
     prediction: Prediction,
-  ): Promise<{ overlay: string } | { overlayError: Failure }> {
-    const name = nameOf(example, 0);
+  ): Promise<{ overlay?: string; overlayError?: Failure }> {
     try {
-      const overlay = this.#files.fileFor(name);
+      const overlay = this.#files.fileFor(nameOf(example, 0));
       const png = await model.overlay(example.image, prediction, { signal: job.signal });
-      await saveFile(overlay, png, { isDurable: false });
+      await saveFile(this.#fromHere(overlay), png, { isDurable: false });
       return { overlay };
     } catch (error) {
       job.throwIfAborted();
-      const overlayError = failureFrom(coded('IMAGE_FAILED', 'It cannot be drawn', error));
-      this.failures++;
-      watcher.skipped(`the overlay of ${name}`, overlayError.message);
-      return { overlayError };
+      return { overlayError: failureFrom(coded('IMAGE_FAILED', 'It cannot be drawn', error)) };
     }
+  }
+
+  /** Left as it is where that works, so that a message names the file as the user did. */
+  #fromHere(file: string): string {
+    const resolved = path.resolve(this.directory, file);
+    return resolved === path.resolve(file) ? file : resolved;
   }
 }

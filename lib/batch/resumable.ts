@@ -1,4 +1,4 @@
-// `encode` to a file: freeze the list, encode the shards that are missing, and merge them in order.
+// A run to a file: freeze the list, compute the shards that are missing, and merge them in order.
 
 import { createHash, randomUUID } from 'node:crypto';
 import { statfs } from 'node:fs/promises';
@@ -7,51 +7,39 @@ import { HyperfeaturesError } from '../base/errors.js';
 import { range } from '../base/matrix.js';
 import { holdingLock } from '../formats/lock.js';
 import { formatFor } from '../formats/tables/index.js';
-import { type Counts, checkSiblings, filesOf } from '../formats/tables/output.js';
-import type { Example } from '../images/example.js';
-import type { Model } from '../model/model.js';
-import type { Job } from '../runtime/job.js';
+import { checkSiblings, filesOf } from '../formats/tables/record.js';
 import { ErrorBudget, outagesIn } from './budget.js';
-import { Checkpoint, clearCheckpoint, holdsWork, type Shard } from './checkpoint.js';
+import { Checkpoint, clearCheckpoint, hasFailures, holdsWork, type Shard } from './checkpoint.js';
 import { freezeList } from './list.js';
-import { merge, originOf } from './merge.js';
-import { encodeShards, findFalseFailure } from './shards.js';
-import type { Watcher } from './watcher.js';
+import { merge } from './merge.js';
+import { type RunCounts, tellOf } from './outcomes.js';
+import { columnsOf, describeRequest, holdsMaps, type Request } from './request.js';
+import { type BatchRun, inlineIfTiny } from './run.js';
+import { computeShards, findFalseFailure, unpackShard } from './shards.js';
 
-/** Gets shards encoded and stored, here or elsewhere, and yields each in any order. */
+/** Gets shards computed and stored, here or elsewhere, and yields each in any order. */
 export type ShardRunner = (checkpoint: Checkpoint, indices: number[]) => AsyncIterable<Shard>;
 
-export interface EncodeRun {
-  model: Model;
-  job: Job;
-  watcher: Watcher;
-  /** The INPUT arguments, and their images. */
-  inputs: string[];
-  examples: AsyncIterable<Example>;
-  /** Whether a list with no image is a finished job, as it is for a daily part. */
-  mayBeEmpty: boolean;
-  output: string;
+export interface ResumableRun extends BatchRun {
   resume?: boolean;
   restart?: boolean;
-  maxErrors?: number;
-  /** Default: this process encodes them. */
+  /** Default: this process computes them. */
   runShards?: ShardRunner;
 }
 
-/** A shard is what a crash can lose, and is held in memory whole. */
-const shardSizeFor = (dimensions: number) =>
-  Math.max(16, Math.min(256, Math.floor(2 ** 21 / dimensions)));
+/** A shard is held in memory whole, so it should take no more than this. */
+const SHARD_BYTES = 2 ** 23;
+/** A shard is what a crash can lose. */
+const MAX_SHARD_IMAGES = 256;
+/** A cluster's worker needs this many images in each shard to keep its threads busy. */
+const MIN_SHARD_IMAGES = 8;
+/** A document has a probability and a score for each class, as text and under the class's name. */
+const DOCUMENT_BYTES_PER_CLASS = 64;
 
-/** Starting the pool takes as long as this many images. */
-const INLINE_IMAGES = 8;
-
-export function inlineIfTiny<Run extends { model: Model; job: Job }>(
-  run: Run,
-  images?: number,
-): Run {
-  if (images === undefined || images > INLINE_IMAGES) return run;
-  run.model.runInline();
-  return { ...run, job: run.job.inline() };
+function shardSizeFor(request: Request, dimensions: number): number {
+  if (holdsMaps(request)) return MIN_SHARD_IMAGES;
+  const rowBytes = dimensions * (request.documents ? DOCUMENT_BYTES_PER_CLASS : 4);
+  return Math.max(MIN_SHARD_IMAGES, Math.min(MAX_SHARD_IMAGES, Math.floor(SHARD_BYTES / rowBytes)));
 }
 
 const digestOf = (inputs: string[]) =>
@@ -59,7 +47,7 @@ const digestOf = (inputs: string[]) =>
     .update(inputs.map((input) => path.resolve(input)).join('\0'))
     .digest('hex');
 
-async function resumed({ model, inputs, watcher }: EncodeRun, folder: string) {
+async function resumed({ model, request, inputs, watcher }: ResumableRun, folder: string) {
   const checkpoint = await Checkpoint.open(folder);
   if (!checkpoint) {
     watcher.note(`There is no checkpoint in ${folder}, so the run starts from the beginning`);
@@ -74,6 +62,8 @@ async function resumed({ model, inputs, watcher }: EncodeRun, folder: string) {
   if (manifest.model !== model.hash) {
     throw refuse(`was made with the model ${manifest.model.slice(0, 12)}`);
   }
+  const command = describeRequest(manifest.request, manifest.directory);
+  if (command !== describeRequest(request, '.')) throw refuse(`was made by ${command}`);
   if (!inputs.some((input) => input === manifest.input || path.resolve(input) === manifest.input)) {
     throw refuse(`was made from ${manifest.input}`);
   }
@@ -84,8 +74,8 @@ async function resumed({ model, inputs, watcher }: EncodeRun, folder: string) {
   return checkpoint;
 }
 
-async function started(run: EncodeRun, folder: string): Promise<Checkpoint> {
-  const { model, job, inputs, watcher } = run;
+async function started(run: ResumableRun, folder: string): Promise<Checkpoint> {
+  const { model, job, request, inputs, watcher } = run;
   if (!run.resume && !run.restart && (await holdsWork(folder))) {
     const choice = 'Use --resume to go on with it, or --restart to discard it';
     throw new HyperfeaturesError(
@@ -94,7 +84,8 @@ async function started(run: EncodeRun, folder: string): Promise<Checkpoint> {
     );
   }
   await clearCheckpoint(folder);
-  const shardSize = shardSizeFor(model.dimensions);
+  const dimensions = columnsOf(model, request).length;
+  const shardSize = shardSizeFor(request, dimensions);
   const freezing = freezeList(folder, run.examples, shardSize, (done) => {
     job.throwIfAborted();
     watcher.progress({ stage: 'listing', done });
@@ -104,10 +95,10 @@ async function started(run: EncodeRun, folder: string): Promise<Checkpoint> {
     throw new HyperfeaturesError('NO_IMAGES', `There is no image in ${inputs.join(', ')}`);
   }
   const input = inputs[0] === '-' ? '-' : path.resolve(inputs[0]);
-  const { hash, dimensions } = model;
   return Checkpoint.create(folder, {
     run: randomUUID(),
-    model: hash,
+    model: model.hash,
+    request,
     dimensions,
     directory: process.cwd(),
     input,
@@ -122,9 +113,10 @@ function bytesText(bytes: number): string {
 }
 
 async function announce(
-  { output, watcher }: EncodeRun,
+  { output, watcher }: ResumableRun,
   { manifest, folder }: Checkpoint,
 ): Promise<void> {
+  if (manifest.request.documents) return; // Their size depends on the images.
   const { images } = manifest.list;
   const numbers = images * manifest.dimensions;
   const bytes = numbers * formatFor(output).numberBytes;
@@ -138,16 +130,16 @@ async function announce(
 }
 
 /** Whether a stored shard's failures stand. Their storage may be back, or their limit raised. */
-async function stillHolds({ model, job }: EncodeRun, checkpoint: Checkpoint, shard: Shard) {
-  if (shard.failures.length === 0) return true;
+async function stillHolds(run: ResumableRun, checkpoint: Checkpoint, shard: Shard) {
+  if (!hasFailures(shard)) return true;
   const outages = outagesIn(shard.failures, checkpoint.sizeOf(shard.index));
   if (outages.isAny || outages.last > 0) return false;
-  return !(await findFalseFailure(model, checkpoint, shard, job.signal));
+  return !(await findFalseFailure(run, checkpoint, shard));
 }
 
 /** Brings every shard into the checkpoint, unless too many images fail. */
-async function complete(run: EncodeRun, checkpoint: Checkpoint): Promise<void> {
-  const { model, job, watcher } = run;
+async function complete(run: ResumableRun, checkpoint: Checkpoint): Promise<void> {
+  const { job, request, watcher } = run;
   const { images: total, shardSize } = checkpoint.manifest.list;
   const budget = new ErrorBudget(
     run.maxErrors,
@@ -174,24 +166,19 @@ async function complete(run: EncodeRun, checkpoint: Checkpoint): Promise<void> {
     }
   }
 
+  const stage = request.content === 'features' ? 'encoding' : 'predicting';
   const advance = (images: number) => {
     done += images;
-    watcher.progress({ stage: 'encoding', done, total });
+    watcher.progress({ stage, done, total });
   };
   advance(0);
   const shards =
     run.runShards?.(checkpoint, missing) ??
-    encodeShards(model, checkpoint, missing, { signal: job.signal, onImage: () => advance(1) });
+    computeShards(run, checkpoint, missing, { onImage: () => advance(1) });
   for await (const shard of shards) {
     if (run.runShards) advance(checkpoint.sizeOf(shard.index));
-    const entries =
-      shard.failures.length + shard.warnings.length > 0
-        ? await checkpoint.entries(shard.index)
-        : [];
-    for (const { position, message } of shard.warnings)
-      watcher.warnOf(entries[position].path, message);
-    for (const { position, message } of shard.failures) {
-      watcher.skipped(entries[position].path, message);
+    if (hasFailures(shard) || shard.warnings.length > 0) {
+      for (const outcome of await unpackShard(checkpoint, shard)) tellOf(watcher, outcome);
     }
     spend(shard);
   }
@@ -199,7 +186,7 @@ async function complete(run: EncodeRun, checkpoint: Checkpoint): Promise<void> {
 }
 
 /** A checkpoint is kept if it holds work, or a list from stdin, which cannot be read again. */
-async function settleAfter(error: unknown, { inputs, watcher }: EncodeRun, folder: string) {
+async function settleAfter(error: unknown, { inputs, watcher }: ResumableRun, folder: string) {
   const { code } = error as HyperfeaturesError;
   const holdsStdin = inputs.includes('-') && (await Checkpoint.open(folder));
   if (code === 'NO_IMAGES' || !(holdsStdin || (await holdsWork(folder)))) {
@@ -209,15 +196,16 @@ async function settleAfter(error: unknown, { inputs, watcher }: EncodeRun, folde
   }
 }
 
-export function encodeToFile(run: EncodeRun): Promise<Counts> {
+export function runResumably(run: ResumableRun): Promise<RunCounts> {
   const folder = filesOf(run.output).workspace;
   return holdingLock(folder, run.output, async () => {
     const earlier = run.resume ? await resumed(run, folder) : undefined;
     try {
       const checkpoint = earlier ?? (await started(run, folder));
-      await checkSiblings(run.output, originOf(checkpoint));
+      const { model, request, list } = checkpoint.manifest;
+      await checkSiblings(run.output, { model, content: request.content }, list.hash);
       await announce(run, checkpoint);
-      const sized = inlineIfTiny(run, checkpoint.manifest.list.images);
+      const sized = inlineIfTiny(run, list.images);
       await complete(sized, checkpoint);
       const counts = await merge(sized, checkpoint);
       await clearCheckpoint(folder);

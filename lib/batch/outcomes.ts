@@ -1,0 +1,71 @@
+// Where the images' outcomes go: to the user, and into the output.
+
+import { zeros } from '../base/matrix.js';
+import { STDOUT } from '../formats/tables/index.js';
+import { type Counts, type Origin, type Results, writeOutput } from '../formats/tables/output.js';
+import type { Table } from '../formats/tables/table.js';
+import { holdsMaps } from './request.js';
+import type { Outcome } from './rows.js';
+import type { BatchRun } from './run.js';
+import type { Watcher } from './watcher.js';
+
+export interface RunCounts extends Counts {
+  skippedOverlays: number;
+}
+
+/** Whether a client may be writing one path and waiting for one line, for as long as it lives. */
+export const isInteractive = ({ inputs, output }: Pick<BatchRun, 'inputs' | 'output'>) =>
+  output === STDOUT && inputs.includes('-');
+
+export function tellOf(watcher: Watcher, outcome: Outcome): void {
+  const { listed, failure, warning, overlayFailure } = outcome;
+  if (warning) watcher.warnOf(listed.path, warning);
+  if (failure) watcher.skipped(listed.path, failure.message);
+  if (overlayFailure) watcher.skipped(`the overlay of ${listed.path}`, overlayFailure);
+}
+
+function resultsOf(run: BatchRun, table: Table, outcomes: Outcome[]): Results {
+  const vectors = zeros(outcomes.filter(({ row }) => row).length, table.columns.length);
+  const results: Required<Results> = {
+    names: [],
+    vectors,
+    documents: [],
+    insertions: [],
+    failures: [],
+  };
+  for (const { listed, row, failure } of outcomes) {
+    const { path, label, id } = listed;
+    if (row) {
+      if (row.vector) vectors.data.set(row.vector, results.names.length * vectors.cols);
+      results.names.push({ path, label: (row.cells ?? { label }).label, id });
+      if (row.document) results.documents.push(row.document);
+    } else if (failure) {
+      results.failures.push({ path, ...failure });
+      if (!isInteractive(run)) continue;
+      const line = `${JSON.stringify({ path, id, error: failure })}\n`;
+      results.insertions.push({ after: results.names.length, line });
+    }
+  }
+  return results;
+}
+
+export async function writeOutcomes(
+  run: BatchRun,
+  table: Table,
+  batches: AsyncIterable<Outcome[]>,
+  origin: Origin,
+  notes?: () => object,
+): Promise<RunCounts> {
+  const { job, output, request, mayBeEmpty } = run;
+  let skippedOverlays = 0;
+  async function* results(): AsyncGenerator<Results> {
+    for await (const batch of batches) {
+      skippedOverlays += batch.filter(({ overlayFailure }) => overlayFailure).length;
+      // Each thread prints a whole chunk in memory, so maps go one image at a time.
+      const chunks = holdsMaps(request) ? batch.map((outcome) => [outcome]) : [batch];
+      for (const chunk of chunks) yield resultsOf(run, table, chunk);
+    }
+  }
+  const counts = await writeOutput(job, output, { ...table, mayBeEmpty }, results(), origin, notes);
+  return { ...counts, skippedOverlays };
+}

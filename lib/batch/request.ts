@@ -1,0 +1,53 @@
+// What a run computes for each image. It is plain data, so that a checkpoint can hand it to a
+// resumed run or to a cluster's workers.
+
+import path from 'node:path';
+import { z } from 'zod';
+import { range } from '../base/matrix.js';
+import { numberLabels } from '../formats/tables/output.js';
+import { CONTENTS, type Table } from '../formats/tables/table.js';
+import type { Model } from '../model/model.js';
+
+export const requestSchema = z.object({
+  /** `encode` asks for features, and `predict` for one of the others. */
+  content: z.enum(CONTENTS),
+  /** Whether the output needs each whole prediction, beyond its label and probabilities. */
+  documents: z.boolean().optional(),
+  maps: z.boolean().optional(),
+  threshold: z.number().optional(),
+  parts: z.union([z.boolean(), z.object({ x: z.number(), y: z.number() })]).optional(),
+  /** A folder, as seen from the run's directory. */
+  overlays: z.string().optional(),
+});
+
+export type Request = z.infer<typeof requestSchema>;
+
+/** Such a row grows with its image, and can take megabytes. */
+export const holdsMaps = ({ content, maps }: Request) => content === 'detections' && maps === true;
+
+/** The command that makes a request. Equal descriptions mean equal rows. */
+export function describeRequest(request: Request, directory: string): string {
+  const { content, documents, maps, threshold, parts, overlays } = request;
+  if (content === 'features') return '`encode`';
+  const flags = [
+    threshold !== undefined && `--threshold ${threshold}`,
+    !maps && '--no-maps',
+    parts && (parts === true ? '--parts' : `--parts-at ${parts.x},${parts.y}`),
+    overlays !== undefined && `--overlays ${path.resolve(directory, overlays)}`,
+  ];
+  const command = `\`${['predict', ...flags.filter(Boolean)].join(' ')}\``;
+  if (content === 'detections') return command;
+  return `${command} for ${documents ? 'JSON Lines' : 'a format other than JSON Lines'}`;
+}
+
+/** The name of each number in a row. */
+export const columnsOf = (model: Model, { content }: Request) =>
+  content === 'features'
+    ? range(model.dimensions).map((column) => `f${column}`)
+    : [...model.classes];
+
+export function tableFor(model: Model, request: Request, hasIds: boolean): Table {
+  const { content } = request;
+  const table = { model: model.hash, content, columns: columnsOf(model, request), hasIds };
+  return content === 'features' ? table : { ...table, labelNumbers: numberLabels(model.classes) };
+}
