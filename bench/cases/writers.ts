@@ -32,7 +32,7 @@ export const writerCases = ['npy', 'parquet', 'csv', 'libsvm', 'jsonl'].map((ext
       const output = path.join(workload.scratch, `features.${extension}`);
       return {
         output,
-        table: tableFor(model, { content: 'features' }, false),
+        table: tableFor(model, { content: 'features' }, []),
         chunk: { names: paths.map((file) => ({ path: file })), vectors },
         write: await formatFor(output).load(),
       };

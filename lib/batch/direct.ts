@@ -55,6 +55,6 @@ export async function runDirectly(given: BatchRun): Promise<RunCounts> {
   const run = inlineIfTiny(given, listed);
   // A part has only some of the listed images.
   const outcomes = outcomesOf(run, run.mayBeEmpty ? undefined : listed);
-  const table = tableFor(run.model, run.request, true);
+  const table = tableFor(run.model, run.request, ['id']);
   return writeOutcomes(run, table, outcomes, { source: '', directory: process.cwd() });
 }

@@ -20,6 +20,7 @@ const entriesSchema = z.array(
     path: z.string(),
     label: z.string().optional(),
     id: z.string().optional(),
+    group: z.string().optional(),
     /** Where the image is, if that is not `path`. */
     part: z
       .object({ file: z.string(), start: size, size, problem: z.string().optional() })
@@ -31,16 +32,23 @@ const entriesSchema = z.array(
 
 export type Entry = z.infer<typeof entriesSchema>[number];
 
-export const listSchema = z.object({
-  images: size,
-  shardSize: z.int().min(1),
-  hasIds: z.boolean(),
-  /** Of the whole list. */
-  hash: z.string(),
-  /** Where each shard's line ends in the file, and the start of that line's SHA-256. */
-  ends: z.array(size),
-  checks: z.array(z.string()),
-});
+const OPTIONAL_COLUMNS = ['id', 'group'] as const;
+
+export const listSchema = z
+  .object({
+    images: size,
+    shardSize: z.int().min(1),
+    /** Those that some entry has. */
+    columns: z.array(z.enum(OPTIONAL_COLUMNS)).default([]),
+    /** What version 1 of the manifest has in place of `columns`. */
+    hasIds: z.boolean().optional(),
+    /** Of the whole list. */
+    hash: z.string(),
+    /** Where each shard's line ends in the file, and the start of that line's SHA-256. */
+    ends: z.array(size),
+    checks: z.array(z.string()),
+  })
+  .transform(({ hasIds, ...list }) => (hasIds ? { ...list, columns: ['id' as const] } : list));
 
 export type FrozenList = z.infer<typeof listSchema>;
 
@@ -54,7 +62,7 @@ export async function freezeList(
   shardSize: number,
   onShard: (images: number) => void,
 ): Promise<FrozenList> {
-  const list: FrozenList = { images: 0, shardSize, hasIds: false, hash: '', ends: [], checks: [] };
+  const list: FrozenList = { images: 0, shardSize, columns: [], hash: '', ends: [], checks: [] };
   const files = [await AtomicFile.create(path.join(folder, LIST))];
   const hash = createHash('sha256');
   const entries: Entry[] = [];
@@ -77,6 +85,9 @@ export async function freezeList(
     const line = Buffer.from(`${JSON.stringify(entries)}\n`);
     hash.update(line);
     list.images += entries.length;
+    list.columns = OPTIONAL_COLUMNS.filter(
+      (column) => list.columns.includes(column) || entries.some((one) => one[column] !== undefined),
+    );
     list.ends.push((list.ends.at(-1) ?? 0) + line.length);
     list.checks.push(checkOf(line));
     entries.length = 0;
@@ -86,11 +97,10 @@ export async function freezeList(
 
   try {
     for await (const example of examples) {
-      const { image, label, id } = example;
+      const { image, label, id, group } = example;
       const { stack, page } = isPage(image) ? image : { stack: image, page: undefined };
       const part = types.isUint8Array(stack) ? await spool(stack) : partOf(stack);
-      list.hasIds ||= id !== undefined;
-      entries.push({ path: nameOf(example, 0), label, id, part, page });
+      entries.push({ path: nameOf(example, 0), label, id, group, part, page });
       if (entries.length === shardSize) await endShard();
     }
     if (entries.length > 0) await endShard();

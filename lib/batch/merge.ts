@@ -38,7 +38,7 @@ export async function merge(run: BatchRun, checkpoint: Checkpoint): Promise<RunC
     }
   }
 
-  const table = tableFor(model, request, list.hasIds);
+  const table = tableFor(model, request, list.columns);
   if (formatFor(output).needsLabelNumbers) {
     table.labelNumbers ??= numberLabels(await labelsIn(checkpoint, model.classes));
   }

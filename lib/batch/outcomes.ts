@@ -34,10 +34,10 @@ function resultsOf(run: BatchRun, table: Table, outcomes: Outcome[]): Results {
     failures: [],
   };
   for (const { listed, row, failure } of outcomes) {
-    const { path, label, id } = listed;
+    const { path, label, id, group } = listed;
     if (row) {
       if (row.vector) vectors.data.set(row.vector, results.names.length * vectors.cols);
-      results.names.push({ path, label: (row.cells ?? { label }).label, id });
+      results.names.push({ path, id, ...(row.cells ?? { label, group }) });
       if (row.document) results.documents.push(row.document);
     } else if (failure) {
       results.failures.push({ path, ...failure });

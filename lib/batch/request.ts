@@ -5,7 +5,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { range } from '../base/matrix.js';
 import { numberLabels } from '../formats/tables/output.js';
-import { CONTENTS, type Table } from '../formats/tables/table.js';
+import { CONTENTS, type NameColumn, type Table } from '../formats/tables/table.js';
 import type { Model } from '../model/model.js';
 
 export const requestSchema = z.object({
@@ -46,8 +46,15 @@ export const columnsOf = (model: Model, { content }: Request) =>
     ? range(model.dimensions).map((column) => `f${column}`)
     : [...model.classes];
 
-export function tableFor(model: Model, request: Request, hasIds: boolean): Table {
+/** `listed` are the columns that the images' list has beside path and label. */
+export function tableFor(model: Model, request: Request, listed: NameColumn[]): Table {
   const { content } = request;
-  const table = { model: model.hash, content, columns: columnsOf(model, request), hasIds };
-  return content === 'features' ? table : { ...table, labelNumbers: numberLabels(model.classes) };
+  const table = { model: model.hash, content, columns: columnsOf(model, request) };
+  const nameColumns: NameColumn[] = ['path', 'label', ...listed];
+  if (content === 'features') return { ...table, nameColumns };
+  return {
+    ...table,
+    nameColumns: nameColumns.filter((column) => column !== 'group'),
+    labelNumbers: numberLabels(model.classes),
+  };
 }

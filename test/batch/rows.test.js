@@ -53,7 +53,8 @@ t.test('whatever the names hold', async (t) => {
   const row = fc.record({ path: text, label: fc.option(text, { nil: undefined }), id: text });
   const job = Job.start({}).inline();
   async function check([names, hasIds]) {
-    const table = { model: '', content: 'features', columns: [], hasIds, mayBeEmpty: true };
+    const nameColumns = hasIds ? ['path', 'label', 'id'] : ['path', 'label'];
+    const table = { model: '', content: 'features', columns: [], nameColumns, mayBeEmpty: true };
     const vectors = { data: new Float32Array(), rows: names.length, cols: 0 };
     const origin = { source: '', directory: at() };
     await writeOutput(job, at('x.npy'), table, [{ names, vectors, failures: [] }], origin);
@@ -67,6 +68,39 @@ t.test('whatever the names hold', async (t) => {
 
   writeFileSync(at('x.rows.csv'), 'path;label\na.png;été\n', 'latin1');
   await refuses(t, collect(listImages(at('x.rows.csv'))), 'INVALID_LIST', /not UTF-8/);
+});
+
+t.test("a list's groups are kept, and only there", async (t) => {
+  const list = `path,group,id\n${'a.jpg,,1\n'.repeat(300)}a.jpg,=lot,2\n`;
+  const at = folderOf(t, { model: model.toBuffer(), 'a.jpg': thumbnails[0], 'list.csv': list });
+  for (const format of ['csv', 'jsonl']) {
+    await runCommand(`encode list.csv -m model -o x.${format}`, { cwd: at() });
+    t.notMatch(readFileSync(at(`x.${format}`), 'utf8'), /group|lot/);
+  }
+  t.strictSame(outputsOf(at('x')).rows[0], ['path', 'label', 'id', 'group']);
+  const [found, wanted] = ['x.rows.csv', 'list.csv'].map((name) => collect(listImages(at(name))));
+  t.strictSame(await found, await wanted);
+});
+
+t.test('further names come before the numbers', async (t) => {
+  const at = folderOf(t, { 'x.checkpoint/.keep': '' });
+  const nameColumns = ['path', 'label', 'predicted', 'fold'];
+  const table = { model: 'm', content: 'probabilities', columns: ['fold'], nameColumns };
+  const names = [{ fold: '2', predicted: 'b', path: 'a.jpg', label: 'a' }];
+  const results = [
+    { names, vectors: { data: Float32Array.of(1), rows: 1, cols: 1 }, failures: [] },
+  ];
+  for (const [format, text] of [
+    ['csv', 'path,label,predicted,fold,probabilities.fold\na.jpg,a,b,2,1\n'],
+    [
+      'jsonl',
+      '{"path":"a.jpg","label":"a","predicted":"b","fold":"2","model":"m","probabilities":[1]}\n',
+    ],
+  ]) {
+    const origin = { source: '', directory: at() };
+    await writeOutput(Job.start({}).inline(), at(`x.${format}`), table, results, origin);
+    t.equal(readFileSync(at(`x.${format}`), 'utf8'), text);
+  }
 });
 
 t.test('parts follow an output of release 0.1.0, whose paths are all as given', async (t) => {

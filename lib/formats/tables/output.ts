@@ -10,8 +10,7 @@ import { AtomicFile } from '../atomic.js';
 import { csvLine, csvLines } from '../csv.js';
 import { formatFor, STDOUT } from './index.js';
 import { checkSiblings, filesOf, type OutputRecord, readRecord } from './record.js';
-import type { Chunk, Sink, Table } from './table.js';
-import { nameCells, nameHeadings } from './text.js';
+import { type Chunk, cellsOf, type Sink, type Table } from './table.js';
 
 export type Origin = Pick<OutputRecord, 'source' | 'directory'>;
 
@@ -80,12 +79,12 @@ export async function writeOutput(
       files.push(await AtomicFile.create(file, names.workspace));
     }
     const [rows, errors, record, main] = files;
-    await rows.append(csvLine(nameHeadings(table.hasIds)));
+    await rows.append(csvLine(table.nameColumns));
     await errors.append(csvLine(['path', 'code', 'message']));
     const listed = await listedPaths(output, origin.directory);
     const aside = async ({ names, failures }: Results) => {
       const lines = names.map((name) =>
-        nameCells({ ...name, path: listed(name.path) }, table.hasIds),
+        cellsOf({ ...name, path: listed(name.path) }, table.nameColumns),
       );
       await rows.append(csvLines(lines));
       await errors.append(

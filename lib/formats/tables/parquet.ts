@@ -2,7 +2,7 @@
 
 import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import { rowOf } from '../../base/matrix.js';
-import type { RowName, TableWriter } from './table.js';
+import { mainColumnsOf, type RowName, type TableWriter } from './table.js';
 
 type Schema = ConstructorParameters<typeof ParquetWriter>[0]['schema'];
 
@@ -27,13 +27,9 @@ function schemaOf(strings: string[], list: string): Schema {
   ];
 }
 
-export const writeParquet: TableWriter = async (
-  _,
-  { model, content, columns, hasIds },
-  chunks,
-  sink,
-) => {
-  const strings: (keyof RowName)[] = hasIds ? ['path', 'label', 'id'] : ['path', 'label'];
+export const writeParquet: TableWriter = async (_, table, chunks, sink) => {
+  const { model, content, columns } = table;
+  const strings = mainColumnsOf(table);
   const writer = new ByteWriter();
   const parquet = new ParquetWriter({
     writer,

@@ -3,11 +3,27 @@
 import type { Matrix } from '../../base/matrix.js';
 import type { Job } from '../../runtime/job.js';
 
+/** What a row says beside its numbers. */
 export interface RowName {
   path: string;
   label?: string;
   id?: string;
+  group?: string;
+  /** For cross-validation: the label that the row was given, and the fold that held it out. */
+  predicted?: string;
+  fold?: string;
 }
+
+export type NameColumn = keyof RowName;
+
+/** Programs read the main file's columns by position, so these are only in the list of its rows. */
+const LIST_ONLY: NameColumn[] = ['group'];
+
+export const mainColumnsOf = ({ nameColumns }: Pick<Table, 'nameColumns'>) =>
+  nameColumns.filter((column) => !LIST_ONLY.includes(column));
+
+export const cellsOf = (name: RowName, columns: NameColumn[]) =>
+  columns.map((column) => name[column]?.toString());
 
 /** Some consecutive rows. */
 export interface Chunk {
@@ -28,7 +44,8 @@ export interface Table {
   content: (typeof CONTENTS)[number];
   /** The name of each number in a row. */
   columns: string[];
-  hasIds: boolean;
+  /** The names that a row has, in the order of their columns. The first are path and label. */
+  nameColumns: NameColumn[];
   /** Whether a table with no row is a finished job, as it is for a daily part. */
   mayBeEmpty?: boolean;
   /** The number that stands for each label, where a format needs numbers. */

@@ -4,7 +4,14 @@ import { rowOf } from '../../base/matrix.js';
 import type { Box } from '../../images/example.js';
 import { defineOperation, move } from '../../runtime/operation.js';
 import { csvLine } from '../csv.js';
-import type { Chunk, RowName, Table, TableWriter } from './table.js';
+import {
+  type Chunk,
+  cellsOf,
+  mainColumnsOf,
+  type RowName,
+  type Table,
+  type TableWriter,
+} from './table.js';
 
 const POWERS = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
 
@@ -19,11 +26,6 @@ function rounded(value: number, digits: number): number {
 export const decimal = (value: number) => `${rounded(value, 9)}`;
 
 const joined = (vector: Float32Array) => Array.from(vector, decimal).join();
-
-export const nameCells = ({ path, label, id }: RowName, hasIds: boolean) =>
-  hasIds ? [path, label, id] : [path, label];
-export const nameHeadings = (hasIds: boolean) =>
-  nameCells({ path: 'path', label: 'label', id: 'id' }, hasIds);
 
 type Facts = Omit<Table, 'columns'>;
 type Printer = (facts: Facts, name: RowName, vector: Float32Array, document?: object) => string;
@@ -50,12 +52,13 @@ function lineWriter(name: string, print: Printer, heading?: (table: Table) => st
   };
 }
 
-const csvRow = (name: RowName, hasIds: boolean, numbers: string) =>
-  `${csvLine(nameCells(name, hasIds)).slice(0, -1)},${numbers}\n`;
+const csvRow = (facts: Facts, name: RowName, numbers: string) =>
+  `${csvLine(cellsOf(name, mainColumnsOf(facts))).slice(0, -1)},${numbers}\n`;
 
 /** A class with the name of another column gets a prefix. Databases ignore a heading's case. */
-function vectorHeadings({ hasIds, content, columns }: Table): string[] {
-  const reserved = new Set(nameHeadings(hasIds));
+function vectorHeadings(table: Table): string[] {
+  const { content, columns } = table;
+  const reserved = new Set<string>(mainColumnsOf(table));
   const taken = new Set(columns.map((column) => column.toLowerCase()));
   return columns.map((column) => {
     if (!reserved.has(column.trim().toLowerCase())) return column;
@@ -67,8 +70,8 @@ function vectorHeadings({ hasIds, content, columns }: Table): string[] {
 
 const writeVectorsCsv = lineWriter(
   'csv',
-  ({ hasIds }, name, vector) => csvRow(name, hasIds, joined(vector)),
-  (table) => csvLine([...nameHeadings(table.hasIds), ...vectorHeadings(table)]),
+  (facts, name, vector) => csvRow(facts, name, joined(vector)),
+  (table) => csvLine([...mainColumnsOf(table), ...vectorHeadings(table)]),
 );
 
 const DETECTION_COLUMNS = ['score', 'xmin', 'ymin', 'xmax', 'ymax'] as const;
@@ -82,16 +85,16 @@ interface Detection {
 /** A list of boxes: a line for each detection, or one with empty cells for an image with none. */
 const writeDetectionsCsv = lineWriter(
   'detections csv',
-  ({ hasIds }, name, _, document) => {
+  (facts, name, _, document) => {
     const lines = (document as { detections: Detection[] }).detections.map(
       ({ label, score, box }) => {
         const numbers = DETECTION_COLUMNS.map((column) => decimal({ score, ...box }[column]));
-        return csvRow({ ...name, label }, hasIds, numbers.join());
+        return csvRow(facts, { ...name, label }, numbers.join());
       },
     );
-    return lines.join('') || csvRow(name, hasIds, DETECTION_COLUMNS.map(() => '').join());
+    return lines.join('') || csvRow(facts, name, DETECTION_COLUMNS.map(() => '').join());
   },
-  ({ hasIds }) => csvLine([...nameHeadings(hasIds), ...DETECTION_COLUMNS]),
+  (table) => csvLine([...mainColumnsOf(table), ...DETECTION_COLUMNS]),
 );
 
 export const writeCsv: TableWriter = (job, table, ...rest) =>
@@ -112,7 +115,9 @@ export const writeLibsvm = lineWriter('libsvm', ({ labelNumbers }, { label = '' 
 const plainArrays = (_: string, value: unknown) =>
   value instanceof Float32Array ? Array.from(value, (number) => rounded(number, 4)) : value;
 
-export const writeJsonLines = lineWriter('jsonl', ({ model, content }, name, vector, document) => {
+export const writeJsonLines = lineWriter('jsonl', (facts, row, vector, document) => {
+  const { model, content } = facts;
+  const name = Object.fromEntries(mainColumnsOf(facts).map((column) => [column, row[column]]));
   if (document) return `${JSON.stringify({ ...name, ...document, model }, plainArrays)}\n`;
   return `${JSON.stringify({ ...name, model }).slice(0, -1)},"${content}":[${joined(vector)}]}\n`;
 });
