@@ -1,12 +1,13 @@
 // Computes what a request asks for, an image at a time.
 
 import { type Failure, failureFrom } from '../base/errors.js';
-import type { RowName } from '../formats/tables/table.js';
+import { LABEL_SEPARATOR, type RowName } from '../formats/tables/table.js';
 import { type Example, nameOf } from '../images/example.js';
 import type { Streamed } from '../model/calls.js';
 import type { Model } from '../model/model.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
 import type { Prediction } from '../scoring/maps.js';
+import { widened } from './casts.js';
 import { Overlays } from './overlays.js';
 import type { Request } from './request.js';
 
@@ -14,7 +15,7 @@ export interface Row {
   /** Absent where the numbers are in the document, as detections are. */
   vector?: ArrayLike<number>;
   /** What a prediction says of the image, in place of what its list says. */
-  cells?: Pick<RowName, 'label'>;
+  cells?: Pick<RowName, 'label' | 'isFamiliar'>;
   document?: object;
 }
 
@@ -40,11 +41,11 @@ function outcomeOf({ index, input, error, warning }: Streamed<Example, object>):
 }
 
 function predictedRow(model: Model, request: Request, prediction: Prediction, more?: object): Row {
-  const { label, probabilities } = prediction;
+  const { label, labels, isFamiliar, probabilities } = widened(prediction);
   const dropped = request.maps ? undefined : { maps: undefined, layers: undefined };
   return {
     vector: probabilities && model.classes.map((name) => probabilities[name]),
-    cells: { label },
+    cells: { label: labels?.join(LABEL_SEPARATOR) ?? label, isFamiliar },
     document: request.documents ? { ...prediction, ...dropped, ...more } : undefined,
   };
 }

@@ -77,12 +77,16 @@ async function execute(run: BatchRun, flags: TableFlags): Promise<RunCounts> {
 
 /** Says how the run went, and returns its exit status. */
 function summarise({ model, output, watcher }: BatchRun, counts: RunCounts): number {
-  const { rows, skipped, skippedOverlays } = counts;
+  const { rows, unfamiliar, skipped, skippedOverlays } = counts;
   const see = (side: 'rows' | 'errors') =>
     output === STDOUT ? '' : `: see ${filesOf(output)[side]}`;
   if (output !== STDOUT) {
     const time = `${process.uptime().toFixed(1)} s`;
     watcher.note(`Wrote ${output}: ${counted(rows, 'image')} in ${time} (${backendOf(model)})`);
+  }
+  if (unfamiliar) {
+    const share = `${unfamiliar.toLocaleString('en')} of ${counted(rows, 'image')}`;
+    watcher.warn(`${share} ${unfamiliar === 1 ? 'is' : 'are'} unfamiliar${see('rows')}`);
   }
   if (skipped > 0) say(`Skipped ${counted(skipped, 'image')}${see('errors')}`);
   if (skippedOverlays > 0) say(`Skipped ${counted(skippedOverlays, 'overlay')}`);

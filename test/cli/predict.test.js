@@ -10,7 +10,7 @@ import { scene } from '../support/images.js';
 import { contentsOf, editRecord, outputsOf } from '../support/jobs.js';
 import { folderOf, photo, smallModel } from '../support/models.js';
 import { times } from '../support/numbers.js';
-import { runCommand, startCommand } from '../support/processes.js';
+import { patchedCommand, runCommand, startCommand } from '../support/processes.js';
 import { png } from '../support/writers.js';
 
 const examples = times(12, (seed) => ({
@@ -78,6 +78,45 @@ t.test('features and predictions share no side files', async (t) => {
   editRecord(at('features'), { content: undefined });
   t.equal((await run('predict -o features.csv')).status, 2, 'nor with an older record');
   t.equal((await run('encode -o features.csv')).status, 3, 'which features still share');
+});
+
+t.test('unfamiliar images, and several labels', async (t) => {
+  const patched = patchedCommand(`
+    Object.defineProperty(prototype, 'judgesFamiliarity', { value: true });
+    const { predictAll } = prototype;
+    prototype.predictAll = async function* (...given) {
+      for await (const result of predictAll.apply(this, given)) {
+        const isFamiliar = result.input.name?.includes('/a/') ?? result.index === 0;
+        const more = { isFamiliar, labels: isFamiliar ? this.classes : [] };
+        yield { ...result, prediction: { ...result.prediction, ...more } };
+      }
+    }`);
+  const at = folderOf(t, { ...files, 'patched.mjs': patched });
+  const predict = (line) =>
+    runCommand(`predict ${line} -m model -q`, { cwd: at(), command: at('patched.mjs') });
+  const both = 'in/a/x.png in/b/x.png';
+  t.match(await predict(`${both} -o x.csv`), {
+    status: 0,
+    stderr: /^warning: 1 of 2 images is unfamiliar: see x\.rows\.csv\n$/,
+  });
+  const { rows, record } = outputsOf(at('x'));
+  t.strictSame(rows, [
+    ['path', 'label', 'isFamiliar'],
+    ['in/a/x.png', "'=cat;dog, big", 'true'],
+    ['in/b/x.png', '', 'false'],
+  ]);
+  t.equal(record.unfamiliar, 1);
+  t.strictSame(parse(readFileSync(at('x.csv')))[0], ['path', 'label', "'=cat", 'dog, big']);
+  await predict(`${both} -o x.libsvm`);
+  t.match(readFileSync(at('x.libsvm'), 'utf8'), /^1,2 1:.*\n0 1:/);
+
+  const { stdout, stderr } = await predict(both);
+  t.match(stdout.trim().split('\n').map(JSON.parse), [
+    { isFamiliar: true, labels: model.classes },
+    { isFamiliar: false },
+  ]);
+  t.equal(stderr, 'warning: 1 of 2 images is unfamiliar\n');
+  t.equal((await predict('in/a/x.png')).stderr, '');
 });
 
 t.test('a class named as a column', async (t) => {

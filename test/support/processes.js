@@ -45,6 +45,12 @@ export function copyPackage(folder) {
   return path.join(folder, path.relative(ROOT, COMMAND));
 }
 
+/** A file that runs the command once `patch` has changed `Model.prototype`, as `prototype`. */
+export const patchedCommand = (patch) => `
+  const { Model: { prototype } } = await import('${new URL('../../dist/model/model.js', import.meta.url)}');
+  ${patch};
+  await import('${new URL('../../dist/cli/bin.cjs', import.meta.url)}');`;
+
 /** Runs the command after a line of shell, such as `ulimit -n 64`. */
 export const after = (line) => ({ wrapper: ['bash', '-c', `${line} && exec "$@"`, 'bash'] });
 export const needsShell = { skip: process.platform === 'win32' && 'needs bash' };

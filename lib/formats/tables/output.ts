@@ -43,6 +43,8 @@ const stdout: Sink = {
 export interface Counts {
   rows: number;
   skipped: number;
+  /** Of the rows, in a table that has the column `isFamiliar`. */
+  unfamiliar?: number;
 }
 
 /** With a file as its output, the caller holds the lock on its workspace. `notes` join the record. */
@@ -55,12 +57,16 @@ export async function writeOutput(
   notes: () => object = () => ({}),
 ): Promise<Counts> {
   const write = await formatFor(output).load();
-  const counts = { rows: 0, skipped: 0 };
+  const counts: Counts = { rows: 0, skipped: 0 };
+  if (table.nameColumns.includes('isFamiliar')) counts.unfamiliar = 0;
   async function* chunks(aside?: (results: Results) => Promise<void>): AsyncGenerator<Chunk> {
     for await (const part of results) {
       job.throwIfAborted();
       counts.rows += part.names.length;
       counts.skipped += part.failures.length;
+      if (counts.unfamiliar !== undefined) {
+        counts.unfamiliar += part.names.filter(({ isFamiliar }) => isFamiliar === false).length;
+      }
       await aside?.(part);
       yield part;
     }

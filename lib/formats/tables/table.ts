@@ -9,15 +9,19 @@ export interface RowName {
   label?: string;
   id?: string;
   group?: string;
+  isFamiliar?: boolean;
   /** For cross-validation: the label that the row was given, and the fold that held it out. */
   predicted?: string;
   fold?: string;
 }
 
+/** Joins the labels of a row that has several. */
+export const LABEL_SEPARATOR = ';';
+
 export type NameColumn = keyof RowName;
 
 /** Programs read the main file's columns by position, so these are only in the list of its rows. */
-const LIST_ONLY: NameColumn[] = ['group'];
+const LIST_ONLY: NameColumn[] = ['group', 'isFamiliar'];
 
 export const mainColumnsOf = ({ nameColumns }: Pick<Table, 'nameColumns'>) =>
   nameColumns.filter((column) => !LIST_ONLY.includes(column));

@@ -7,6 +7,7 @@ import { csvLine } from '../csv.js';
 import {
   type Chunk,
   cellsOf,
+  LABEL_SEPARATOR,
   mainColumnsOf,
   type RowName,
   type Table,
@@ -102,7 +103,8 @@ export const writeCsv: TableWriter = (job, table, ...rest) =>
 
 /** Zeros are left out, except in the last column, so that readers find the width. */
 export const writeLibsvm = lineWriter('libsvm', ({ labelNumbers }, { label = '' }, vector) => {
-  const pairs = [`${labelNumbers?.get(label) ?? 0}`];
+  const labels = labelNumbers?.has(label) ? [label] : label.split(LABEL_SEPARATOR);
+  const pairs = [labels.map((one) => labelNumbers?.get(one) ?? 0).join()];
   for (let index = 0; index < vector.length; index++) {
     if (vector[index] !== 0 || index === vector.length - 1) {
       pairs.push(`${index + 1}:${decimal(vector[index])}`);
