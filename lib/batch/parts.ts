@@ -9,6 +9,7 @@ import { coded, HyperfeaturesError } from '../base/errors.js';
 import { textOf } from '../formats/csv.js';
 import { filesOf, readRecord } from '../formats/tables/record.js';
 import { type Example, nameOf } from '../images/example.js';
+import { sharesEncoderWith } from './casts.js';
 import type { BatchRun } from './run.js';
 
 /** 64 bits of a path's hash. A new path matches one of 20 million with odds of 1 in 10^12. */
@@ -60,7 +61,9 @@ async function directoryOf(output: string, { model, request }: Run): Promise<str
   if (content !== request.content) {
     throw refuse(`holds ${content}, and this run gives ${request.content}`);
   }
-  if (record.model !== model.hash) throw refuse('was made with another model');
+  const isSame =
+    content === 'features' ? sharesEncoderWith(model, record) : record.model === model.hash;
+  if (!isSame) throw refuse('was made with another model');
   return record.directory;
 }
 

@@ -1,10 +1,11 @@
 // Daily runs, which encode only what is new or was skipped.
 
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { asyncBufferFromFile, parquetMetadataAsync } from 'hyparquet';
 import t from 'tap';
 import { outputsOf, thumbnails } from '../support/jobs.js';
 import { folderOf, smallModel } from '../support/models.js';
-import { runCommand } from '../support/processes.js';
+import { patchedCommand, runCommand } from '../support/processes.js';
 
 const [image] = thumbnails;
 const at = folderOf(t, {
@@ -59,3 +60,19 @@ t.match(
   { status: 1, stderr: /NO_IMAGES/ },
   'an input with no image at all is not a quiet day',
 );
+
+t.test('features follow their encoder, whatever its model', async (t) => {
+  const patched = patchedCommand(`
+    Object.defineProperty(prototype, 'encoderHash', { value: 'shared' });
+    prototype.sharesEncoderWith = ({ encoder }) => encoder === 'shared'`);
+  writeFileSync(at('patched.mjs'), patched);
+  const run = (line) =>
+    runCommand(`encode =in/a.jpg ${line}`, { cwd: at(), command: at('patched.mjs') });
+  for (const format of ['parquet', 'jsonl']) await run(`-m model -o shared.${format}`);
+  const metadata = await parquetMetadataAsync(await asyncBufferFromFile(at('shared.parquet')));
+  t.strictSame(metadata.key_value_metadata[1], { key: 'hyperfeatures.encoder', value: 'shared' });
+  t.equal(JSON.parse(readFileSync(at('shared.jsonl'))).encoder, 'shared');
+  t.equal(outputsOf(at('shared')).record.encoder, 'shared');
+  t.match(await run('-m other -o - --only-new shared.jsonl'), { status: 0, stdout: /^$/ });
+  t.match(await run('-m other -o - --only-new first.npy'), { status: 1, stderr: /another model/ });
+});

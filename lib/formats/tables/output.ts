@@ -106,6 +106,7 @@ export async function writeOutput(
     const tables = [...siblings, path.basename(output)].sort();
     const facts = {
       model: table.model,
+      encoder: table.encoder,
       content: table.content,
       ...origin,
       ...counts,

@@ -28,13 +28,16 @@ function schemaOf(strings: string[], list: string): Schema {
 }
 
 export const writeParquet: TableWriter = async (_, table, chunks, sink) => {
-  const { model, content, columns } = table;
+  const { model, encoder, content, columns } = table;
   const strings = mainColumnsOf(table);
   const writer = new ByteWriter();
   const parquet = new ParquetWriter({
     writer,
     schema: schemaOf(strings, content),
-    kvMetadata: [{ key: 'hyperfeatures.model', value: model }],
+    kvMetadata: [
+      { key: 'hyperfeatures.model', value: model },
+      ...(encoder ? [{ key: 'hyperfeatures.encoder', value: encoder }] : []),
+    ],
     statistics: false,
   });
 

@@ -21,6 +21,7 @@ export function filesOf(output: string) {
 
 const recordSchema = z.looseObject({
   model: z.string(),
+  encoder: z.string().optional(),
   /** Older records lack it. */
   content: z.enum(CONTENTS).optional(),
   /** Identifies the rows: tables with one name and different extensions must agree on it. */

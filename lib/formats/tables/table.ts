@@ -44,6 +44,8 @@ export const CONTENTS = ['features', 'probabilities', 'detections'] as const;
 export interface Table {
   /** The hash of the model that made the rows. */
   model: string;
+  /** For features: the hash of its encoder, which alone decides whether two vectors compare. */
+  encoder?: string;
   /** What a row holds. Detections are in its document, and the others in its vector. */
   content: (typeof CONTENTS)[number];
   /** The name of each number in a row. */

@@ -118,8 +118,8 @@ const plainArrays = (_: string, value: unknown) =>
   value instanceof Float32Array ? Array.from(value, (number) => rounded(number, 4)) : value;
 
 export const writeJsonLines = lineWriter('jsonl', (facts, row, vector, document) => {
-  const { model, content } = facts;
+  const { model, encoder, content } = facts;
   const name = Object.fromEntries(mainColumnsOf(facts).map((column) => [column, row[column]]));
   if (document) return `${JSON.stringify({ ...name, ...document, model }, plainArrays)}\n`;
-  return `${JSON.stringify({ ...name, model }).slice(0, -1)},"${content}":[${joined(vector)}]}\n`;
+  return `${JSON.stringify({ ...name, model, encoder }).slice(0, -1)},"${content}":[${joined(vector)}]}\n`;
 });
