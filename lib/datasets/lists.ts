@@ -2,8 +2,8 @@
 
 import path from 'node:path';
 import { HyperfeaturesError } from '../base/errors.js';
+import { readTable, type TableRow } from '../formats/csv-reader.js';
 import type { Box, Example } from '../images/example.js';
-import { readTable, type TableRow } from './table.js';
 
 const COLUMNS = {
   path: ['path', 'filepath', 'imagepath', 'filename', 'file', 'image'],

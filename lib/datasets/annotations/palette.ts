@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { HyperfeaturesError } from '../../base/errors.js';
 import { sum } from '../../base/matrix.js';
 import { integer } from '../../base/options.js';
-import type { TableRow } from '../table.js';
+import type { TableRow } from '../../formats/csv-reader.js';
 
 /** A mask's colour as 0xRRGGBB, or its value in a grey or indexed mask, and what that means. */
 export type PaletteEntry = { label: string; colour: number } | { label: string; index: number };
@@ -51,7 +51,7 @@ function isTotal(row: Row, above: Row[]): boolean {
 
 /** Reads a CSV of `label` and then `r,g,b`, `colour` (as #rrggbb) or `index`. */
 export async function readPalette(file: string): Promise<PaletteEntry[]> {
-  const { readTable } = await import('../table.js');
+  const { readTable } = await import('../../formats/csv-reader.js');
   const entries = new Map<number, PaletteEntry>();
   const above: Row[] = [];
   for await (const row of readTable(file, COLUMNS, 'label')) {

@@ -9,8 +9,8 @@ import { buffer } from 'node:stream/consumers';
 import { type Info, type Options, parse } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
 import { coded, HyperfeaturesError } from '../base/errors.js';
-import { ROWS_SUFFIX, textOf } from '../formats/csv.js';
 import { onDisk } from '../images/names.js';
+import { ROWS_SUFFIX, textOf } from './csv.js';
 
 const SEPARATORS = [',', ';', '\t', '|'];
 const HEAD_BYTES = 2 ** 16;
