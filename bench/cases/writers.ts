@@ -34,7 +34,7 @@ export const writerCases = ['npy', 'parquet', 'csv', 'libsvm', 'jsonl'].map((ext
         output,
         table: tableFor(model, { content: 'features' }, []),
         chunk: { names: paths.map((file) => ({ path: file })), vectors },
-        write: await formatFor(output).load(),
+        write: (await formatFor(output).load()).write,
       };
     },
     size: ({ table }) => `${table.columns.length} numbers a row`,

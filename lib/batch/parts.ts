@@ -1,12 +1,9 @@
 // Picks the images for a further part of an output, from what the earlier parts hold.
 
 import { hash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import path from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { parse } from 'csv-parse';
-import { coded, HyperfeaturesError } from '../base/errors.js';
-import { textOf } from '../formats/csv.js';
+import { HyperfeaturesError } from '../base/errors.js';
+import { readTable } from '../formats/csv-reader.js';
 import { filesOf, readRecord } from '../formats/tables/record.js';
 import { type Example, nameOf } from '../images/example.js';
 import { sharesEncoderWith } from './casts.js';
@@ -72,12 +69,9 @@ async function pathsIn(outputs: string[], side: 'rows' | 'errors', run: Run): Pr
   const keys = new Keys();
   for (const output of outputs) {
     const directory = await directoryOf(output, run);
-    const file = filesOf(output)[side];
-    await pipeline(createReadStream(file), parse({ from: 2 }), async (rows) => {
-      for await (const [cell] of rows) keys.add(keyOf(directory, textOf(cell)));
-    }).catch((error) => {
-      throw coded('INVALID_LIST', `${file} cannot be read`, error);
-    });
+    for await (const row of readTable(filesOf(output)[side], { path: ['path'] }, 'path', true)) {
+      keys.add(keyOf(directory, row.text('path') ?? ''));
+    }
   }
   return keys.sorted();
 }

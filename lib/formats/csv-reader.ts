@@ -143,6 +143,7 @@ export async function* readTable<Name extends string>(
   file: string,
   columns: Columns<Name>,
   key: NoInfer<Name>,
+  isExact = file.endsWith(ROWS_SUFFIX),
 ): AsyncGenerator<TableRow<Name>> {
   try {
     const header = await findHeader(file, columns[key]);
@@ -156,7 +157,6 @@ export async function* readTable<Name extends string>(
     }
 
     const { delimiter, index } = header;
-    const isExact = file.endsWith(ROWS_SUFFIX);
     const layout: Layout<Name> = { file, positions, separator: delimiter, isExact };
     const isHeading = (cell: string, column: number) =>
       (isExact ? cell : plain(cell)) === header.cells[column];

@@ -1,9 +1,10 @@
-// Reads NumPy's .npy format, versions 1 to 3: a magic string, a Python dictionary, then the values.
+// Reads a whole .npy file as a matrix.
 
 import { readFile } from 'node:fs/promises';
 import { coded, invalid } from '../base/errors.js';
 import { type Matrix, transpose, zeros } from '../base/matrix.js';
 import { pathOf } from '../images/source.js';
+import { parseNpyHeader } from './npy-header.js';
 
 interface ValueType {
   bytes: number;
@@ -19,32 +20,9 @@ const VALUE_TYPES = new Map<string, ValueType>([
   ['<i8', { bytes: 8, read: (view, at) => Number(view.getBigInt64(at, true)) }],
 ]);
 
-function readHeader(bytes: Buffer) {
-  if (bytes.length < 12 || bytes.toString('latin1', 0, 6) !== '\x93NUMPY') {
-    throw new Error('it does not start as a .npy file does');
-  }
-  const version = bytes[6];
-  if (version < 1 || version > 3) throw new Error(`its format version is ${version}, not 1 to 3`);
-  const start = version === 1 ? 10 : 12;
-  const end = start + bytes.readUIntLE(8, start - 8);
-  if (end > bytes.length) throw new Error('its header is cut short');
-
-  const header = bytes.toString('latin1', start, end);
-  const field = (name: string, value: RegExp) => {
-    const found = new RegExp(`['"]${name}['"]\\s*:\\s*${value.source}`).exec(header);
-    if (!found) throw new Error(`its header has no plain '${name}'`);
-    return found[1];
-  };
-  return {
-    typeName: field('descr', /['"]([^'"]*)['"]/),
-    isColumnMajor: field('fortran_order', /(True|False)/) === 'True',
-    shape: (field('shape', /\(([\d\sL,]*)\)/).match(/\d+/g) ?? []).map(Number),
-    values: new DataView(bytes.buffer, bytes.byteOffset + end, bytes.length - end),
-  };
-}
-
 function parseNpy(bytes: Buffer, name: string): Matrix {
-  const { typeName, isColumnMajor, shape, values } = readHeader(bytes);
+  const { typeName, isColumnMajor, shape, end } = parseNpyHeader(bytes);
+  const values = new DataView(bytes.buffer, bytes.byteOffset + end, bytes.length - end);
   const type = VALUE_TYPES.get(typeName);
   if (!type) {
     const expected = 'little-endian float32, float64, uint8, int32 or int64';

@@ -1,6 +1,6 @@
 import { invalid } from '../../base/errors.js';
 import { extensionOf } from '../../images/formats.js';
-import type { TableWriter } from './table.js';
+import type { TableReader, TableWriter } from './table.js';
 
 export interface TableFormat {
   /** About how many bytes a number takes. */
@@ -9,26 +9,25 @@ export interface TableFormat {
   holdsDetections?: boolean;
   /** Whether a row can be a whole prediction, with its score maps. */
   holdsDocuments?: boolean;
-  load(): Promise<TableWriter>;
+  load(): Promise<{ write: TableWriter; read: TableReader }>;
 }
 
-const text = () => import('./text.js');
 const libsvm: TableFormat = {
   numberBytes: 16,
   needsLabelNumbers: true,
-  load: async () => (await text()).writeLibsvm,
+  load: () => import('./libsvm.js'),
 };
 const jsonLines: TableFormat = {
   numberBytes: 12,
   holdsDetections: true,
   holdsDocuments: true,
-  load: async () => (await text()).writeJsonLines,
+  load: () => import('./json-lines.js'),
 };
 
 const FORMATS = new Map<string, TableFormat>([
-  ['npy', { numberBytes: 4, load: async () => (await import('./npy.js')).writeNpy }],
-  ['parquet', { numberBytes: 4, load: async () => (await import('./parquet.js')).writeParquet }],
-  ['csv', { numberBytes: 12, holdsDetections: true, load: async () => (await text()).writeCsv }],
+  ['npy', { numberBytes: 4, load: () => import('./npy.js') }],
+  ['parquet', { numberBytes: 4, load: () => import('./parquet.js') }],
+  ['csv', { numberBytes: 12, holdsDetections: true, load: () => import('./csv.js') }],
   ['libsvm', libsvm],
   ['svmlight', libsvm],
   ['jsonl', jsonLines],
@@ -38,8 +37,10 @@ const FORMATS = new Map<string, TableFormat>([
 /** The output that means JSON Lines on stdout. */
 export const STDOUT = '-';
 
+export const findFormat = (file: string) => FORMATS.get(extensionOf(file));
+
 export function formatFor(output: string): TableFormat {
-  const format = output === STDOUT ? jsonLines : FORMATS.get(extensionOf(output));
+  const format = output === STDOUT ? jsonLines : findFormat(output);
   if (format) return format;
   throw invalid(
     'output',

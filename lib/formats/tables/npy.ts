@@ -1,24 +1,15 @@
-// NumPy's .npy format, version 1.0, for float32 matrices.
+// NumPy's .npy format, for float32 matrices.
 
+import { open } from 'node:fs/promises';
+import { rowOf, zeros } from '../../base/matrix.js';
+import { npyHeader, parseNpyHeader } from '../npy-header.js';
 import { bytesOf } from '../safetensors.js';
-import type { TableWriter } from './table.js';
+import type { TableReader, TableWriter } from './table.js';
 
-const MAGIC = Buffer.from('\x93NUMPY', 'latin1');
+/** Enough that a read's own cost does not count, and more than any header takes. */
+const BLOCK_BYTES = 2 ** 20;
 
-/** The header always has this length, so that the row count can be filled in last. */
-const HEADER_BYTES = 128;
-
-export function npyHeader(rows: number, cols: number): Buffer {
-  const header = Buffer.alloc(HEADER_BYTES, ' ');
-  MAGIC.copy(header);
-  header.set([1, 0], 6);
-  header.writeUInt16LE(HEADER_BYTES - 10, 8);
-  header.write(`{'descr': '<f4', 'fortran_order': False, 'shape': (${rows}, ${cols}), }`, 10);
-  header.write('\n', HEADER_BYTES - 1);
-  return header;
-}
-
-export const writeNpy: TableWriter = async (_, { columns }, chunks, sink) => {
+export const write: TableWriter = async (_, { columns }, chunks, sink) => {
   let rows = 0;
   await sink.append(npyHeader(rows, columns.length));
   for await (const { vectors } of chunks) {
@@ -26,4 +17,30 @@ export const writeNpy: TableWriter = async (_, { columns }, chunks, sink) => {
     rows += vectors.rows;
   }
   await sink.rewriteStart(npyHeader(rows, columns.length));
+};
+
+export const read: TableReader = async function* (file, { rows, dimensions }) {
+  const handle = await open(file);
+  try {
+    const rowBytes = 4 * dimensions;
+    const block = zeros(Math.ceil(BLOCK_BYTES / rowBytes), dimensions);
+    const bytes = bytesOf(block.data);
+    const readAt = async (at: number) => (await handle.read(bytes, 0, bytes.length, at)).bytesRead;
+
+    const { typeName, isColumnMajor, shape, end } = parseNpyHeader(
+      bytes.subarray(0, await readAt(0)),
+    );
+    if (typeName !== '<f4' || isColumnMajor) throw new Error('it is not float32 in C order');
+    if (shape.join() !== `${rows},${dimensions}`) {
+      throw new Error(`its shape is ${shape.join(' x ')}, and not ${rows} x ${dimensions}`);
+    }
+    for (let done = 0; done < rows; ) {
+      const count = Math.floor((await readAt(end + done * rowBytes)) / rowBytes);
+      if (count === 0) throw new Error('it is truncated');
+      for (let row = 0; row < count; row++) yield { vector: rowOf(block, row).slice() };
+      done += count;
+    }
+  } finally {
+    await handle.close();
+  }
 };

@@ -9,7 +9,8 @@ import type { Job } from '../../runtime/job.js';
 import { AtomicFile } from '../atomic.js';
 import { csvLine, csvLines } from '../csv.js';
 import { formatFor, STDOUT } from './index.js';
-import { checkSiblings, filesOf, type OutputRecord, readRecord } from './record.js';
+import { checkSiblings, filesOf, type OutputRecord, recordOf } from './record.js';
+import { RowOrder } from './row-order.js';
 import { type Chunk, cellsOf, type Sink, type Table } from './table.js';
 
 export type Origin = Pick<OutputRecord, 'source' | 'directory'>;
@@ -56,7 +57,7 @@ export async function writeOutput(
   origin: Origin,
   notes: () => object = () => ({}),
 ): Promise<Counts> {
-  const write = await formatFor(output).load();
+  const { write } = await formatFor(output).load();
   const counts: Counts = { rows: 0, skipped: 0 };
   if (table.nameColumns.includes('isFamiliar')) counts.unfamiliar = 0;
   async function* chunks(aside?: (results: Results) => Promise<void>): AsyncGenerator<Chunk> {
@@ -88,33 +89,23 @@ export async function writeOutput(
     await rows.append(csvLine(table.nameColumns));
     await errors.append(csvLine(['path', 'code', 'message']));
     const listed = await listedPaths(output, origin.directory);
+    const order = new RowOrder();
     const aside = async ({ names, failures }: Results) => {
-      const lines = names.map((name) =>
-        cellsOf({ ...name, path: listed(name.path) }, table.nameColumns),
-      );
-      await rows.append(csvLines(lines));
+      const lines = names.map((name) => ({ ...name, path: listed(name.path) }));
+      for (const line of lines) order.add(line.path);
+      await rows.append(csvLines(lines.map((line) => cellsOf(line, table.nameColumns))));
       await errors.append(
         csvLines(failures.map(({ path, code, message }) => [path, code, message])),
       );
     };
     await write(job, table, chunks(aside), main);
 
-    const earlier = siblings.length > 0 ? await readRecord(output) : undefined;
-    const labelNumbers = table.labelNumbers
-      ? Object.fromEntries(table.labelNumbers)
-      : earlier?.labelNumbers;
-    const tables = [...siblings, path.basename(output)].sort();
-    const facts = {
-      model: table.model,
-      encoder: table.encoder,
-      content: table.content,
+    const facts = await recordOf(output, table, siblings, {
       ...origin,
       ...counts,
-      dimensions: table.columns.length,
-      labelNumbers,
+      order: order.digest(),
       ...notes(),
-      files: tables,
-    };
+    });
     await record.append(`${JSON.stringify(facts, null, 2)}\n`);
     await AtomicFile.commit(files);
     return counts;

@@ -2,12 +2,14 @@
 
 import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import { rowOf } from '../../base/matrix.js';
-import { mainColumnsOf, type RowName, type TableWriter } from './table.js';
+import { mainColumnsOf, type RowName, type TableReader, type TableWriter } from './table.js';
 
 type Schema = ConstructorParameters<typeof ParquetWriter>[0]['schema'];
 
 /** The numbers in a row group. The writer needs some 50 bytes for each while it works. */
 const GROUP_NUMBERS = 2 ** 19;
+
+const MODEL_KEY = 'hyperfeatures.model';
 
 function schemaOf(strings: string[], list: string): Schema {
   return [
@@ -27,7 +29,7 @@ function schemaOf(strings: string[], list: string): Schema {
   ];
 }
 
-export const writeParquet: TableWriter = async (_, table, chunks, sink) => {
+export const write: TableWriter = async (_, table, chunks, sink) => {
   const { model, encoder, content, columns } = table;
   const strings = mainColumnsOf(table);
   const writer = new ByteWriter();
@@ -35,7 +37,7 @@ export const writeParquet: TableWriter = async (_, table, chunks, sink) => {
     writer,
     schema: schemaOf(strings, content),
     kvMetadata: [
-      { key: 'hyperfeatures.model', value: model },
+      { key: MODEL_KEY, value: model },
       ...(encoder ? [{ key: 'hyperfeatures.encoder', value: encoder }] : []),
     ],
     statistics: false,
@@ -81,4 +83,22 @@ export const writeParquet: TableWriter = async (_, table, chunks, sink) => {
   if (names.length > 0) await writeGroup();
   await parquet.finish();
   await drain();
+};
+
+export const read: TableReader = async function* (name) {
+  const { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } = await import(
+    'hyparquet'
+  );
+  const file = await asyncBufferFromFile(name);
+  const metadata = await parquetMetadataAsync(file);
+  const model = metadata.key_value_metadata?.find(({ key }) => key === MODEL_KEY)?.value;
+  const columns = ['path', 'features'];
+  let rowStart = 0;
+  for (const group of metadata.row_groups) {
+    const rowEnd = rowStart + Number(group.num_rows);
+    const rows = await parquetReadObjects({ file, metadata, columns, rowStart, rowEnd });
+    for (const { path, features } of rows)
+      yield { path, model, vector: new Float32Array(features) };
+    rowStart = rowEnd;
+  }
 };

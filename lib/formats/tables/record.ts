@@ -28,6 +28,10 @@ const recordSchema = z.looseObject({
   source: z.string(),
   /** What the paths are relative to. */
   directory: z.string(),
+  rows: z.int().min(0).optional(),
+  dimensions: z.int().min(0).optional(),
+  /** The digest of the rows' order. Older records lack it. */
+  order: z.string().optional(),
   files: z.array(z.string()),
   labelNumbers: z.record(z.string(), z.number()).optional(),
 });
@@ -67,4 +71,26 @@ export async function checkSiblings(
     `${filesOf(output).rows} names the rows of ${siblings[0]}, which ${cause}: choose another ` +
       'name for the output',
   );
+}
+
+/** The record of an output that has just been written. */
+export async function recordOf(
+  output: string,
+  table: Table,
+  siblings: string[],
+  facts: Pick<OutputRecord, 'source' | 'directory' | 'order'>,
+): Promise<OutputRecord> {
+  const { model, encoder, content, columns, labelNumbers } = table;
+  const earlier = siblings.length > 0 ? await readRecord(output) : undefined;
+  // A sibling from the same list may have skipped other images. The new list does not name its rows.
+  const shared = (earlier?.order ?? facts.order) === facts.order ? earlier : undefined;
+  return {
+    model,
+    encoder,
+    content,
+    ...facts,
+    dimensions: columns.length,
+    labelNumbers: labelNumbers ? Object.fromEntries(labelNumbers) : shared?.labelNumbers,
+    files: [...(shared ? siblings : []), path.basename(output)].sort(),
+  };
 }

@@ -1,4 +1,4 @@
-// What every format of a table of vectors is given.
+// What every format of a table of vectors is given, and what it reads back.
 
 import type { Matrix } from '../../base/matrix.js';
 import type { Job } from '../../runtime/job.js';
@@ -69,3 +69,18 @@ export type TableWriter = (
   chunks: AsyncIterable<Chunk>,
   sink: Sink,
 ) => Promise<void>;
+
+/** A row of features, with whatever else its format keeps. */
+export interface StoredRow {
+  vector: Float32Array;
+  model?: string;
+  path?: string;
+  /** Only from a format that the user could have edited. Empty for a row with no label. */
+  label?: string;
+}
+
+/** Streams a table of features that should have this size. Any error may lack a code. */
+export type TableReader = (
+  file: string,
+  size: { rows: number; dimensions: number },
+) => AsyncGenerator<StoredRow>;
