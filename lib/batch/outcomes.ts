@@ -1,6 +1,6 @@
 // Where the images' outcomes go: to the user, and into the output.
 
-import { zeros } from '../base/matrix.js';
+import { sum, zeros } from '../base/matrix.js';
 import { STDOUT } from '../formats/tables/index.js';
 import { type Counts, type Origin, type Results, writeOutput } from '../formats/tables/output.js';
 import type { Table } from '../formats/tables/table.js';
@@ -49,6 +49,14 @@ function resultsOf(run: BatchRun, table: Table, outcomes: Outcome[]): Results {
   return results;
 }
 
+/** A thread prints a whole chunk in memory, so maps that take more go one image at a time. */
+const MAX_CHUNK_BYTES = 2 ** 20;
+
+function arrayBytesIn(value: unknown): number {
+  if (ArrayBuffer.isView(value)) return value.byteLength;
+  return typeof value === 'object' && value ? sum(Object.values(value).map(arrayBytesIn)) : 0;
+}
+
 export async function writeOutcomes(
   run: BatchRun,
   table: Table,
@@ -61,8 +69,8 @@ export async function writeOutcomes(
   async function* results(): AsyncGenerator<Results> {
     for await (const batch of batches) {
       skippedOverlays += batch.filter(({ overlayFailure }) => overlayFailure).length;
-      // Each thread prints a whole chunk in memory, so maps go one image at a time.
-      const chunks = holdsMaps(request) ? batch.map((outcome) => [outcome]) : [batch];
+      const isLarge = holdsMaps(request) && arrayBytesIn(batch) > MAX_CHUNK_BYTES;
+      const chunks = isLarge ? batch.map((outcome) => [outcome]) : [batch];
       for (const chunk of chunks) yield resultsOf(run, table, chunk);
     }
   }

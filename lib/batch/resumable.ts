@@ -31,8 +31,8 @@ export interface ResumableRun extends BatchRun {
 const SHARD_BYTES = 2 ** 23;
 /** A shard is what a crash can lose. */
 const MAX_SHARD_IMAGES = 256;
-/** A cluster's worker needs this many images in each shard to keep its threads busy. */
-const MIN_SHARD_IMAGES = 8;
+/** With fewer, storing the shards would take a noticeable share of a run on small images. */
+const MIN_SHARD_IMAGES = 16;
 /** A document has a probability and a score for each class, as text and under the class's name. */
 const DOCUMENT_BYTES_PER_CLASS = 64;
 

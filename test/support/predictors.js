@@ -9,7 +9,7 @@ const golden = (name) => readFileSync(new URL(`../golden/${name}`, import.meta.u
 const labelled = scenes(8).map((image, index) => ({ image, label: 'ab'[index % 2] }));
 
 /** More than five shards of score maps. */
-const PICTURES = 43;
+const PICTURES = 83;
 const names = times(PICTURES, (row) => `pictures/${row}.png`);
 
 export const predictorFiles = {
