@@ -1,12 +1,12 @@
 // `predict` to a file: it resumes and runs in parts, as `encode` does.
 
-import { cpSync, existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import t from 'tap';
 import { until } from '../support/checks.js';
 import { contentsOf, editRecord, outputsOf, shardsIn } from '../support/jobs.js';
 import { folderOf } from '../support/models.js';
 import { predictorFiles } from '../support/predictors.js';
-import { runCommand, startCommand } from '../support/processes.js';
+import { patchedCommand, runCommand, startCommand } from '../support/processes.js';
 
 const at = folderOf(t, predictorFiles);
 const cwd = at();
@@ -34,6 +34,24 @@ for (const [name, line, file] of [
     t.ok(readFileSync(at(name, 'calm', file), 'utf8') === stdout, 'a shard loses nothing');
   });
 }
+
+t.test('a shard keeps large maps, and fields that it does not know', async (t) => {
+  const patched = patchedCommand(`
+    const { predictAll } = prototype;
+    prototype.predictAll = async function* (...given) {
+      for await (const result of predictAll.apply(this, given)) {
+        const data = new Float32Array(40_000).fill(result.index / 7);
+        const more = { heat: { width: 200, data, height: 200 }, score: 1 / 3 };
+        yield { ...result, prediction: { ...result.prediction, ...more } };
+      }
+    }`);
+  writeFileSync(at('patched.mjs'), patched);
+  const predict = (output) =>
+    runCommand(`predict pictures -m regions -o ${output}`, { cwd, command: at('patched.mjs') });
+  await predict('large/x.jsonl');
+  const { stdout } = await predict('-');
+  t.ok(stdout.includes('"heat"') && stdout === readFileSync(at('large/x.jsonl'), 'utf8'));
+});
 
 t.test('a resume must ask for the same', async (t) => {
   const line = 'pictures -m regions -o asked/x.jsonl --max-errors 0';
