@@ -2,64 +2,18 @@
 // of what made it. All appear together, and until then any earlier ones stay as they were.
 
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { readFile, realpath } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
 import { type Failure, HyperfeaturesError } from '../../base/errors.js';
 import type { Job } from '../../runtime/job.js';
 import { AtomicFile } from '../atomic.js';
-import { csvLine, csvLines, ROWS_SUFFIX } from '../csv.js';
+import { csvLine, csvLines } from '../csv.js';
 import { formatFor, STDOUT } from './index.js';
-import type { Chunk, Sink, Table } from './table.js';
-import { nameCells, nameHeadings } from './text.js';
+import { checkSiblings, filesOf, type OutputRecord, recordOf } from './record.js';
+import { RowOrder } from './row-order.js';
+import { type Chunk, cellsOf, type Sink, type Table } from './table.js';
 
-/** The files and the folder that belong to an output. */
-export function filesOf(output: string) {
-  const stem = output.slice(0, output.length - path.extname(output).length);
-  return {
-    rows: `${stem}${ROWS_SUFFIX}`,
-    errors: `${stem}.errors.csv`,
-    record: `${stem}.meta.json`,
-    workspace: `${stem}.checkpoint`,
-  };
-}
-
-const recordSchema = z.looseObject({
-  model: z.string(),
-  /** Identifies the rows: tables with one name and different extensions must agree on it. */
-  source: z.string(),
-  /** What the paths are relative to. */
-  directory: z.string(),
-  files: z.array(z.string()),
-  labelNumbers: z.record(z.string(), z.number()).optional(),
-});
-
-export async function readRecord(output: string) {
-  try {
-    return recordSchema.parse(JSON.parse(await readFile(filesOf(output).record, 'utf8')));
-  } catch {
-    return undefined;
-  }
-}
-
-export type Origin = Pick<z.infer<typeof recordSchema>, 'model' | 'source' | 'directory'>;
-
-/** The other tables that share an output's side files. It refuses to make those wrong for them. */
-export async function checkSiblings(output: string, { model, source }: Origin): Promise<string[]> {
-  const record = await readRecord(output);
-  const siblings = (record?.files ?? []).filter(
-    (name) => name !== path.basename(output) && existsSync(path.join(path.dirname(output), name)),
-  );
-  if (siblings.length === 0 || (record?.model === model && record.source === source)) {
-    return siblings;
-  }
-  throw new HyperfeaturesError(
-    'INVALID_OPTION',
-    `${filesOf(output).rows} names the rows of ${siblings[0]}, which has other images or another ` +
-      'model: choose another name for the output',
-  );
-}
+export type Origin = Pick<OutputRecord, 'source' | 'directory'>;
 
 /**
  * Gives the paths for the list of an output's rows. A list's paths are relative to its own folder,
@@ -90,6 +44,8 @@ const stdout: Sink = {
 export interface Counts {
   rows: number;
   skipped: number;
+  /** Of the rows, in a table that has the column `isFamiliar`. */
+  unfamiliar?: number;
 }
 
 /** With a file as its output, the caller holds the lock on its workspace. `notes` join the record. */
@@ -101,13 +57,17 @@ export async function writeOutput(
   origin: Origin,
   notes: () => object = () => ({}),
 ): Promise<Counts> {
-  const write = await formatFor(output).load();
-  const counts = { rows: 0, skipped: 0 };
+  const { write } = await formatFor(output).load();
+  const counts: Counts = { rows: 0, skipped: 0 };
+  if (table.nameColumns.includes('isFamiliar')) counts.unfamiliar = 0;
   async function* chunks(aside?: (results: Results) => Promise<void>): AsyncGenerator<Chunk> {
     for await (const part of results) {
       job.throwIfAborted();
       counts.rows += part.names.length;
       counts.skipped += part.failures.length;
+      if (counts.unfamiliar !== undefined) {
+        counts.unfamiliar += part.names.filter(({ isFamiliar }) => isFamiliar === false).length;
+      }
       await aside?.(part);
       yield part;
     }
@@ -117,7 +77,7 @@ export async function writeOutput(
   if (output === STDOUT) return write(job, table, chunks(), stdout).then(() => counts);
 
   const names = filesOf(output);
-  const siblings = await checkSiblings(output, origin);
+  const siblings = await checkSiblings(output, table, origin.source);
   const files: AtomicFile[] = [];
   try {
     // A cluster's workers may be writing shards even now.
@@ -126,33 +86,26 @@ export async function writeOutput(
       files.push(await AtomicFile.create(file, names.workspace));
     }
     const [rows, errors, record, main] = files;
-    await rows.append(csvLine(nameHeadings(table.hasIds)));
+    await rows.append(csvLine(table.nameColumns));
     await errors.append(csvLine(['path', 'code', 'message']));
     const listed = await listedPaths(output, origin.directory);
+    const order = new RowOrder();
     const aside = async ({ names, failures }: Results) => {
-      const lines = names.map((name) =>
-        nameCells({ ...name, path: listed(name.path) }, table.hasIds),
-      );
-      await rows.append(csvLines(lines));
+      const lines = names.map((name) => ({ ...name, path: listed(name.path) }));
+      for (const line of lines) order.add(line.path);
+      await rows.append(csvLines(lines.map((line) => cellsOf(line, table.nameColumns))));
       await errors.append(
         csvLines(failures.map(({ path, code, message }) => [path, code, message])),
       );
     };
     await write(job, table, chunks(aside), main);
 
-    const earlier = siblings.length > 0 ? await readRecord(output) : undefined;
-    const labelNumbers = table.labelNumbers
-      ? Object.fromEntries(table.labelNumbers)
-      : earlier?.labelNumbers;
-    const tables = [...siblings, path.basename(output)].sort();
-    const facts = {
+    const facts = await recordOf(output, table, siblings, {
       ...origin,
       ...counts,
-      dimensions: table.columns.length,
-      labelNumbers,
+      order: order.digest(),
       ...notes(),
-      files: tables,
-    };
+    });
     await record.append(`${JSON.stringify(facts, null, 2)}\n`);
     await AtomicFile.commit(files);
     return counts;
