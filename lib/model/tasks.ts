@@ -6,8 +6,10 @@ import { HyperfeaturesError } from '../base/errors.js';
 import { namesOf, type SettingGroup, schemasOf, type ValuesOf } from '../base/settings.js';
 import type { Encoder } from '../features/levels.js';
 import type { ImageOperation } from '../images/operations.js';
-import * as TASKS from '../tasks/table.js';
+import * as table from '../tasks/table.js';
 import type { Task } from '../tasks/task.js';
+
+const TASKS = { ...table };
 
 type Tasks = typeof TASKS;
 export type TaskName = keyof Tasks;

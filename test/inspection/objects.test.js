@@ -119,9 +119,9 @@ t.test('detections', async (t) => {
     'by overlap, labels merge',
   );
 
-  const objects = [box('a', 30, 30, 50, 50), box('a', 85, 25, 95, 35), box('void', 0, 70, 9, 80)];
+  const annotated = [box('a', 30, 30, 50, 50), box('a', 85, 25, 95, 35), box('void', 0, 70, 9, 80)];
   const objects = (...scores) => scores.map((score) => ({ label: 'a', score }));
-  const truth = { objects, voidNodes: new Set([18]), side: 40, byOverlap: false };
+  const truth = { objects: annotated, voidNodes: new Set([18]), side: 40, byOverlap: false };
   t.strictSame(matchDetections(detections, truth), {
     objects: objects(4, 0),
     falseAlarms: [3, 1],

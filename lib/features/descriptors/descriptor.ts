@@ -10,7 +10,9 @@ import type { Context } from '../../runtime/context.js';
 import type { Nodes } from '../nodes.js';
 import type { DescriptorKind, Sampling } from './kind.js';
 import { type Allocate, pyramidOf } from './pyramid.js';
-import * as KINDS from './table.js';
+import * as table from './table.js';
+
+const KINDS = { ...table };
 
 type Kinds = typeof KINDS;
 export type DescriptorName = keyof Kinds;
