@@ -19,7 +19,12 @@ process.on('uncaughtExceptionMonitor', (error) => {
   process.exit(1);
 });
 
-import('./program.js').then(async ({ main }) => {
+// require() loads the program some 15 ms sooner. Node.js 22 has it for ES modules only from 22.12.
+const program: Promise<typeof import('./program.js')> = process.features.require_module
+  ? Promise.resolve(require('./program.js'))
+  : import('./program.js');
+
+program.then(async ({ main }) => {
   process.exitCode = await main(process.argv);
   // A command that failed may have left a read of stdin waiting.
   if (process.argv.includes('-')) process.stdin.destroy();
