@@ -25,7 +25,7 @@ export { type TrainOptions, train } from './model/train.js';
 export type { Progress } from './runtime/job.js';
 export type { ClassFigures, Figures } from './scoring/assessment.js';
 export type { Detection } from './scoring/detections.js';
-export type { Evaluation } from './scoring/evaluation.js';
+export type { CrossValidation, Evaluation, SuspectLabel } from './scoring/evaluation.js';
 export type { ScoreMap } from './scoring/maps.js';
 export type { Classification } from './tasks/classify/model.js';
 export type { ChosenCloud, Patch } from './tasks/cloud/explain.js';

@@ -5,6 +5,7 @@ import { Command } from 'commander';
 import { compareWithArc1, measurePaperSetting, reproduceCloud } from './cloud.js';
 import { compareCloudWords } from './cloud-words.js';
 import { findDuplicates } from './duplicates.js';
+import { familiarityByPreset, familiarityBySet } from './familiarity.js';
 import { inspectAllSurfaces, inspectBlemishedSurfaces, inspectFineSurfaces } from './inspection.js';
 import { compareLevels, compareOnline } from './levels.js';
 import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.js';
@@ -37,6 +38,8 @@ const EXPERIMENTS: Record<string, Experiment> = {
   inspection: inspectFineSurfaces,
   'inspection-blemished': inspectBlemishedSurfaces,
   'inspection-all': inspectAllSurfaces,
+  familiarity: familiarityBySet,
+  'familiarity-presets': familiarityByPreset,
   duplicates: findDuplicates,
   channels: compareChannels,
   'bit-depths': compareBitDepths,

@@ -22,6 +22,8 @@ export const zeros = (rows: number, cols: number): Matrix => ({
   cols,
 });
 
+export const asRow = (data: Float32Array): Matrix => ({ data, rows: 1, cols: data.length });
+
 export const rowOf = ({ data, cols }: Matrix, row: number) =>
   data.subarray(row * cols, (row + 1) * cols);
 

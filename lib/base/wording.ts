@@ -5,3 +5,6 @@ export const percent = (rate?: number | null) =>
 
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+/** Joins the labels of a row that has several. */
+export const LABEL_SEPARATOR = ';';

@@ -6,7 +6,6 @@ import { HyperfeaturesError } from '../base/errors.js';
 import { readTable } from '../formats/csv-reader.js';
 import { filesOf, readRecord } from '../formats/tables/record.js';
 import { type Example, nameOf } from '../images/example.js';
-import { sharesEncoderWith } from './casts.js';
 import type { BatchRun } from './run.js';
 
 /** 64 bits of a path's hash. A new path matches one of 20 million with odds of 1 in 10^12. */
@@ -58,8 +57,7 @@ async function directoryOf(output: string, { model, request }: Run): Promise<str
   if (content !== request.content) {
     throw refuse(`holds ${content}, and this run gives ${request.content}`);
   }
-  const isSame =
-    content === 'features' ? sharesEncoderWith(model, record) : record.model === model.hash;
+  const isSame = content === 'features' ? model.gave(record) : record.model === model.hash;
   if (!isSame) throw refuse('was made with another model');
   return record.directory;
 }

@@ -7,7 +7,6 @@ import { range } from '../base/matrix.js';
 import { numberLabels } from '../formats/tables/output.js';
 import { CONTENTS, type NameColumn, type Table } from '../formats/tables/table.js';
 import type { Model } from '../model/model.js';
-import { encoderHashOf, judgesFamiliarity } from './casts.js';
 
 export const requestSchema = z.object({
   /** `encode` asks for features, and `predict` for one of the others. */
@@ -52,8 +51,8 @@ export function tableFor(model: Model, request: Request, listed: NameColumn[]): 
   const { content } = request;
   const table = { model: model.hash, content, columns: columnsOf(model, request) };
   const nameColumns: NameColumn[] = ['path', 'label', ...listed];
-  if (content === 'features') return { ...table, encoder: encoderHashOf(model), nameColumns };
-  if (judgesFamiliarity(model)) nameColumns.push('isFamiliar');
+  if (content === 'features') return { ...table, encoder: model.encoderHash, nameColumns };
+  if (model.inspect().judgesFamiliarity) nameColumns.push('isFamiliar');
   return {
     ...table,
     nameColumns: nameColumns.filter((column) => column !== 'group'),

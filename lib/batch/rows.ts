@@ -1,13 +1,13 @@
 // Computes what a request asks for, an image at a time.
 
 import { type Failure, failureFrom } from '../base/errors.js';
-import { LABEL_SEPARATOR, type RowName } from '../formats/tables/table.js';
+import type { RowName } from '../formats/tables/table.js';
 import { type Example, nameOf } from '../images/example.js';
+import { textOfLabels } from '../learn/labels.js';
 import type { Streamed } from '../model/calls.js';
 import type { Model } from '../model/model.js';
 import type { Prediction } from '../model/tasks.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
-import { widened } from './casts.js';
 import { Overlays } from './overlays.js';
 import type { Request } from './request.js';
 
@@ -41,11 +41,11 @@ function outcomeOf({ index, input, error, warning }: Streamed<Example, object>):
 }
 
 function predictedRow(model: Model, request: Request, prediction: Prediction, more?: object): Row {
-  const { label, labels, isFamiliar, probabilities } = widened(prediction);
+  const { label, labels, isFamiliar, probabilities } = prediction;
   const dropped = request.maps ? undefined : { maps: undefined, layers: undefined };
   return {
     vector: probabilities && model.classes.map((name) => probabilities[name]),
-    cells: { label: labels?.join(LABEL_SEPARATOR) ?? label, isFamiliar },
+    cells: { label: textOfLabels(labels ?? label) ?? '', isFamiliar },
     document: request.documents ? { ...prediction, ...dropped, ...more } : undefined,
   };
 }

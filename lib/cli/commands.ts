@@ -72,6 +72,19 @@ function train(program: Command, finish: Finish): void {
       numeric,
     )
     .option('--json', 'print those figures as one JSON object')
+    .option(
+      '--scores <file>',
+      "with --folds: write each image's held-out probabilities, in any format that encode writes",
+    )
+    .option(
+      '--report <file>',
+      'with --folds: write an HTML page of the figures and the likeliest wrong labels',
+    )
+    .option(
+      '--encoder <model>',
+      "keep this model's features, and learn only the classifier; an input may then be an output of encode",
+    )
+    .option('--multi-label', 'an image may have several labels, like cat;dog, or none')
     .option('--classes <list>', 'the labels to learn (default: all)', (text) =>
       text.split(',').map((label) => label.trim()),
     );
@@ -82,6 +95,7 @@ function train(program: Command, finish: Finish): void {
         'train photos/ -o model.safetensors',
         'train list.csv -o bag.safetensors --coder vq --words 1000',
         'train photos/ -o classifier.safetensors --task classify',
+        'train features.npy labels.csv -o classifier.safetensors --encoder model.safetensors',
         'train boxes.csv -o regions.safetensors --task regions',
       ),
     )

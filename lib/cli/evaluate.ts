@@ -1,6 +1,6 @@
 import { counted, percent } from '../base/wording.js';
 import type { EvaluateOptions } from '../model/options.js';
-import { classRows, overallRows } from '../report/wording.js';
+import { classTable, overallRows } from '../report/wording.js';
 import type { Evaluation } from '../scoring/evaluation.js';
 import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
@@ -31,18 +31,14 @@ function detectionTables(evaluation: Evaluation) {
 }
 
 export function describeEvaluation(evaluation: Evaluation): string {
-  const [overall, classes] = [overallRows(evaluation), classRows(evaluation)];
   const levels = evaluation.byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
     levels,
     ...[meanMissRate, meanAveragePrecision].map(percent),
   ]);
   const tables = [
     ...detectionTables(evaluation),
-    [[counted(evaluation.images, 'image'), '', '95% interval'], ...overall],
-    [
-      ['class', 'count', 'accuracy', 'miss rate', 'equal-error hits', 'average precision'],
-      ...classes,
-    ],
+    [[counted(evaluation.images, 'image'), '', '95% interval'], ...overallRows(evaluation)],
+    classTable(evaluation),
     ...(levels.length > 1
       ? [[['levels used', 'mean miss rate', 'mean average precision'], ...levels]]
       : []),
@@ -75,7 +71,7 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
     const images = counted(count, 'image');
     const outcome = leavesOut
       ? `skipped ${images} labelled ${label}`
-      : `took ${label} for background in ${images}`;
+      : `ignored the label ${label} in ${images}`;
     say(`${outcome}: the model has no such class`);
   }
   const hasSkipped = evaluation.skipped.length > 0 || leavesOut;

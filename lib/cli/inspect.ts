@@ -26,13 +26,14 @@ const intensityRows = (intensity: Intensity) => [
 function describe(summary: ModelSummary, backend: string): string {
   const { threshold, intensity } = summary;
   const facts = [
-    ['task', summary.task],
+    ['task', summary.multiLabel ? `${summary.task}, multi-label` : summary.task],
     ['preset', summary.preset],
     ['dimensions', summary.dimensions],
     ...(threshold === undefined ? [] : [['threshold', threshold.toFixed(2)]]),
     ...(intensity ? intensityRows(intensity) : []),
     ['format', summary.formatVersion],
     ['hash', summary.hash],
+    ...(summary.encoderHash ? [['encoder hash', summary.encoderHash]] : []),
     ['runs here on', backend],
   ];
   const levels = withHeading(

@@ -7,6 +7,8 @@ import { splitPage } from '../images/names.js';
 
 /** Its `group` also holds every copy of its image. */
 export interface GroupedExample extends Example {
+  /** Its place before the examples were shuffled. */
+  position: number;
   /** What its copies share, if its image appears more than once. */
   copyOf?: string;
 }
@@ -37,7 +39,12 @@ export function groupAndShuffle<Item extends Example>(
   const grouped = examples.map((example, index) => {
     const isCopied = byImage.get(originals[index])?.length !== 1;
     const group = isCopied || groups[index] !== undefined ? `${merged.find(index)}` : undefined;
-    return { ...example, group, copyOf: isCopied ? `${originals[index]}` : undefined };
+    return {
+      ...example,
+      position: index,
+      group,
+      copyOf: isCopied ? `${originals[index]}` : undefined,
+    };
   });
   return new Random(seedFor(seed, 'order')).shuffle(grouped);
 }

@@ -32,6 +32,12 @@ export function checkLabels(run: Run, labels: Iterable<string>): void {
       `The labels ${quoted(alike)} differ only in case or spacing, and are separate classes.`,
     );
   }
+  const known = new Set(classes);
+  const joined = classes.find((label) =>
+    label.split(/[;|]/).some((part) => part !== label && known.has(part.trim())),
+  );
+  if (joined)
+    run.warn(`${quoted([joined])} is one class. If it is several labels, give \`multiLabel\`.`);
   // One such name is not enough: a train is a class in Pascal VOC.
   const splitLike = classes.filter((label) => SPLIT.test(label));
   const [splits] = alikeBy(splitLike, (label) => label.toLowerCase().replace(SPLIT, ''));

@@ -8,7 +8,7 @@ import type { Box, Example } from '../images/example.js';
 const COLUMNS = {
   path: ['path', 'filepath', 'imagepath', 'filename', 'file', 'image'],
   id: ['id'],
-  label: ['label', 'class', 'category'],
+  label: ['label', 'class', 'category', 'labels', 'tags'],
   group: ['group'],
   mask: ['mask', 'maskpath'],
   xmin: ['xmin'],

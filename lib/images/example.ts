@@ -16,6 +16,8 @@ export interface Example {
   /** What messages and outputs call an image that has no path of its own. */
   name?: string;
   label?: string;
+  /** For a multi-label model: all of its labels. */
+  labels?: string[];
   /** The caller's own name for it, which outputs repeat. */
   id?: string;
   /** Images of one group, such as shots of one part, are never split by cross-validation. */

@@ -2,6 +2,7 @@ export { HyperfeaturesError } from '../base/errors.js';
 export type { Matrix } from '../base/matrix.js';
 export { readNpy } from '../formats/npy-reader.js';
 export type { Pixels } from '../images/pixels.js';
+export { type ClassifierOptions, fitClassifier, type MatrixClassifier } from './classifier.js';
 export {
   type Descriptors,
   densePhog,

@@ -1,8 +1,8 @@
 // Turns one-against-rest scores into probabilities: a softmax over scale * score + offset, with a
 // scale and an offset for each class. With one class against the background it is Platt's method.
 
-import { type Matrix, sum } from '../base/matrix.js';
-import { BACKGROUND, countLabels } from './labels.js';
+import { argMax, type Matrix, range, sum } from '../base/matrix.js';
+import { BACKGROUND, binaryLabels, countLabels } from './labels.js';
 
 export function softmax(logits: ArrayLike<number>, hasBackground: boolean): number[] {
   const values = Array.from(logits);
@@ -10,6 +10,23 @@ export function softmax(logits: ArrayLike<number>, hasBackground: boolean): numb
   const odds = values.map((logit) => Math.exp(logit - largest));
   const total = sum(odds) + (hasBackground ? Math.exp(-largest) : 0);
   return odds.map((value) => value / total);
+}
+
+/** Classes that are not multi-label exclude each other, and their probabilities sum to 1. */
+export const probabilitiesOf = (logits: ArrayLike<number>, isMultiLabel = false) =>
+  isMultiLabel ? Array.from(logits, (logit) => 1 / (1 + Math.exp(-logit))) : softmax(logits, false);
+
+/** The classes that a row is given, likeliest first. The background and absent labels have the logit 0. */
+export function decide(
+  logits: Float32Array,
+  { hasBackground = false, isMultiLabel = false },
+): number[] {
+  if (isMultiLabel)
+    return range(logits.length)
+      .filter((at) => logits[at] > 0)
+      .sort((a, b) => logits[b] - logits[a]);
+  const best = argMax(logits);
+  return hasBackground && logits[best] <= 0 ? [] : [best];
 }
 
 export interface Calibration {
@@ -201,3 +218,14 @@ export function calibrate(
   const scales = here.point.filter((_, at) => isScale(at));
   return { scales, offsets: scales.map((_, c) => here.point[2 * c + 1]), loss: here.loss };
 }
+
+/** Platt's method, for one class against the rest. `positives` are its rows. */
+export const calibrateBinary = (scores: Float32Array, positives: Int32Array, balance: boolean) =>
+  calibrate(
+    { data: scores, rows: scores.length, cols: 1 },
+    binaryLabels(positives, scores.length),
+    {
+      hasBackground: true,
+      balance,
+    },
+  );

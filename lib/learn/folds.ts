@@ -2,6 +2,7 @@
 
 import { groupBy } from '../base/collections.js';
 import { range } from '../base/matrix.js';
+import { type RowLabel, strataOf } from './labels.js';
 
 /** The folds of validation within training. More would cost time, and change few choices. */
 export const FOLDS = 4;
@@ -77,6 +78,19 @@ export function validationFolds(
       'Its probabilities and threshold may be too bold for a new group.',
   );
   return ungrouped;
+}
+
+/** {@link validationFolds} for a classifier of whole rows or images. */
+export function classFolds(
+  warn: (message: string) => void,
+  labels: RowLabel[],
+  units: Pick<ValidationUnit, 'group' | 'copyOf'>[],
+): number[] {
+  const named = strataOf(labels).map((stratum, index) => {
+    const { group, copyOf } = units[index];
+    return { stratum, shows: stratum && `the class ${stratum}`, group, copyOf };
+  });
+  return validationFolds(warn, named);
 }
 
 /** Where only one fold is held out: which units are in the first fold that has something to learn. */

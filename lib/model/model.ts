@@ -19,8 +19,8 @@ import { Run, type Skipped } from '../images/run.js';
 import { checkedPath } from '../images/source.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
 import { release, type Shared, share } from '../runtime/shared.js';
-import type { Evaluation } from '../scoring/evaluation.js';
-import type { HeldOut, Predictor } from '../tasks/task.js';
+import type { CrossValidation, Evaluation } from '../scoring/evaluation.js';
+import type { GivenEncoder, HeldOut, Predictor } from '../tasks/task.js';
 import { Calls, type Streamed } from './calls.js';
 import {
   type EvaluateOptions,
@@ -31,7 +31,8 @@ import {
   type RunCallOptions,
   reportShape,
 } from './options.js';
-import { MODEL_FORMAT, type ModelDefinition } from './schema.js';
+import { writeReport } from './results.js';
+import { hashOfEncoder, MODEL_FORMAT, type ModelDefinition } from './schema.js';
 import { type ModelSummary, summarise } from './summary.js';
 import {
   checkFitsTask,
@@ -56,7 +57,7 @@ export class Model {
   /** The figures of training's own validation, for a model that has just been trained to predict. */
   readonly heldOut?: HeldOut;
   /** The figures on held-out images, for a model that has just been trained with `folds`. */
-  readonly crossValidation?: Evaluation;
+  readonly crossValidation?: CrossValidation;
 
   readonly #definition: ModelDefinition;
   readonly #shared: Shared<ModelDefinition>;
@@ -75,7 +76,7 @@ export class Model {
       skipped?: Skipped[];
       warnings?: string[];
       heldOut?: HeldOut;
-      crossValidation?: Evaluation;
+      crossValidation?: CrossValidation;
     },
   ) {
     this.task = definition.task;
@@ -95,10 +96,16 @@ export class Model {
     this.#hash = origin.stored?.hash;
   }
 
-  /** The SHA-256 that the model's file carries. Features of different models do not compare. */
+  /** The SHA-256 that the model's file carries. */
   get hash(): string {
     this.#hash ??= checksumOf(this.toBuffer());
     return this.#hash;
+  }
+
+  /** The SHA-256 of the encoder alone. Two vectors compare only if their models agree on it. */
+  get encoderHash(): string | undefined {
+    const { encoder } = this.#definition;
+    return encoder && hashOfEncoder(encoder);
   }
 
   /** What computes for this model, such as `{ name: 'native', simd: 'avx2' }`. */
@@ -202,10 +209,15 @@ export class Model {
     const run = this.#run(parsed);
     const { evaluate } = this.predictor();
     checkFitsTask(this.task, parsed);
-    const { evaluation, testSet } = await evaluate(run, this.#definition, inputs, parsed);
+    const { evaluation, testSet } = await evaluate(
+      run,
+      this.#definition,
+      inputs,
+      parsed,
+      this.gave,
+    );
     if (parsed.report !== undefined) {
-      const { evaluationPage } = await import('../report/evaluation.js');
-      await saveFile(parsed.report, await evaluationPage(run, this.inspect(), evaluation, testSet));
+      await writeReport(run, parsed.report, this.inspect(), { evaluation, testSet });
     }
     return evaluation;
   }
@@ -266,6 +278,15 @@ export class Model {
     const { encoder } = this.#definition;
     if (encoder) return encoder;
     throw new HyperfeaturesError('WRONG_TASK', `A ${this.task} model has no feature vector`);
+  }
+
+  /** @internal Whether this encoder gave the vectors of an output, by the hashes that it records. */
+  readonly gave: GivenEncoder['gave'] = ({ model, encoder }) =>
+    encoder === undefined ? this.lineage().includes(model) : encoder === this.encoderHash;
+
+  /** @internal The hashes of this model, and of those that its encoder came from. */
+  lineage(): string[] {
+    return [...(this.#definition.ancestors ?? []), this.hash];
   }
 
   /** @internal Refuses a model that cannot predict. */

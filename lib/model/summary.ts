@@ -3,8 +3,9 @@ import { layoutOf, vectorLength } from '../features/levels.js';
 import type { OutputKind } from '../features/stages/output.js';
 import type { Intensity } from '../images/intensity.js';
 import type { CoderKind } from '../learn/coder.js';
-import type { ClassSummary } from '../tasks/task.js';
+import type { TaskSummary } from '../tasks/task.js';
 import type { ModelDefinition } from './schema.js';
+import { hashOfEncoder } from './schema.js';
 import { type Settings, settingsOfTask, type TaskName, taskOf } from './tasks.js';
 
 export interface LevelSummary {
@@ -23,20 +24,21 @@ export interface LevelSummary {
   columns: [number, number];
 }
 
-export interface ModelSummary {
+export interface ModelSummary extends Omit<TaskSummary, 'preparation'> {
   formatVersion: number;
   hash: string;
+  /** Absent if the model has no feature vector. */
+  encoderHash?: string;
   task: TaskName;
   preset: string;
   dimensions: number;
-  /** For regions and clouds: the least score of a detection. */
-  threshold?: number;
+
   /** For a multichannel model: how many channels an image must have. */
   channels?: number;
   /** Unless the model learned from ordinary 8-bit pictures: the range of their samples. */
   intensity?: Intensity;
   levels: LevelSummary[];
-  classes: ClassSummary[];
+
   settings: Partial<Settings>;
 }
 
@@ -48,8 +50,7 @@ export function summarise(
   const { task, preset, settings } = definition;
   const {
     preparation: { intensity },
-    classes,
-    threshold,
+    ...ofTask
   } = taskOf(task).summarise(definition);
   const encoder = definition.encoder ?? { streams: [] };
   const levels = layoutOf(encoder).map(
@@ -68,14 +69,15 @@ export function summarise(
   return {
     formatVersion,
     hash,
+    ...(definition.encoder && { encoderHash: hashOfEncoder(definition.encoder) }),
     task,
     preset,
     dimensions: vectorLength(encoder),
-    ...(threshold !== undefined && { threshold }),
+
     ...(intensity?.channels && { channels: intensity.channels.length }),
     ...(intensity && { intensity: structuredClone(intensity) }),
     levels,
-    classes,
+    ...ofTask,
     settings: structuredClone(settingsOfTask(task, settings)),
   };
 }

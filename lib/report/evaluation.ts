@@ -5,13 +5,13 @@ import { rowOf, sum } from '../base/matrix.js';
 import { percent } from '../base/wording.js';
 import { nameOf } from '../images/example.js';
 import type { Run } from '../images/run.js';
-import { BACKGROUND } from '../learn/labels.js';
 import type { ModelSummary } from '../model/summary.js';
 import type { Job } from '../runtime/job.js';
 import { defineOperation } from '../runtime/operation.js';
-import { decide, rankClasses, type Scored } from '../scoring/assessment.js';
+import { rankClasses, type Scored } from '../scoring/assessment.js';
 import type { Evaluation, TestSet } from '../scoring/evaluation.js';
 import { curveOf, type Ranking } from '../scoring/metrics.js';
+import { findMistakes, labelsOfRow } from '../scoring/mistakes.js';
 import {
   type Curve,
   confusionSpec,
@@ -22,10 +22,10 @@ import {
 } from './charts.js';
 import { Html, html, page, table } from './html.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
-import { classRows, overallRows } from './wording.js';
+import { capitalised, classTable, overallRows } from './wording.js';
 
+/** More of either would make a page that nobody reads, of many megabytes. */
 const MAX_CURVES = 40;
-const MAX_MISTAKES = 24;
 const MAX_SKIPPED = 50;
 
 const levelsUpTo = (depth: number) => (depth === 0 ? 'level 0' : `levels 0-${depth}`);
@@ -56,25 +56,6 @@ async function curvesOf(job: Job, scored: Scored, { classes }: Evaluation): Prom
   return curves;
 }
 
-/** The rows whose wrong label won by most, and at most one of each image. */
-const findMistakes = defineOperation(
-  import.meta.url,
-  'mistakes',
-  (_, scored: Omit<Scored, 'byDepth'>) => {
-    const worst = new Map<number, { row: number; given: number; margin: number }>();
-    for (const [row, truth] of scored.labels.entries()) {
-      const scores = rowOf(scored.scores, row);
-      const given = decide(scores, scored.hasBackground);
-      const margin = (scores[given] ?? 0) - (scores[truth] ?? 0);
-      const image = scored.images[row];
-      if (given !== truth && margin > (worst.get(image)?.margin ?? -1)) {
-        worst.set(image, { row, given, margin });
-      }
-    }
-    return [...worst.values()].sort((a, b) => b.margin - a.margin).slice(0, MAX_MISTAKES);
-  },
-);
-
 async function mistakesOf(run: Run, { examples, frames, ...scored }: TestSet): Promise<Html> {
   const mistakes = await run.job.run(findMistakes, scored);
   if (mistakes.length === 0) return html`<p>There are none.</p>`;
@@ -83,12 +64,12 @@ async function mistakesOf(run: Run, { examples, frames, ...scored }: TestSet): P
     return { example: examples[scored.images[row]], square: frames && [x, y, side] };
   });
   const urls = await thumbnailsOf(run, views, { side: 270, isCut: false });
-  const nameOfLabel = (label: number) =>
-    label === BACKGROUND ? 'background' : scored.classes[label];
-  const cards = mistakes.map(({ row, given }, index) => {
+  const cards = mistakes.map(({ row }, index) => {
+    const none = frames ? 'background' : 'no label';
+    const { label = none, predicted = none } = labelsOfRow(scored, row);
     const name = nameOf(views[index].example, scored.images[row]);
     return html`<figure title="${name}"><img src="${urls.get(views[index]) ?? NO_PICTURE}" alt="${name}">
-<figcaption><b>${nameOfLabel(scored.labels[row])}</b>, taken for ${nameOfLabel(given)}<small>${path.basename(name)}</small></figcaption></figure>`;
+<figcaption><b>${label}</b>, taken for ${predicted}<small>${path.basename(name)}</small></figcaption></figure>`;
   });
   const outline = frames && ' An outline marks the place.';
   return html`<p>Those that the model was surest of.${outline}</p>
@@ -96,7 +77,8 @@ async function mistakesOf(run: Run, { examples, frames, ...scored }: TestSet): P
 }
 
 function tablesOf(evaluation: Evaluation): Html {
-  const [overall, classes] = [overallRows(evaluation), classRows(evaluation)];
+  const overall = overallRows(evaluation);
+  const [headings, ...classes] = classTable(evaluation);
   const levels = evaluation.byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
     levelsUpTo(levels - 1),
     ...[meanMissRate, meanAveragePrecision].map(percent),
@@ -105,7 +87,10 @@ function tablesOf(evaluation: Evaluation): Html {
 ${table(['Figure', 'Value', '95% interval'], overall)}
 ${levels.length > 1 && table(['Using', 'Mean miss rate', 'Mean average precision'], levels)}
 </div>
-${table(['Class', 'Count', 'Accuracy', 'Miss rate', 'Hits at equal error', 'Average precision'], classes)}`;
+${table(
+  headings.map((text) => capitalised(`${text}`)),
+  classes,
+)}`;
 }
 
 function detectionsOf(evaluation: Evaluation, { threshold }: ModelSummary): Html | undefined {
@@ -169,17 +154,20 @@ ${det}
 <h2>Precision and recall</h2>
 <p>Higher is better.</p>
 ${precisionRecall}`;
+  const isHeldOut = 'suspectLabels' in evaluation;
+  const mistakes = html`<h2>${isHeldOut ? 'Likeliest wrong labels' : 'Worst mistakes'}</h2>
+${await mistakesOf(run, testSet)}`;
   return page(
-    'Evaluation',
+    isHeldOut ? 'Cross-validation' : 'Evaluation',
     html`<p>${evaluation.images} images, ${omitted} left out. Task ${model.task}, preset ${model.preset}, model ${model.hash.slice(0, 12)}.</p>
 ${tablesOf(evaluation)}
 ${detectionsOf(evaluation, model)}
+${isHeldOut && mistakes}
 ${charts}
 <h2>Confusion matrix</h2>
 <p>A cell is as dark as its share of its row.</p>
 ${confusion}
-<h2>Worst mistakes</h2>
-${await mistakesOf(run, testSet)}
+${!isHeldOut && mistakes}
 ${omissionsOf(evaluation)}`,
   );
 }

@@ -9,20 +9,46 @@ const FIGURE_NAMES: Record<keyof Figures, string> = {
   meanMissRate: 'mean miss rate',
   meanEqualErrorHitRate: 'mean hit rate at equal error',
   meanAveragePrecision: 'mean average precision',
+  macroF1: 'macro F1',
+  microF1: 'micro F1',
 };
+
+/** With several labels an image, "accuracy" would be read as something else. */
+const MULTI_LABEL_NAMES = {
+  ...FIGURE_NAMES,
+  accuracy: 'all labels right',
+  meanClassAccuracy: 'mean recall',
+};
+
+const isMultiLabel = ({ macroF1 }: Assessment) => macroF1 !== undefined;
+
+export const capitalised = (text: string) => text[0].toUpperCase() + text.slice(1);
 
 /** Each figure's name, value and interval. */
 export const overallRows = (assessment: Assessment) =>
-  (Object.keys(FIGURE_NAMES) as (keyof Figures)[]).map((key) => [
-    FIGURE_NAMES[key],
+  (Object.keys(assessment.intervals) as (keyof Figures)[]).map((key) => [
+    (isMultiLabel(assessment) ? MULTI_LABEL_NAMES : FIGURE_NAMES)[key],
     percent(assessment[key]),
     assessment.intervals[key]?.map(percent).join(' to ') ?? '-',
   ]);
 
-/** Each class's label, count, accuracy, miss rate, hits at equal error and average precision. */
-export const classRows = ({ classes }: Assessment) =>
-  classes.map(({ label, count, accuracy, missRate, equalErrorHitRate, averagePrecision }) => [
-    label,
-    count,
-    ...[accuracy, missRate, equalErrorHitRate, averagePrecision].map(percent),
-  ]);
+/** The headings, and then a row for each class. */
+export function classTable(assessment: Assessment) {
+  const columns = {
+    ...(isMultiLabel(assessment)
+      ? { accuracy: 'recall', precision: 'precision', f1: 'F1' }
+      : { accuracy: 'accuracy' }),
+    missRate: 'miss rate',
+    equalErrorHitRate: 'equal-error hits',
+    averagePrecision: 'average precision',
+  };
+  const rates = Object.keys(columns) as (keyof typeof columns)[];
+  return [
+    ['class', 'count', ...Object.values(columns)],
+    ...assessment.classes.map((one) => [
+      one.label,
+      one.count,
+      ...rates.map((rate) => percent(one[rate])),
+    ]),
+  ];
+}

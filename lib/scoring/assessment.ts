@@ -1,8 +1,15 @@
 // From scored rows to the figures of `evaluate`, with bootstrap intervals over the images.
 
-import { argMax, type Matrix, mean, range, rowOf, sum } from '../base/matrix.js';
+import { type Matrix, mean, quantile, range, rowOf, sum } from '../base/matrix.js';
 import { Random, seedFor } from '../base/random.js';
-import { BACKGROUND } from '../learn/labels.js';
+import { decide } from '../learn/calibration.js';
+import {
+  BACKGROUND,
+  binaryLabels,
+  classesOfRow,
+  type Labels,
+  rowsOfClasses,
+} from '../learn/labels.js';
 import type { Job } from '../runtime/job.js';
 import { defineOperation } from '../runtime/operation.js';
 import { sharedCopy } from '../runtime/shared.js';
@@ -12,15 +19,14 @@ import {
   type RankingFigures,
   rank,
   rankingFigures,
+  subsetAccuracy,
   tally,
 } from './metrics.js';
 
 /** The scores of a test set: a row for each image, region or patch. All in shared memory. */
-export interface Scored {
+export interface Scored extends Labels {
   classes: string[];
   hasBackground: boolean;
-  /** A class's index, or BACKGROUND. */
-  labels: Int32Array;
   /** The index of each row's image. */
   images: Int32Array;
   /** [rows x classes] */
@@ -31,6 +37,7 @@ export interface Scored {
 
 /** Rates are fractions. A mean is over the classes that the test set has, and null if none. */
 export interface Figures {
+  /** For a multi-label model: the share of the images whose labels are all right. */
   accuracy: number;
   /** For regions and patches, the background counts as a class. */
   meanClassAccuracy: number;
@@ -38,6 +45,10 @@ export interface Figures {
   meanMissRate: number | null;
   meanEqualErrorHitRate: number | null;
   meanAveragePrecision: number | null;
+  /** For a multi-label model: the mean F1 of the classes that any image has or was given. */
+  macroF1?: number;
+  /** For a multi-label model: the F1 of all the labels together. */
+  microF1?: number;
 }
 
 export interface ClassFigures extends Partial<RankingFigures> {
@@ -46,36 +57,44 @@ export interface ClassFigures extends Partial<RankingFigures> {
   count: number;
   /** The share of them that were given it. */
   accuracy?: number;
+  /** For a multi-label model: the share of the images that were given it that have it. */
+  precision?: number;
+  f1?: number;
 }
 
 export interface Assessment extends Figures {
   /** 95% intervals, from resampling the images. */
-  intervals: Record<keyof Figures, [number, number] | null>;
+  intervals: { [Name in keyof Figures]: [number, number] | null };
   classes: ClassFigures[];
   /** counts[i][j] rows of labels[i] were given labels[j]. */
   confusion: { labels: string[]; counts: number[][] };
   /** The figures when every class uses only the first `levels` levels. */
-  byLevels: ({ levels: number; missRates: (number | null)[] } & Omit<
+  byLevels: ({ levels: number; missRates: (number | null)[] } & Pick<
     Figures,
-    'accuracy' | 'meanClassAccuracy'
+    'meanMissRate' | 'meanEqualErrorHitRate' | 'meanAveragePrecision'
   >)[];
 }
 
-/** The class with the best score, or the background if no score is positive. */
-export function decide(scores: ArrayLike<number>, hasBackground: boolean): number {
-  const best = argMax(scores);
-  return hasBackground && scores[best] <= 0 ? BACKGROUND : best;
-}
+/** The classes that a row of a test set is given. */
+export const givenClasses = (
+  { scores, hasBackground, labelSets }: Omit<Scored, 'byDepth'>,
+  row: number,
+) => decide(rowOf(scores, row), { hasBackground, isMultiLabel: labelSets !== undefined });
 
 const rankClass = defineOperation(
   import.meta.url,
   'rank',
-  (_, input: Pick<Scored, 'scores' | 'labels' | 'images'> & { target: number }): Ranking => {
-    const { scores, labels, images, target } = input;
+  (_, input: Pick<Scored, 'scores' | 'images'> & { target: number; rows: Int32Array }): Ranking => {
+    const { scores, images, target } = input;
+    const labels = binaryLabels(input.rows, scores.rows);
     const column = new Float32Array(scores.rows).map(
       (_, row) => scores.data[row * scores.cols + target],
     );
-    const { positives, negatives, corners } = rank(column, (row) => labels[row] === target, images);
+    const { positives, negatives, corners } = rank(
+      column,
+      (row) => labels[row] !== BACKGROUND,
+      images,
+    );
     return {
       positives: sharedCopy(positives),
       negatives: sharedCopy(negatives),
@@ -85,62 +104,96 @@ const rankClass = defineOperation(
 );
 
 /** Ranks the rows of a test set for each column of `scores`. Their units are their images. */
-export const rankClasses = (job: Job, { labels, images }: Scored, scores: Matrix) =>
+export const rankClasses = (job: Job, scored: Scored, scores: Matrix) =>
   job.all(
     rankClass,
-    range(scores.cols).map((target) => ({ scores, labels, images, target })),
+    rowsOfClasses(scored, scores.cols).map((rows, target) => ({
+      scores,
+      images: scored.images,
+      target,
+      rows,
+    })),
   );
 
-/** True and given labels as indices into the classes, with the background after them. */
-const decideAll = defineOperation(
-  import.meta.url,
-  'decide',
-  (_, { scores, labels, hasBackground }: Scored) => {
-    const place = (label: number) => (label === BACKGROUND ? scores.cols : label);
-    const truth = labels.map(place);
-    const guesses = labels.map((_, row) => place(decide(rowOf(scores, row), hasBackground)));
-    const size = scores.cols + Number(hasBackground);
-    const counts = range(size).map(() => new Array<number>(size).fill(0));
-    for (const [row, label] of truth.entries()) counts[label][guesses[row]]++;
-    return { truth: sharedCopy(truth), guesses: sharedCopy(guesses), counts };
-  },
-);
+/** The decisions and the confusion matrix. The background's index comes after the classes. */
+const decideAll = defineOperation(import.meta.url, 'decide', (_, scored: Scored) => {
+  const background = scored.classes.length;
+  const size = background + Number(scored.hasBackground);
+  const counts = range(size).map(() => new Array<number>(size).fill(0));
+  const [truth, guesses, units]: number[][] = [[], [], []];
+  for (const [row, image] of scored.images.entries()) {
+    const [own, given] = [classesOfRow(scored, row), givenClasses(scored, row)].map((classes) =>
+      scored.hasBackground && classes.length === 0 ? [background] : classes,
+    );
+    for (const label of own) for (const guess of given) counts[label][guess]++;
+    const pairs = scored.labelSets
+      ? [...new Set([...own, ...given])].map((one) =>
+          [own, given].map((side) => (side.includes(one) ? one : background)),
+        )
+      : [[own[0], given[0]]];
+    for (const [label, guess] of pairs) {
+      truth.push(label);
+      guesses.push(guess);
+      units.push(image);
+    }
+  }
+  const shared = (values: number[]) => sharedCopy(Int32Array.from(values));
+  return {
+    decisions: { truth: shared(truth), guesses: shared(guesses), units: shared(units) },
+    counts,
+  };
+});
 
-interface Judged extends Decisions {
+interface Ranked extends Decisions {
   rankings: Ranking[];
+  images: number;
+  isMultiLabel: boolean;
 }
 
-const countImages = ({ units }: Judged) => units[units.length - 1] + 1;
-
-function figuresOf(judged: Judged, weights: Float32Array) {
-  const { rankings } = judged;
-  const { counts, right } = tally(judged, weights, rankings.length + 1);
+function figuresOf(input: Ranked, weights: Float32Array) {
+  const { rankings, isMultiLabel } = input;
+  const tallied = tally(input, weights, rankings.length + 1);
+  // For multi-label rows the background is no class, and only marks a label that is absent.
+  const [counts, given, right] = [tallied.counts, tallied.given, tallied.right].map((totals) =>
+    isMultiLabel ? totals.subarray(0, -1) : totals,
+  );
   const ranked = rankings.map((ranking) => rankingFigures(ranking, weights));
   const known = ranked.filter((figures) => figures !== undefined);
   const meanOf = (name: keyof RankingFigures) =>
     known.length > 0 ? mean(known.map((figures) => figures[name])) : null;
+  const recalls = right.map((hits, label) => hits / counts[label]);
+  const f1s = right.map((hits, label) => (2 * hits) / (counts[label] + given[label]));
   const figures: Figures = {
-    accuracy: sum(right) / sum(counts),
-    meanClassAccuracy: mean(
-      right.map((hits, label) => hits / counts[label]).filter(Number.isFinite),
-    ),
+    accuracy: isMultiLabel ? subsetAccuracy(input, weights) : sum(right) / sum(counts),
+    meanClassAccuracy: mean(recalls.filter(Number.isFinite)),
     meanMissRate: meanOf('missRate'),
     meanEqualErrorHitRate: meanOf('equalErrorHitRate'),
     meanAveragePrecision: meanOf('averagePrecision'),
+    ...(isMultiLabel && {
+      macroF1: mean(f1s.filter(Number.isFinite)),
+      microF1: (2 * sum(right)) / (sum(counts) + sum(given)),
+    }),
   };
-  return { figures, ranked };
+  const classes = Array.from(counts, (count, label) => ({
+    count,
+    ...(count > 0 && { accuracy: recalls[label] }),
+    ...(isMultiLabel && given[label] > 0 && { precision: right[label] / given[label] }),
+    ...(isMultiLabel && count + given[label] > 0 && { f1: f1s[label] }),
+    ...ranked[label],
+  }));
+  return { figures, classes };
 }
 
-const measure = defineOperation(import.meta.url, 'measure', (_, judged: Judged) =>
-  figuresOf(judged, new Float32Array(countImages(judged)).fill(1)),
+const measure = defineOperation(import.meta.url, 'measure', (_, input: Ranked) =>
+  figuresOf(input, new Float32Array(input.images).fill(1)),
 );
 
 /** Whole images are resampled, because the regions of one are not independent. */
 const resample = defineOperation(
   import.meta.url,
   'resample',
-  (_, input: Judged & { turns: number[] }) => {
-    const count = countImages(input);
+  (_, input: Ranked & { turns: number[] }) => {
+    const count = input.images;
     return input.turns.map((turn) => {
       const random = new Random(seedFor(0, turn));
       const draws = new Float32Array(count);
@@ -150,57 +203,63 @@ const resample = defineOperation(
   },
 );
 
-async function intervalsOf(job: Job, judged: Judged): Promise<Assessment['intervals']> {
-  const cost = judged.truth.length * (judged.rankings.length + 1);
-  const turns = range(cost > 2e5 ? 200 : 1000);
-  const step = Math.ceil(5e6 / cost);
-  const batches = range(Math.ceil(turns.length / step)).map((batch) => {
-    return { ...judged, turns: turns.slice(batch * step, (batch + 1) * step) };
-  });
+/** A resample costs a step for each score. Above this many scores, fewer resamples keep it to seconds. */
+const LARGE_TEST_SET = 2e5;
+const RESAMPLES = { usual: 1000, large: 200 };
+
+/** The steps of one operation: some tens of milliseconds. */
+const MAX_OPERATION_COST = 5e6;
+
+async function intervalsOf(
+  job: Job,
+  input: Ranked,
+  rows: number,
+): Promise<Assessment['intervals']> {
+  const cost = rows * (input.rankings.length + 1);
+  const turns = range(cost > LARGE_TEST_SET ? RESAMPLES.large : RESAMPLES.usual);
+  const step = Math.ceil(MAX_OPERATION_COST / cost);
+  const batches = range(Math.ceil(turns.length / step)).map((batch) => ({
+    ...input,
+    turns: turns.slice(batch * step, (batch + 1) * step),
+  }));
   const samples = (await job.all(resample, batches)).flat();
   const entries = (Object.keys(samples[0]) as (keyof Figures)[]).map((name) => {
-    const values = Float64Array.from(samples.map((sample) => sample[name] ?? Number.NaN));
-    const sorted = values.filter(Number.isFinite).sort();
-    const at = (share: number) => sorted[Math.round(share * (sorted.length - 1))];
-    return [name, sorted.length > 0 ? [at(0.025), at(0.975)] : null];
+    const values = samples.map((sample) => sample[name] ?? Number.NaN).filter(Number.isFinite);
+    return [name, values.length > 0 ? [quantile(values, 0.025), quantile(values, 0.975)] : null];
   });
   return Object.fromEntries(entries);
 }
 
 export async function assess(job: Job, scored: Scored): Promise<Assessment> {
-  const { truth, guesses, counts } = await job.run(decideAll, scored);
-  const judge = async (scores: Matrix): Promise<Judged> => {
-    const rankings = await rankClasses(job, scored, scores);
-    return { truth, guesses, units: scored.images, rankings };
-  };
-  const judged = await judge(scored.scores);
-  const { figures, ranked } = await job.run(measure, judged);
+  const { decisions, counts } = await job.run(decideAll, scored);
+  const rankedBy = async (scores: Matrix): Promise<Ranked> => ({
+    ...decisions,
+    rankings: await rankClasses(job, scored, scores),
+    images: scored.images[scored.images.length - 1] + 1,
+    isMultiLabel: scored.labelSets !== undefined,
+  });
+  const ranked = await rankedBy(scored.scores);
+  const { figures, classes } = await job.run(measure, ranked);
 
   const byLevels: Assessment['byLevels'] = [];
   for (const [depth, scores] of scored.byDepth.entries()) {
-    const limited = await job.run(measure, await judge(scores));
-    const { accuracy: _, meanClassAccuracy: __, ...means } = limited.figures;
+    const limited = await job.run(measure, await rankedBy(scores));
+    const { meanMissRate, meanEqualErrorHitRate, meanAveragePrecision } = limited.figures;
+    const missRates = scored.classes.map((_, label) => limited.classes[label].missRate ?? null);
     byLevels.push({
       levels: depth + 1,
-      ...means,
-      missRates: limited.ranked.map((one) => one?.missRate ?? null),
+      meanMissRate,
+      meanEqualErrorHitRate,
+      meanAveragePrecision,
+      missRates,
     });
   }
 
   const labels = scored.hasBackground ? [...scored.classes, 'background'] : scored.classes;
-  const classes = labels.map((label, index) => {
-    const count = sum(counts[index]);
-    return {
-      label,
-      count,
-      ...(count > 0 && { accuracy: counts[index][index] / count }),
-      ...ranked[index],
-    };
-  });
   return {
     ...figures,
-    intervals: await intervalsOf(job, judged),
-    classes,
+    intervals: await intervalsOf(job, ranked, scored.scores.rows),
+    classes: labels.map((label, index) => ({ label, ...classes[index] })),
     confusion: { labels, counts },
     byLevels,
   };

@@ -4,11 +4,15 @@ import { groupBy } from '../base/collections.js';
 import { HyperfeaturesError } from '../base/errors.js';
 import type { Matrix } from '../base/matrix.js';
 import type { Example } from '../images/example.js';
+import { nameOf } from '../images/example.js';
 import type { Run } from '../images/run.js';
-import { BACKGROUND } from '../learn/labels.js';
+import { softmax } from '../learn/calibration.js';
+import { indexLabels, type RowLabel } from '../learn/labels.js';
+import type { Job } from '../runtime/job.js';
 import { sharedCopy, stackRows } from '../runtime/shared.js';
 import { type Assessment, assess, type Scored } from './assessment.js';
 import { type DetectionFigures, detectionFigures, type Matches } from './matching.js';
+import { findMistakes, labelsOfRow } from './mistakes.js';
 
 /** What `evaluate` returns, and `hyperfeatures evaluate --json` prints. */
 export interface Evaluation extends Assessment, Partial<DetectionFigures> {
@@ -26,14 +30,29 @@ export interface Evaluation extends Assessment, Partial<DetectionFigures> {
   leftOut: number;
 }
 
+/** An image whose label disagrees with a model that did not learn from it. */
+export interface SuspectLabel {
+  input: string;
+  /** Several labels are joined by semicolons. Absent for none. */
+  label?: string;
+  predicted?: string;
+  /** The model's probability of its own answer, where the only other choice is the label. */
+  confidence: number;
+}
+
+export interface CrossValidation extends Evaluation {
+  /** The likeliest wrong labels, worst first. */
+  suspectLabels: SuspectLabel[];
+}
+
 /** The scores of an image whose ground truth is known. */
 export interface ImageScores {
   /** A row for the image, or for each of its sites. */
   scores: Matrix;
   /** The same from the classifiers that use levels 0 to d, for each d. */
   byDepth: Matrix[];
-  /** Each row's true label. Undefined is background. */
-  labels: (string | undefined)[];
+  /** Each row's true label. */
+  labels: RowLabel[];
   /** Where the rows are sites: their frames, and how the image's detections fared. */
   sites?: { frames: Matrix; isSampled: boolean; matches: Matches };
 }
@@ -77,11 +96,9 @@ export async function evaluationOf(
   tested: Tested[],
   { unknown = [] as string[], leftOut = 0 } = {},
 ): Promise<Evaluated> {
-  const indices = new Map<string | undefined, number>(
-    classes.map((label, index) => [label, index]),
-  );
-  const labels = tested.flatMap((image) =>
-    image.labels.map((label) => indices.get(label) ?? BACKGROUND),
+  const { labels, labelSets } = indexLabels(
+    tested.flatMap((image) => image.labels),
+    classes,
   );
   if (labels.length === 0) throw run.noImages('evaluate on');
 
@@ -91,7 +108,8 @@ export async function evaluationOf(
   const scored: Scored = {
     classes,
     hasBackground,
-    labels: sharedCopy(Int32Array.from(labels)),
+    labels: sharedCopy(labels),
+    labelSets,
     images: sharedCopy(
       Int32Array.from(tested.flatMap((image, index) => image.labels.map(() => index))),
     ),
@@ -129,4 +147,13 @@ export async function evaluationOf(
     evaluation,
     testSet: { ...scored, examples: tested.map(({ example }) => example), frames },
   };
+}
+
+export async function suspectLabelsOf(job: Job, { examples, frames: _, ...scored }: TestSet) {
+  const mistakes = await job.run(findMistakes, scored);
+  return mistakes.map(({ row, margin }): SuspectLabel => {
+    const image = scored.images[row];
+    const [confidence] = softmax([margin], true);
+    return { input: nameOf(examples[image], image), ...labelsOfRow(scored, row), confidence };
+  });
 }

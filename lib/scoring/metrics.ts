@@ -1,6 +1,8 @@
 // The figures of an evaluation. Every function takes a weight for each unit (an image, or else a
 // row), so that one sort of the scores serves every resample of the bootstrap.
 
+import { sum } from '../base/matrix.js';
+
 /** One class's rows by falling score, each given as its unit. */
 export interface Ranking {
   positives: Int32Array;
@@ -113,21 +115,35 @@ export function curveOf({ positives, negatives, corners }: Ranking): CurvePoint[
   return points;
 }
 
-/** Each row's true label, the label that it was given, and its unit. */
+/**
+ * Pairs of a true label and a given one, each with its unit. A row makes one pair. A multi-label row
+ * makes one for each class that it has or was given, with the background on any side that lacks it.
+ */
 export interface Decisions {
   truth: Int32Array;
   guesses: Int32Array;
   units: Int32Array;
 }
 
-/** For each of `labels` true labels, the weight of its rows and of those that were judged rightly. */
+/** For each of so many labels, the weight of the pairs that have it, that were given it, and both. */
 export function tally({ truth, guesses, units }: Decisions, weights: Float32Array, labels: number) {
-  const counts = new Float64Array(labels);
-  const right = new Float64Array(labels);
-  for (let row = 0; row < truth.length; row++) {
-    const weight = weights[units[row]];
-    counts[truth[row]] += weight;
-    right[truth[row]] += Number(guesses[row] === truth[row]) * weight;
+  const [counts, given, right] = [0, 1, 2].map(() => new Float64Array(labels));
+  for (let pair = 0; pair < truth.length; pair++) {
+    const weight = weights[units[pair]];
+    counts[truth[pair]] += weight;
+    given[guesses[pair]] += weight;
+    right[truth[pair]] += Number(guesses[pair] === truth[pair]) * weight;
   }
-  return { counts, right };
+  return { counts, given, right };
+}
+
+/** The share of the units' weight that has no wrong pair. */
+export function subsetAccuracy(
+  { truth, guesses, units }: Decisions,
+  weights: Float32Array,
+): number {
+  const right = weights.slice();
+  for (let pair = 0; pair < truth.length; pair++)
+    if (truth[pair] !== guesses[pair]) right[units[pair]] = 0;
+  return sum(right) / sum(weights);
 }

@@ -4,6 +4,7 @@ import type { z } from 'zod';
 import type { SettingGroup, ValuesOf } from '../base/settings.js';
 import type { AnnotationOptions } from '../datasets/examples.js';
 import type { Inputs } from '../datasets/inputs.js';
+import type { Encoder } from '../features/levels.js';
 import type { ImageLimits } from '../images/limits.js';
 import type { ImageOperation } from '../images/operations.js';
 import type { Run } from '../images/run.js';
@@ -17,13 +18,26 @@ export interface TaskOptions extends AnnotationOptions {
   classes?: string[];
   /** Also cross-validates in this many folds, of whole images or groups: see `crossValidation`. */
   folds?: number;
+  /** For 'classify', with `folds`: a table to write, of each image's held-out probabilities. */
+  scores?: string;
+  /** For 'classify': whether an image may have any number of labels. */
+  multiLabel?: boolean;
   /** For 'regions' and 'cloud': the least score of a detection. Default: the one that training chose. */
   threshold?: number;
   /** For 'cloud': also give the parts of each class's likeliest patch, in the image or at a point. */
   parts?: boolean | { x: number; y: number };
 }
 
+/** An encoder that a model already has. */
+export interface GivenEncoder {
+  encoder: Encoder;
+  /** Whether it gave the vectors of an output, by the hashes that the output records. */
+  gave(output: { model: string; encoder?: string }): boolean;
+}
+
 export interface TrainingOptions extends TaskOptions {
+  /** The encoder to keep, in place of learning one. */
+  encoder?: GivenEncoder;
   /** The file in which online training keeps its progress. */
   checkpoint?: string;
 }
@@ -50,7 +64,8 @@ export interface Trained<Learned> {
   chosen?: object;
   /** Absent if no image could be held out. */
   heldOut?: HeldOut;
-  crossValidation?: Evaluated;
+  /** `folds` has the fold of each of the test set's examples. */
+  crossValidation?: Evaluated & { folds: number[] };
 }
 
 /** A class, and what training chose for it. */
@@ -61,6 +76,10 @@ export interface TaskSummary {
   classes: ClassSummary[];
   /** The least score of a detection. */
   threshold?: number;
+  /** Whether an image may have several labels. */
+  multiLabel?: boolean;
+  /** Whether a prediction says if its image `isFamiliar`. */
+  judgesFamiliarity?: boolean;
 }
 
 /** What a worker needs to predict. */
@@ -73,9 +92,15 @@ export interface Predictor<Learned, Prediction> {
   operation: ImageOperation<Predicting<Learned>, Prediction>;
   /** The field of a prediction that a table of predictions holds. */
   content: 'probabilities' | 'detections';
-  evaluate(run: Run, learned: Learned, inputs: Inputs, options: TaskOptions): Promise<Evaluated>;
+  evaluate(
+    run: Run,
+    learned: Learned,
+    inputs: Inputs,
+    options: TaskOptions,
+    gave: GivenEncoder['gave'],
+  ): Promise<Evaluated>;
   /** The figures of training's own validation, in words. */
-  describeHeldOut(heldOut: HeldOut): string;
+  describeHeldOut(heldOut: HeldOut, summary: Omit<TaskSummary, 'preparation'>): string;
 }
 
 /** `Learned` is what training finds. A model can also encode if that has an `encoder`. */
@@ -85,7 +110,7 @@ export interface Task<Learned, Groups extends SettingGroup, Prediction = never> 
   /** What it changes in `all` presets, and then in each one by name. */
   presets?: Record<string, Partial<ValuesOf<Groups>>>;
   /** Any other of these options is refused. */
-  options: (keyof TaskOptions)[];
+  options: Exclude<keyof TrainingOptions, 'checkpoint'>[];
   /** Its part of the model file. */
   fields: { [Name in keyof Learned]-?: z.ZodType<Learned[Name]> };
   /** Whether those fields agree with each other, so that no kernel can fail on them. */

@@ -61,6 +61,12 @@ export function outputLength({ output, coder }: OutputLevel, bins: number): numb
   return each * sum(cuts.map(([columns, rows]) => columns * rows));
 }
 
+/** An output is runs of so many `words`, each of which has so many `numbers` side by side. */
+export const wordLayoutOf = ({ output, coder: { mixture } }: OutputLevel, bins: number) =>
+  output.kind === 'histogram'
+    ? { words: bins, numbers: 1 }
+    : { words: mixture.means.rows, numbers: mixture.means.cols };
+
 /** Whether there is one window, which holds every node. */
 const holdsAll = ({ grids: [{ x, y }] }: Nodes, windows: Windows) =>
   countWindows(windows) === 1 &&

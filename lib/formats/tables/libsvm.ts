@@ -1,6 +1,7 @@
 // LIBSVM: the number of the row's label, and then `column:value` with columns counted from 1.
 
-import { LABEL_SEPARATOR, type TableReader } from './table.js';
+import { LABEL_SEPARATOR } from '../../base/wording.js';
+import type { TableReader } from './table.js';
 import { decimal, linesOf, lineWriter } from './text.js';
 
 /** Zeros are left out, except in the last column, so that readers find the width. */

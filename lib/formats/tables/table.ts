@@ -15,9 +15,6 @@ export interface RowName {
   fold?: string;
 }
 
-/** Joins the labels of a row that has several. */
-export const LABEL_SEPARATOR = ';';
-
 export type NameColumn = keyof RowName;
 
 /** Programs read the main file's columns by position, so these are only in the list of its rows. */

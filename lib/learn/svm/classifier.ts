@@ -3,11 +3,8 @@
 import type { Affine } from '../../backend/backend.js';
 import { range, zeros } from '../../base/matrix.js';
 import type { Reporter } from '../../runtime/job.js';
-import { defineOperation } from '../../runtime/operation.js';
-import { type CalibrationOptions, calibrate } from '../calibration.js';
-import { countLabels } from '../labels.js';
 import type { SvmSettings } from '../settings.js';
-import { heldOutAccuracy } from './held-out.js';
+import { calibrateHeldOut } from './held-out.js';
 import type { Choice } from './problems.js';
 import { selectSvms } from './selection.js';
 import { type Problem, solveAll } from './solving.js';
@@ -22,6 +19,8 @@ export interface Classifier {
   scorer: Affine;
   /** The SVMs that use levels 0 to d, for each d, so that the levels can be compared. */
   byDepth: Affine[];
+  /** Whether a row may have any number of classes, each with a probability of its own. */
+  isMultiLabel?: boolean;
 }
 
 /** The solutions side by side, as a map of rows that still have their mean. */
@@ -38,29 +37,6 @@ function affineOf(solutions: Float32Array[], centre: Float32Array): Affine {
   return { weights, bias };
 }
 
-const calibrateScores = defineOperation(
-  import.meta.url,
-  'calibrate',
-  (
-    _,
-    input: {
-      columns: Float32Array[];
-      labels: Int32Array;
-      populations: number[];
-    } & CalibrationOptions,
-  ) => {
-    const scores = zeros(input.labels.length, input.columns.length);
-    for (const [target, column] of input.columns.entries()) {
-      for (const [row, score] of column.entries()) scores.data[row * scores.cols + target] = score;
-    }
-    const calibration = calibrate(scores, input.labels, input);
-    const heldOut = input.hasBackground
-      ? undefined
-      : heldOutAccuracy({ ...input, scores }, calibration);
-    return { ...calibration, heldOut };
-  },
-);
-
 /** `foldScorers` are the classifier's scorer, trained again without each of that many folds. */
 export async function learnClassifier(
   run: Reporter,
@@ -68,18 +44,18 @@ export async function learnClassifier(
   data: TrainingSet,
   folds = 0,
 ) {
-  const { classes, hasBackground, store } = data;
+  const { classes, store } = data;
   const validation = await validationOf(run, settings, data);
   const selection = await selectSvms(run, settings, validation);
-  const counts = countLabels(data.labels, classes.length);
-  const { scales, offsets, heldOut } = await run.job.run(calibrateScores, {
-    columns: selection.map(({ best }) => best.scores),
-    labels: validation.labels,
-    populations: validation.isLone.map((isLone, label) => (isLone ? 0 : counts[label + 1])),
-    hasBackground,
-    balance: settings.balance,
-  });
-  const choices = selection.map(({ best: { depth, weight, cost } }) => ({ depth, weight, cost }));
+  const columns = selection.map(({ scores }) => scores);
+  const { scales, offsets, heldOut } = await calibrateHeldOut(
+    run.job,
+    data,
+    validation,
+    columns,
+    settings.balance,
+  );
+  const choices = selection.map(({ best }) => best);
 
   // A set has a problem for each class: one set for each depth, and one for each fold.
   const depths = range(selection[0].byDepth.length);
@@ -106,6 +82,7 @@ export async function learnClassifier(
     choices,
     scorer: calibrated(choices.map(({ depth }, target) => solved[depth][target])),
     byDepth: depths.map((depth) => affineOf(solved[depth], store.centre)),
+    ...(data.labelSets && { isMultiLabel: true }),
   };
   return { classifier, heldOut, foldScorers: solved.slice(depths.length).map(calibrated) };
 }

@@ -2,13 +2,14 @@
 
 import type { Matrix } from '../../base/matrix.js';
 import { sharedFloats } from '../../runtime/shared.js';
+import type { Labels } from '../labels.js';
 
 /** The columns of the rows that one level fills. */
 export interface LevelColumns {
   depth: number;
   start: number;
   end: number;
-  /** In a multichannel model: the channel that they describe, and their weight in the kernel. */
+  /** In a multichannel model: the channel that they describe, and their weight in inner products. */
   channel?: number | 'all';
   gain?: number;
 }
@@ -46,22 +47,22 @@ export function sideCosts(positives: number, rows: number, balance: boolean) {
   };
 }
 
+/** Writes the C of the rows from `first` on, negated for those that are not `positives`. */
 export function writeCosts(
-  labels: Int32Array,
-  target: number,
+  out: Float32Array,
+  positives: Int32Array,
   sides: { positive: number; negative: number },
   cost: number,
-  out: Float32Array,
+  first = 0,
 ): Float32Array {
-  for (let row = 0; row < labels.length; row++) {
-    out[row] = labels[row] === target ? cost * sides.positive : -cost * sides.negative;
+  out.fill(-cost * sides.negative);
+  for (const row of positives) {
+    if (row >= first && row < first + out.length) out[row - first] = cost * sides.positive;
   }
   return out;
 }
 
 /** Labelled rows in shared memory. */
-export interface Labelled {
+export interface LabelledRows extends Labels {
   rows: Matrix;
-  /** A class's index, or BACKGROUND. */
-  labels: Int32Array;
 }

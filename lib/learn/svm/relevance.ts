@@ -2,14 +2,14 @@
 // an SVM needs many examples to learn that most channels hold nothing.
 //
 // A channel's F ratio is its columns' variance between the classes over that within them. Let F0 be
-// the highest ratio that it reaches with shuffled labels. Its weight in the kernel is (1 - F0/F)², the
+// the highest ratio that it reaches with shuffled labels. Its weight in inner products is (1 - F0/F)², the
 // square of a James-Stein factor: 0 for a channel of noise, and soon near 1 for any that helps.
 
 import { type Matrix, range, sum } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
 import type { Job } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
-import type { Labelled, LevelColumns } from './problems.js';
+import type { LabelledRows, LevelColumns } from './problems.js';
 
 /** A channel that says nothing by itself may still help beside another, so none is dropped. */
 const MIN_GAIN = 0.01;
@@ -36,7 +36,7 @@ function scatterOf({ data, rows, cols }: Matrix, labels: Int32Array, { start, en
   return { between: explained - ofMean(totals, rows), within: squares - explained };
 }
 
-function ratioOf({ rows, labels }: Labelled, parts: LevelColumns[]): number {
+function ratioOf({ rows, labels }: LabelledRows, parts: LevelColumns[]): number {
   const scatters = parts.map((part) => scatterOf(rows, labels, part));
   const classes = new Set(labels).size;
   const between = sum(scatters.map((one) => one.between)) / (classes - 1);
@@ -49,7 +49,7 @@ const SHUFFLES = 8;
 const measureGain = defineOperation(
   import.meta.url,
   'gain',
-  (_, { rows, labels, parts }: Labelled & { parts: LevelColumns[] }) => {
+  (_, { rows, labels, parts }: LabelledRows & { parts: LevelColumns[] }) => {
     const random = new Random(0);
     const shuffled = () => Int32Array.from(random.shuffle([...labels]));
     const byChance = Math.max(
@@ -61,7 +61,11 @@ const measureGain = defineOperation(
 );
 
 /** The layout with each channel's `gain`. The best channel's is 1. */
-export async function weighChannels(job: Job, { rows, labels }: Labelled, layout: LevelColumns[]) {
+export async function weighChannels(
+  job: Job,
+  { rows, labels }: LabelledRows,
+  layout: LevelColumns[],
+) {
   const channels = [...new Set(layout.map(({ channel }) => channel))];
   if (channels.length === 1) return layout;
   const inputs = channels.map((channel) => ({

@@ -2,31 +2,40 @@
 
 import type { SvmProblem } from '../../backend/backend.js';
 import { argMax, type Matrix, mean, range, sum, zeros } from '../../base/matrix.js';
-import { seedFor } from '../../base/random.js';
-import type { Reporter } from '../../runtime/job.js';
+import { Random, seedFor } from '../../base/random.js';
+import type { Job, Reporter } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { sharedFloats } from '../../runtime/shared.js';
-import { calibrate } from '../calibration.js';
-import { BACKGROUND, countLabels } from '../labels.js';
+import { calibrateBinary } from '../calibration.js';
 import { multiply } from '../projection.js';
 import type { SvmSettings } from '../settings.js';
 import { type Choice, gainOf, type LevelUse, sideCosts, writeCosts } from './problems.js';
 import { emptyState, solveSvm } from './solver.js';
 import { type Validation, viewOf } from './validation.js';
 
-type View = Awaited<ReturnType<typeof viewOf>>;
-
-/** C times a row's mean squared length. Each search climbs this until it has passed the best. */
+/** The regularisation path: C times a row's mean squared length, from 1/1024 to 64. */
 const COSTS = range(9).map((step) => 4 ** (step - 5));
 
+/** The loss is nearly flat at the first few costs, so a path always goes this far... */
+const MIN_STEPS = 4;
+/** ...and then ends at a rise of the loss that is too large to be noise. */
+const MAX_RISE = 1.02;
+
+/** LIBLINEAR's default tolerance, which is enough to rank the choices. */
 const SOLVER = { tolerance: 0.1, epochs: 200 };
+
+/** With more classes, this many are searched, and all take the choice that served those best. */
+const MAX_SEARCHED = 32;
+
+/** A sample of this many numbers is enough for the mean length of the rows. */
+const SAMPLED_NUMBERS = 2 ** 23;
 
 const meanSquares = defineOperation(
   import.meta.url,
   'mean squares',
   (_, { data, rows, cols }: Matrix) => {
     const squares = new Float64Array(cols);
-    const step = Math.ceil((rows * cols) / 2 ** 23); // A sample of the rows is enough.
+    const step = Math.ceil((rows * cols) / SAMPLED_NUMBERS);
     const count = Math.ceil(rows / step);
     for (let row = 0; row < rows; row += step) {
       for (let col = 0; col < cols; col++) squares[col] += data[row * cols + col] ** 2 / count;
@@ -35,53 +44,51 @@ const meanSquares = defineOperation(
   },
 );
 
-/** Scores each row by the SVM that did not see it, and judges the scores. */
-const judge = defineOperation(
+type View = Awaited<ReturnType<typeof viewOf>>;
+
+/** Scores each row by the SVM that did not see it. The loss is that of the calibrated scores. */
+const scoreHeldOut = defineOperation(
   import.meta.url,
-  'judge',
+  'score held out',
   (
     context,
-    input: Pick<Validation, 'labels' | 'folds'> &
-      View & { target: number; weights: Float32Array[] },
+    input: View & { folds: Int32Array; positives: Int32Array; weights: Float32Array[] },
   ) => {
     const { rows, folds, weights } = input;
     const matrix = zeros(rows.cols, weights.length);
     for (const [fold, solution] of weights.entries()) {
-      for (let col = 0; col < solution.length - 1; col++) {
+      for (let col = 0; col < solution.length - 1; col++)
         matrix.data[col * weights.length + fold] = solution[col];
-      }
     }
     // Through a Gram matrix, a solution already is every row's product with the weights.
     const all = input.isGram ? matrix : multiply(context, rows, matrix);
-    const scores = zeros(rows.rows, 1);
-    for (const [row, fold] of folds.entries()) {
-      scores.data[row] = all.data[row * all.cols + fold] + (weights[fold].at(-1) ?? 0);
+    const scores = new Float32Array(rows.rows);
+    for (let row = 0; row < rows.rows; row++) {
+      const own = weights[folds[row]];
+      scores[row] = all.data[row * all.cols + folds[row]] + own[own.length - 1];
     }
-    const labels = input.labels.map((label) => (label === input.target ? 0 : BACKGROUND));
-    const { loss } = calibrate(scores, labels, { hasBackground: true, balance: true });
-    return { scores: scores.data, loss };
+    return { scores, loss: calibrateBinary(scores, input.positives, true).loss };
   },
 );
 
-export interface Trial extends Choice {
+interface Trial {
   loss: number;
   /** Each row's held-out score. */
   scores: Float32Array;
 }
 
-/** Tries rising costs for one class. Each fold's solution starts its next. */
+/** Tries rising costs for one class. Each fold's solution is the warm start of its next. */
 async function regularisationPath(
-  run: Reporter,
+  job: Job,
   settings: SvmSettings,
   data: Validation,
+  view: View,
   target: number,
-  { use, view }: { use: LevelUse; view: View },
   costs: number[],
 ) {
-  const { job } = run;
-  const { rows, labels, folds } = data;
-  const positives = countLabels(labels, data.classes)[target + 1];
-  const sides = sideCosts(positives, rows.rows, settings.balance);
+  const { rows, folds } = data;
+  const positives = data.positives[target];
+  const sides = sideCosts(positives.length, rows.rows, settings.balance);
   const states = range(folds[argMax(folds)] + 1).map(() => emptyState(rows.rows, view.width));
   const isSquared = settings.loss === 'squared-hinge';
   const problem: SvmProblem = { ...view, isSquared, costs: sharedFloats(rows.rows) };
@@ -89,11 +96,11 @@ async function regularisationPath(
   const trials: Trial[] = [];
   for (const cost of costs) {
     for (const [fold, state] of states.entries()) {
-      writeCosts(labels, target, sides, cost, problem.costs);
-      // A class's only image is never held out: without it there would be nothing to learn.
+      writeCosts(problem.costs, positives, sides, cost);
       for (let row = 0; row < rows.rows; row++) {
-        if (folds[row] === fold && (!data.isLone[target] || labels[row] !== target))
-          problem.costs[row] = 0;
+        // A class's only image is never held out: without it there would be nothing to learn.
+        const stays = data.isLone[target] && problem.costs[row] > 0;
+        if (folds[row] === fold && !stays) problem.costs[row] = 0;
       }
       await solveSvm(job, problem, state, {
         ...SOLVER,
@@ -101,91 +108,120 @@ async function regularisationPath(
       });
     }
     const weights = states.map((state) => state.weights);
-    trials.push({
-      ...use,
-      cost,
-      ...(await job.run(judge, { ...view, labels, folds, target, weights })),
-    });
+    trials.push(await job.run(scoreHeldOut, { ...view, folds, positives, weights }));
     const [before, last] = trials.slice(-2);
-    if (trials.length > 3 && last.loss > 1.02 * before.loss) break;
+    if (trials.length >= MIN_STEPS && last.loss > MAX_RISE * before.loss) break;
   }
   return trials;
 }
 
-/** For each class: its best trial at each depth, and which of those is the best of all. */
-export type Selection = { byDepth: Trial[]; best: Trial }[];
-
-export async function selectSvms(
-  run: Reporter,
-  settings: SvmSettings,
-  data: Validation,
-): Promise<Selection> {
-  const { job } = run;
-  const depths = range(Math.max(...data.layout.map(({ depth }) => depth)) + 1);
-  const uses = depths.flatMap((depth) =>
-    (depth === 0 ? [1] : settings.levelWeights).map((weight) => ({ depth, weight })),
-  );
-
-  const squares = await job.run(meanSquares, data.rows);
-  const squaredLength = (use: LevelUse, ofColumns: Float64Array) =>
+/** The costs to try under one use of the levels. `squares` are the columns' mean squares. */
+function costsFor(
+  { cost }: SvmSettings,
+  { layout, centre }: Validation,
+  use: LevelUse,
+  squares: Float64Array,
+) {
+  if (typeof cost === 'number') return [cost];
+  const squaredLength = (ofColumns: Float64Array) =>
     sum(
-      data.layout.map(
+      layout.map(
         ({ depth, start, end, gain = 1 }) =>
           gain * gainOf(use, depth) * sum(ofColumns.subarray(start, end)),
       ),
     ) || 1;
-  function costsFor(use: LevelUse): number[] {
-    if (typeof settings.cost === 'number') return [settings.cost];
-    if (settings.cost === 'auto') return COSTS.map((cost) => cost / squaredLength(use, squares));
-    return [
-      1 /
-        squaredLength(
-          use,
-          squares.map((square, col) => square + data.centre[col] ** 2),
-        ),
-    ];
+  if (cost === 'auto') return COSTS.map((one) => one / squaredLength(squares));
+  // SVM-light's rule, on the rows as they were before they were centred.
+  return [1 / squaredLength(squares.map((square, col) => square + centre[col] ** 2))];
+}
+
+/** A seeded sample of the classes, of which those that can be held out come first. */
+function classesToSearch({ isLone }: Validation, seed: number): number[] {
+  const all = range(isLone.length);
+  if (all.length <= MAX_SEARCHED) return all;
+  return new Random(seedFor(seed, 'classes'))
+    .shuffle(all)
+    .sort((a, b) => Number(isLone[a]) - Number(isLone[b]))
+    .slice(0, MAX_SEARCHED);
+}
+
+export interface Selection {
+  /** The best choice of all, and each row's held-out score under it. */
+  best: Choice;
+  scores: Float32Array;
+  /** The best at each depth. */
+  byDepth: Choice[];
+}
+
+/** Gives a selection for each class. */
+export async function selectSvms(
+  run: Reporter,
+  settings: SvmSettings,
+  data: Validation,
+): Promise<Selection[]> {
+  const { job } = run;
+  const depths = range(Math.max(...data.layout.map(({ depth }) => depth)) + 1);
+  const squares = await job.run(meanSquares, data.rows);
+  const uses = depths
+    .flatMap((depth) =>
+      (depth === 0 ? [1] : settings.levelWeights).map((weight) => ({ depth, weight })),
+    )
+    .map((use) => ({ use, costs: costsFor(settings, data, use, squares) }));
+  const classes = range(data.positives.length);
+  const searched = classesToSearch(data, settings.seed);
+  const isShared = searched.length < classes.length;
+
+  let done = 0;
+  const total = uses.length * searched.length + (isShared ? classes.length : 0);
+  async function pathsOf(targets: number[], use: LevelUse, costs: number[]) {
+    const view = await viewOf(job, data, use);
+    const paths: Trial[][] = [];
+    const follow = (target: number) => regularisationPath(job, settings, data, view, target, costs);
+    for await (const path of job.ordered(targets, follow)) {
+      paths.push(path);
+      run.progress('cross-validating', ++done, total);
+    }
+    return paths;
   }
 
-  const paths: Trial[][] = [];
-  let searched = 0;
-  for (const [index, use] of uses.entries()) {
-    const view = await viewOf(job, data, use);
-    const search = async (target: number) => {
-      paths[target * uses.length + index] = await regularisationPath(
-        run,
-        settings,
-        data,
-        target,
-        { use, view },
-        costsFor(use),
-      );
-    };
-    for await (const _ of job.ordered(range(data.classes), search)) {
-      run.progress('cross-validating', ++searched, uses.length * data.classes);
+  /** Each use of the levels at each cost, with the trial of every searched class that got so far. */
+  const candidates: (Choice & { trials: (Trial | undefined)[]; meanLoss: number })[] = [];
+  for (const { use, costs } of uses) {
+    const paths = await pathsOf(searched, use, costs);
+    for (const [step, cost] of costs.entries()) {
+      const meanLoss = mean(paths.map((path) => path[Math.min(step, path.length - 1)].loss));
+      candidates.push({ ...use, cost, trials: paths.map((path) => path[step]), meanLoss });
     }
   }
+  type Candidate = (typeof candidates)[number];
 
-  // One class's losses are noisy, so each trial is also judged by how it served all the classes.
-  const lossAt = (target: number, use: number, step: number) => {
-    const trials = paths[target * uses.length + use];
-    return trials[Math.min(step, trials.length - 1)].loss;
-  };
-  const common = uses.map((_, use) =>
-    COSTS.map((_, step) => mean(range(data.classes).map((target) => lossAt(target, use, step)))),
-  );
-  // More rows bear a little less cost each.
+  // C weighs a sum over the rows, and its best value falls about as the root of their number.
   const rescale = settings.cost === 'auto' ? Math.sqrt(data.rows.rows / data.population) : 1;
-  return range(data.classes).map((target) => {
-    const ranked = uses
-      .flatMap((_, use) =>
-        paths[target * uses.length + use].map((trial, step) => ({
-          trial: { ...trial, cost: trial.cost * rescale },
-          loss: trial.loss + common[use][step],
-        })),
-      )
-      .sort((a, b) => a.loss - b.loss)
-      .map(({ trial }) => trial);
-    const byDepth = depths.map((depth) => ranked.find((trial) => trial.depth === depth) as Trial);
-    return { byDepth, best: ranked[0] };
+  const choiceOf = ({ depth, weight, cost }: Candidate) => ({
+    depth,
+    weight,
+    cost: cost * rescale,
+  });
+  const selectionOf = (ranked: Candidate[], scores: Float32Array): Selection => ({
+    best: choiceOf(ranked[0]),
+    scores,
+    byDepth: depths.map((depth) =>
+      choiceOf(ranked.find((one) => one.depth === depth) as Candidate),
+    ),
+  });
+  const rankedBy = (lossOf: (candidate: Candidate) => number) =>
+    candidates.toSorted((a, b) => lossOf(a) - lossOf(b));
+
+  if (isShared) {
+    const ranked = rankedBy(({ meanLoss }) => meanLoss);
+    const paths = await pathsOf(classes, ranked[0], [ranked[0].cost]);
+    return paths.map(([{ scores }]) => selectionOf(ranked, scores));
+  }
+  return classes.map((target) => {
+    // One class's losses are noisy, so each trial is also judged by how it served all the classes.
+    const ranked = rankedBy(
+      ({ trials, meanLoss }) => (trials[target]?.loss ?? Number.MAX_VALUE) + meanLoss,
+    );
+    return selectionOf(ranked, (ranked[0].trials[target] as Trial).scores);
   });
 }

@@ -4,7 +4,7 @@ import { range } from '../../base/matrix.js';
 import { seedFor } from '../../base/random.js';
 import type { Reporter } from '../../runtime/job.js';
 import { sharedFloats } from '../../runtime/shared.js';
-import { countLabels } from '../labels.js';
+import { rowsOfClasses } from '../labels.js';
 import type { SvmSettings } from '../settings.js';
 import { weightsFromDual } from './gram.js';
 import { type Choice, columnsFor, sideCosts, writeCosts } from './problems.js';
@@ -21,6 +21,7 @@ export interface Problem extends Choice {
 
 /** Over several blocks, each is solved roughly in turn, with the others' multipliers held. */
 const SOLVER = { whole: { tolerance: 0.02, epochs: 1000 }, block: { tolerance: 0.1, epochs: 10 } };
+/** Over the blocks. Each reads the whole temporary file. */
 const MAX_PASSES = 12;
 
 /** Returns each problem's weights, followed by its bias. */
@@ -32,8 +33,8 @@ export async function solveAll(
   problems: Problem[],
 ) {
   const { job } = run;
-  const { store, labels, folds } = data;
-  const counts = countLabels(labels, data.classes.length);
+  const { store, folds } = data;
+  const positives = rowsOfClasses(data, data.classes.length);
   const isSquared = settings.loss === 'squared-hinge';
   const solutions = problems.map((problem) => {
     const columns = columnsFor(validation.layout, problem);
@@ -47,14 +48,8 @@ export async function solveAll(
   type Solution = (typeof solutions)[number];
 
   function costsOf({ target, cost, heldOut }: Problem, first: number, count: number): Float32Array {
-    const sides = sideCosts(counts[target + 1], store.rows, settings.balance);
-    const costs = writeCosts(
-      labels.subarray(first, first + count),
-      target,
-      sides,
-      cost,
-      sharedFloats(count),
-    );
+    const sides = sideCosts(positives[target].length, store.rows, settings.balance);
+    const costs = writeCosts(sharedFloats(count), positives[target], sides, cost, first);
     for (let row = 0; row < count; row++) if (folds[first + row] === heldOut) costs[row] = 0;
     return costs;
   }
@@ -85,7 +80,7 @@ export async function solveAll(
           weights,
         });
       };
-      for await (const _ of job.ordered(alike, solve)) report(1);
+      await job.each(alike, solve, () => report(1));
     }
   }
 

@@ -3,28 +3,26 @@
 import { HyperfeaturesError } from '../../base/errors.js';
 import type { Matrix } from '../../base/matrix.js';
 import type { Job } from '../../runtime/job.js';
-import { BACKGROUND, checkClasses } from '../labels.js';
+import { checkClasses, indexLabels, type Labels, type RowLabel, textOfLabels } from '../labels.js';
 import type { LevelColumns } from './problems.js';
 import { RowStore } from './store.js';
 
-export interface TrainingSet {
+export interface TrainingSet extends Labels {
   store: RowStore;
   layout: LevelColumns[];
   classes: string[];
   hasBackground: boolean;
-  /** Each row's class, or BACKGROUND. */
-  labels: Int32Array;
   /** The fold in which each row is held out. Rows of one image share theirs. */
   folds: Int32Array;
 }
 
 /** More than this is a mask that numbers its objects, or a column of names, and not a set of classes. */
-export const MAX_CLASSES = 5000;
+const MAX_CLASSES = 5000;
 
 export class TrainingSetBuilder {
   readonly #store: RowStore;
-  readonly #names = new Map<string, number>();
-  readonly #labels: number[] = [];
+  readonly #classes = new Set<string>();
+  readonly #labels: RowLabel[] = [];
   readonly #folds: number[] = [];
 
   /** `advice` ends the message that refuses too many classes. */
@@ -37,14 +35,13 @@ export class TrainingSetBuilder {
     this.#store = new RowStore(job, layout[layout.length - 1].end, megabytes);
   }
 
-  /** An undefined label is background. */
-  async add(rows: Matrix, labels: (string | undefined)[], fold: number): Promise<void> {
+  async add(rows: Matrix, labels: RowLabel[], fold: number): Promise<void> {
     for (const label of labels) {
-      if (label !== undefined && !this.#names.has(label)) this.#names.set(label, this.#names.size);
-      this.#labels.push(label === undefined ? BACKGROUND : (this.#names.get(label) as number));
+      for (const name of [label ?? []].flat()) this.#classes.add(name);
+      this.#labels.push(label);
       this.#folds.push(fold);
     }
-    if (this.#names.size > MAX_CLASSES) {
+    if (this.#classes.size > MAX_CLASSES) {
       throw new HyperfeaturesError(
         'INVALID_LABELS',
         `There are over ${MAX_CLASSES} classes${this.advice}`,
@@ -53,16 +50,20 @@ export class TrainingSetBuilder {
     await this.#store.append(rows);
   }
 
-  /** The classes come out in alphabetical order. More rows may follow. */
-  async finish(hasBackground: boolean): Promise<TrainingSet> {
-    const classes = [...this.#names.keys()].sort();
-    const sorted = Array.from(this.#names.keys(), (name) => classes.indexOf(name));
-    const labels = Int32Array.from(this.#labels, (label) => sorted[label] ?? BACKGROUND);
-    const background = labels.includes(BACKGROUND) ? [undefined] : [];
-    checkClasses(new Set([...classes, ...background]), hasBackground ? 'region' : 'usable image');
+  /** The classes come out in alphabetical order. More rows may follow. `thing` is what a row stands for. */
+  async finish(thing: string, hasBackground = false): Promise<TrainingSet> {
+    checkClasses(new Set(this.#labels.map(textOfLabels)), thing);
     await this.#store.finish();
+    const classes = [...this.#classes].sort();
     const folds = Int32Array.from(this.#folds);
-    return { store: this.#store, layout: this.layout, classes, hasBackground, labels, folds };
+    return {
+      store: this.#store,
+      layout: this.layout,
+      classes,
+      hasBackground,
+      folds,
+      ...indexLabels(this.#labels, classes),
+    };
   }
 
   close(): Promise<void> {

@@ -1,21 +1,20 @@
 // The rows that cross-validation works on.
 
-import { groupBy } from '../../base/collections.js';
 import { type Matrix, rowOf, sliceRows } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
 import type { Job, Reporter } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { sharedMatrix } from '../../runtime/shared.js';
 import { FOLDS } from '../folds.js';
-import { countLabels } from '../labels.js';
+import { countLabels, rowsOfClasses } from '../labels.js';
 import type { SvmSettings } from '../settings.js';
 import { GRAM_ROWS, gramsOf, mixGrams } from './gram.js';
-import { columnsFor, type Labelled, type LevelColumns, type LevelUse } from './problems.js';
+import { columnsFor, type LabelledRows, type LevelColumns, type LevelUse } from './problems.js';
 import { weighChannels } from './relevance.js';
 import type { RowStore } from './store.js';
 import type { TrainingSet } from './training-set.js';
 
-export interface Validation extends Labelled {
+export interface Validation extends LabelledRows {
   /** The fold in which each row is held out. */
   folds: Int32Array;
   /** For each class, whether holding its rows out would leave none to learn from. */
@@ -23,7 +22,8 @@ export interface Validation extends Labelled {
   layout: LevelColumns[];
   /** What was subtracted from the rows. */
   centre: Float32Array;
-  classes: number;
+  /** The rows of each class. */
+  positives: Int32Array[];
   /** How many rows the final SVMs will have. */
   population: number;
   /** For wide rows: each depth's Gram matrix, and room for a mixture of them. */
@@ -64,12 +64,16 @@ async function gatherRows(job: Job, store: RowStore, chosen: Int32Array): Promis
 const EVEN_SHARE = 0.25;
 
 /** Which rows to validate on, if not all. A rare class gets more than its share. */
-function rowsToValidate(settings: SvmSettings, labels: Int32Array, classes: number, most: number) {
+function rowsToValidate(
+  settings: SvmSettings,
+  { labels, labelSets, classes }: TrainingSet,
+  most: number,
+) {
   if (labels.length <= most) return undefined;
-  const counts = countLabels(labels, classes);
+  const counts = countLabels(labels, (labelSets ?? classes).length);
   const random = new Random(seedFor(settings.seed, 'validation'));
   // More would skew the proportions that unbalanced classes are calibrated to.
-  const enough = settings.balance ? most : 2 * FOLDS;
+  const enough = settings.balance && !labelSets ? most : 2 * FOLDS;
   const fewest = Math.min((EVEN_SHARE * most) / counts.length, enough);
   const share = ((1 - EVEN_SHARE) * most) / labels.length;
   return Int32Array.from(labels.keys()).filter(
@@ -78,14 +82,8 @@ function rowsToValidate(settings: SvmSettings, labels: Int32Array, classes: numb
 }
 
 /** The classes of whole images that have all their rows in one fold: those of a single image. */
-function loneClasses(
-  { classes, hasBackground }: TrainingSet,
-  labels: Int32Array,
-  folds: Int32Array,
-) {
-  const rowsOfClasses = groupBy(labels.keys(), (row) => labels[row]);
-  return classes.map((_, label) => {
-    const rows = rowsOfClasses.get(label) ?? [];
+function loneClasses({ hasBackground }: TrainingSet, positives: Int32Array[], folds: Int32Array) {
+  return positives.map((rows) => {
     // Regions of a single image are held out all the same, or nothing would test their threshold.
     return (
       rows.length <= 1 || (!hasBackground && rows.every((row) => folds[row] === folds[rows[0]]))
@@ -94,11 +92,11 @@ function loneClasses(
 }
 
 function warnOfLoneClasses(run: Reporter, data: TrainingSet, isLone: boolean[]): void {
-  const counts = countLabels(data.labels, data.classes.length);
-  const inAll = loneClasses(data, data.labels, data.folds);
+  const positives = rowsOfClasses(data, data.classes.length);
+  const inAll = loneClasses(data, positives, data.folds);
   for (const [label, name] of data.classes.entries()) {
     if (!inAll[label]) continue;
-    const copies = counts[label + 1] > 1 ? ' and its copies' : '';
+    const copies = positives[label].length > 1 ? ' and its copies' : '';
     run.warn(`The class ${name} has one example${copies}, so it cannot be cross-validated.`);
   }
   const unseen = data.classes.filter((_, label) => isLone[label] && !inAll[label]);
@@ -110,6 +108,9 @@ function warnOfLoneClasses(run: Reporter, data: TrainingSet, isLone: boolean[]):
   );
 }
 
+/** Narrower rows are as quick to read as their products, which are then not worth computing. */
+const MIN_GRAM_COLS = 1024;
+
 /** All the rows, or a sample of them that is no larger than a block. */
 export async function validationOf(
   run: Reporter,
@@ -118,15 +119,18 @@ export async function validationOf(
 ): Promise<Validation> {
   const { job } = run;
   const { store } = data;
-  const classes = data.classes.length;
-  const isWide = store.cols >= Math.max(Math.min(store.rows, store.capacity, GRAM_ROWS), 1024);
+
+  const isWide =
+    store.cols >= Math.max(Math.min(store.rows, store.capacity, GRAM_ROWS), MIN_GRAM_COLS);
   const most = Math.min(isWide ? GRAM_ROWS : VALIDATION_ROWS, store.capacity);
-  const chosen = rowsToValidate(settings, data.labels, classes, most);
+  const chosen = rowsToValidate(settings, data, most);
   const rows = chosen ? await gatherRows(job, store, chosen) : (await store.load(0)).rows;
   const [labels, folds] = [data.labels, data.folds].map(
     (all) => chosen?.map((row) => all[row]) ?? all,
   );
-  const isLone = loneClasses(data, labels, folds);
+  const { labelSets } = data;
+  const positives = rowsOfClasses({ labels, labelSets }, data.classes.length);
+  const isLone = loneClasses(data, positives, folds);
   warnOfLoneClasses(run, data, isLone);
   const layout = await weighChannels(job, { rows, labels }, data.layout);
   const gram = isWide
@@ -138,7 +142,8 @@ export async function validationOf(
     folds,
     isLone,
     layout,
-    classes,
+    labelSets,
+    positives,
     gram,
     centre: store.centre,
     population: store.rows,

@@ -1,46 +1,96 @@
+import { asRow, joinRows, type Matrix, sliceRows } from '../../base/matrix.js';
+import { findOriginals } from '../../datasets/copies.js';
 import { collect } from '../../datasets/examples.js';
 import type { Inputs } from '../../datasets/inputs.js';
-import { defineVectorOperation } from '../../features/encode.js';
 import type { Example } from '../../images/example.js';
 import type { Run } from '../../images/run.js';
-import { sharing, unpack } from '../../runtime/shared.js';
+import { checkClasses } from '../../learn/labels.js';
+import { LEARNING } from '../../learn/settings.js';
+import type { Classifier } from '../../learn/svm/classifier.js';
+import { defineOperation } from '../../runtime/operation.js';
+import { type Shared, sharing, unpack } from '../../runtime/shared.js';
 import { checkSomeKnown, evaluationOf, type Tested } from '../../scoring/evaluation.js';
 import { scoreRows } from '../shared/head.js';
-import type { Predicting } from '../task.js';
-import { labelOf } from './labels.js';
+import type { GivenEncoder } from '../task.js';
+import { type Labelled, labelsIn, mergeCopies, ofClasses, withTargets } from './labels.js';
 import type { ImageClassifier } from './model.js';
+import { type StoredExample, splitInputs, withStoredRows } from './stored.js';
+import {
+  encodedBy,
+  originalsAmong,
+  readFrom,
+  usingStore,
+  type Vectors,
+  withRows,
+} from './vectors.js';
 
-type Testing = Predicting<ImageClassifier>;
-
-const scoreImages = defineVectorOperation(
+const scoreVectors = defineOperation(
   import.meta.url,
-  'test',
-  ({ model }: Testing) => unpack(model).encoder,
-  (context, vector, { model }) => scoreRows(context, unpack(model).classifier, vector),
+  'score',
+  (context, { classifier, rows }: { classifier: Shared<Classifier>; rows: Matrix }) =>
+    scoreRows(context, unpack(classifier), rows),
 );
 
-export const testClassifier = (run: Run, learned: ImageClassifier, examples: Example[]) =>
-  sharing(learned, async (model) => {
+/** Vectors go to the pool in batches of about this many numbers. */
+const BATCH_FLOATS = 2 ** 18;
+
+export const testClassifier = (
+  run: Run,
+  given: Classifier,
+  vectors: Vectors,
+  examples: Labelled<StoredExample>[],
+) =>
+  sharing(given, async (classifier) => {
     const tested: Tested[] = [];
-    for await (const { example, value } of run.mapImages('scoring', scoreImages, examples, {
-      model,
-    })) {
-      const [scores, ...byDepth] = value;
-      tested.push({ example, scores, byDepth, labels: [`${example.label}`] });
+    const waiting: { row: Matrix; example: Labelled<Example> }[] = [];
+    async function scoreWaiting(): Promise<void> {
+      const all = await run.job.run(scoreVectors, {
+        classifier,
+        rows: joinRows(waiting.map(({ row }) => row)),
+      });
+      for (const [index, { example }] of waiting.splice(0).entries()) {
+        const [scores, ...byDepth] = all.map((matrix) => sliceRows(matrix, index, index + 1));
+        tested.push({ example, scores, byDepth, labels: [example.target] });
+      }
     }
+    await vectors(run, 'scoring', examples, async (vector, example) => {
+      if (waiting.push({ row: asRow(vector), example }) * vector.length >= BATCH_FLOATS)
+        await scoreWaiting();
+    });
+    if (waiting.length > 0) await scoreWaiting();
     return tested;
   });
 
-/** Images of other labels are left out. */
-export async function evaluateClassifier(run: Run, model: ImageClassifier, inputs: Inputs) {
-  const { classes } = model.classifier;
-  const examples = await run.job.abortable(collect(inputs));
-  const labels = examples.map(labelOf);
-  const known = examples.filter((_, index) => classes.includes(labels[index]));
-  const unknown = labels.filter((label) => !classes.includes(label));
-  checkSomeKnown(known.length > 0, unknown, classes);
-  return evaluationOf(run, classes, await testClassifier(run, model, known), {
-    unknown,
-    leftOut: unknown.length,
+export async function evaluateClassifier(
+  run: Run,
+  { encoder, classifier }: ImageClassifier,
+  inputs: Inputs,
+  gave: GivenEncoder['gave'],
+) {
+  const { classes, isMultiLabel } = classifier;
+  const { outputs, others } = await splitInputs(inputs, gave);
+  const listed = await run.job.abortable(collect(others));
+  return usingStore(encoder, LEARNING.settings.memory.default, async (store) => {
+    let all = withTargets(
+      await withStoredRows(run, store, outputs, listed, isMultiLabel),
+      isMultiLabel,
+    );
+    const known = new Set(classes);
+    const isStored = outputs.length > 0;
+    const vectors = isStored ? readFrom(store) : encodedBy(encoder);
+    if (isStored) all = await withRows(run, encoder, store, all);
+    if (isMultiLabel) {
+      const originals = await (isStored
+        ? originalsAmong(run, vectors, all)
+        : findOriginals(run, all));
+      all = mergeCopies(all, (_, index) => originals[index]);
+    }
+    const examples = ofClasses(all, known);
+    const unknown = labelsIn(all).filter((label) => !known.has(label));
+    checkSomeKnown(labelsIn(examples).length > 0, unknown, classes);
+    if (examples.length > 0 && labelsIn(examples).length === 0)
+      checkClasses(new Set([undefined]), 'image');
+    const tested = await testClassifier(run, classifier, vectors, examples);
+    return evaluationOf(run, classes, tested, { unknown, leftOut: all.length - examples.length });
   });
 }

@@ -1,59 +1,87 @@
+import { asRow } from '../../base/matrix.js';
 import { findOriginals } from '../../datasets/copies.js';
 import { collect } from '../../datasets/examples.js';
 import { type GroupedExample, groupAndShuffle } from '../../datasets/groups.js';
 import type { Inputs } from '../../datasets/inputs.js';
 import { checkCopies } from '../../datasets/label-checks.js';
-import { encodeImages } from '../../features/encode.js';
+import type { Encoder } from '../../features/levels.js';
 import type { EncoderSettings } from '../../features/settings.js';
 import { learnEncoder } from '../../features/training/learn.js';
 import type { Run } from '../../images/run.js';
-import { validationFolds } from '../../learn/folds.js';
+import { classFolds } from '../../learn/folds.js';
+import { checkClasses, checkPresent, strataOf, textOfLabels } from '../../learn/labels.js';
 import type { SvmSettings } from '../../learn/settings.js';
 import { learnClassifier } from '../../learn/svm/classifier.js';
 import { TrainingSetBuilder } from '../../learn/svm/training-set.js';
-import { sharing } from '../../runtime/shared.js';
 import { trainAndValidate } from '../shared/cross-validation.js';
 import { levelColumnsOf } from '../shared/head.js';
-import type { TrainingOptions } from '../task.js';
-import { labelledExamples } from './labels.js';
+import type { Trained, TrainingOptions } from '../task.js';
+import { FamiliarityLearner } from './familiarity.js';
+import { type Labelled, labelsIn, mergeCopies, ofClasses, withTargets } from './labels.js';
 import type { ImageClassifier } from './model.js';
+import { type StoredExample, splitInputs, withStoredRows } from './stored.js';
 import { testClassifier } from './testing.js';
+import {
+  encodedBy,
+  originalsAmong,
+  readFrom,
+  usingStore,
+  type Vectors,
+  withRows,
+} from './vectors.js';
 
 type Settings = EncoderSettings & SvmSettings;
+type Item = Labelled<StoredExample & GroupedExample>;
 
-async function learn(
+/** The examples of the wanted classes. It refuses, before any work, what cannot be learned. */
+function labelledExamples(examples: StoredExample[], { classes, multiLabel }: TrainingOptions) {
+  const all = withTargets(examples, multiLabel);
+  checkPresent(classes, labelsIn(all));
+  const kept = classes ? ofClasses(all, new Set(classes)) : all;
+  if (kept.length > 0)
+    checkClasses(new Set(kept.map(({ target }) => textOfLabels(target))), 'image');
+  return kept;
+}
+
+/** The examples in random order, with their copies grouped, or merged if they are multi-label. */
+function arrange(
+  run: Run,
+  listed: Labelled<StoredExample>[],
+  originals: number[],
+  { seed }: Settings,
+  isMultiLabel = false,
+): Item[] {
+  const grouped = groupAndShuffle(listed, originals, seed);
+  if (isMultiLabel) return mergeCopies(grouped, ({ copyOf }, index) => copyOf ?? index);
+  checkCopies(run, listed, originals, ({ label }) => label);
+  return grouped;
+}
+
+async function learnHead(
   run: Run,
   settings: Settings,
-  examples: GroupedExample[],
-  checkpoint?: string,
-) {
-  const encoder = await learnEncoder(run, settings, {
-    list: () => examples,
-    isRepeatable: true,
-    checkpoint,
-  });
-  const units = examples.map((one) => ({
-    ...one,
-    stratum: one.label,
-    shows: `the class ${one.label}`,
-  }));
-  const folds = validationFolds(run.warn, units);
+  encoder: Encoder,
+  vectors: Vectors,
+  examples: Item[],
+): Promise<Trained<ImageClassifier>> {
+  const targets = examples.map(({ target }) => target);
+  const folds = classFolds(run.warn, targets, examples);
   const rows = new TrainingSetBuilder(run.job, levelColumnsOf(encoder), settings.memory);
+  const familiar = new FamiliarityLearner(encoder, strataOf(targets));
   try {
-    await sharing({ encoder }, async (model) => {
-      for await (const { index, example, value: data } of run.mapImages(
-        'encoding',
-        encodeImages,
-        examples,
-        { model },
-      )) {
-        await rows.add({ data, rows: 1, cols: data.length }, [example.label], folds[index]);
-      }
+    await vectors(run, 'encoding', examples, (vector, example, index) => {
+      familiar.add(index, vector, example.group);
+      return rows.add(asRow(vector), [example.target], folds[index]);
     });
-    const { classifier, heldOut } = await learnClassifier(run, settings, await rows.finish(false));
-    if (!heldOut) return { learned: { encoder, classifier } };
+    const { classifier, heldOut } = await learnClassifier(
+      run,
+      settings,
+      await rows.finish('usable image'),
+    );
+    const learned = { encoder, classifier, familiarity: await familiar.learn(run.job) };
+    if (!heldOut) return { learned };
     const { rows: images, ...figures } = heldOut;
-    return { learned: { encoder, classifier }, heldOut: { images, ...figures } };
+    return { learned, heldOut: { images, ...figures } };
   } finally {
     await rows.close();
   }
@@ -65,20 +93,45 @@ export async function trainClassifier(
   settings: Settings,
   options: TrainingOptions,
 ) {
-  const listed = labelledExamples(await run.job.abortable(collect(inputs)), options.classes);
-  const originals = await findOriginals(run, listed);
-  checkCopies(run, listed, originals, ({ label }) => label);
-  return trainAndValidate<ImageClassifier, GroupedExample>(
-    run,
-    groupAndShuffle(listed, originals, settings.seed),
-    options,
-    {
-      stratumOf: ({ label }) => label,
+  const { encoder: given, multiLabel } = options;
+  const { outputs, others } = await splitInputs(inputs, given?.gave);
+  const listed = await run.job.abortable(collect(others));
+
+  /** Without `stored` vectors, each fold learns its own encoder, and encodes the images again. */
+  const trainOn = (all: Item[], stored?: Vectors) =>
+    trainAndValidate<ImageClassifier, Item>(run, all, options, {
+      strataOf: (examples) => strataOf(examples.map(({ target }) => target)),
       shortfallOf: (examples) =>
-        new Set(examples.map(({ label }) => label)).size > 1 ? undefined : 'only one class',
-      learn: (fold, examples, checkpoint) => learn(fold, settings, examples, checkpoint),
+        new Set(examples.map(({ target }) => textOfLabels(target))).size > 1
+          ? undefined
+          : 'only one class',
+      async learn(fold, examples, checkpoint) {
+        const source = { list: () => examples, isRepeatable: true, checkpoint };
+        const encoder = given?.encoder ?? (await learnEncoder(fold, settings, source));
+        return learnHead(fold, settings, encoder, stored ?? encodedBy(encoder), examples);
+      },
       classesOf: ({ classifier }) => classifier.classes,
-      test: testClassifier,
-    },
-  );
+      test: (fold, { encoder, classifier }, examples) =>
+        testClassifier(fold, classifier, stored ?? encodedBy(encoder), examples),
+    });
+
+  if (!given) {
+    const labelled = labelledExamples(listed, options);
+    return trainOn(
+      arrange(run, labelled, await findOriginals(run, labelled), settings, multiLabel),
+    );
+  }
+  return usingStore(given.encoder, settings.memory, async (store) => {
+    const labelled = labelledExamples(
+      await withStoredRows(run, store, outputs, listed, multiLabel),
+      options,
+    );
+    const encoded = await withRows(run, given.encoder, store, labelled);
+    if (encoded.length === 0) throw run.noImages('train on');
+    const stored = readFrom(store);
+    return trainOn(
+      arrange(run, encoded, await originalsAmong(run, stored, encoded), settings, multiLabel),
+      stored,
+    );
+  });
 }

@@ -54,7 +54,8 @@ export const cloud = defineTask({
   predictor: {
     operation: predictClouds,
     content: 'detections',
-    evaluate: async (...all) => (await training()).tester.evaluate(...all),
+    evaluate: async (run, model, inputs, options) =>
+      (await training()).tester.evaluate(run, model, inputs, options),
     describeHeldOut: describeDetections,
   },
 });

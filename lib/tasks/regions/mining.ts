@@ -211,10 +211,14 @@ export async function learnRegionClassifier(
   try {
     const isSampled = await gather('encoding regions');
     for (let round = 1; isSampled && round <= rounds; round++) {
-      const { classifier } = await learnClassifier(run, settings, await collector.finish(true));
+      const { classifier } = await learnClassifier(
+        run,
+        settings,
+        await collector.finish('region', true),
+      );
       await gather(`mining negatives, round ${round}`, classifier.scorer);
     }
-    return await learnClassifier(run, settings, await collector.finish(true), FOLDS);
+    return await learnClassifier(run, settings, await collector.finish('region', true), FOLDS);
   } finally {
     await collector.close();
   }

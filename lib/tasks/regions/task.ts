@@ -28,7 +28,7 @@ export const regions = defineTask({
     // There are some hundred regions to an image, so each gets a shorter vector.
     accurate: { words: [32, 16], colour: [8], pca: [48, 32], mirror: 0 },
   },
-  options: [...LOCALISER_OPTIONS],
+  options: [...LOCALISER_OPTIONS, 'encoder'],
   fields: {
     encoder: encoderSchema,
     regions: z.object({ size: count, stride: count, levels: z.array(z.int().min(0)) }),
@@ -46,7 +46,8 @@ export const regions = defineTask({
   predictor: {
     operation: predictRegions,
     content: 'detections',
-    evaluate: async (...all) => (await training()).tester.evaluate(...all),
+    evaluate: async (run, model, inputs, options) =>
+      (await training()).tester.evaluate(run, model, inputs, options),
     describeHeldOut: describeDetections,
   },
 });

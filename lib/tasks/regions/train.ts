@@ -26,6 +26,11 @@ export async function trainRegions(
   given: EncoderSettings & SvmSettings & ValuesOf<typeof REGIONS | typeof DETECTIONS>,
   options: TrainingOptions,
 ): Promise<Trained<RegionModel>> {
+  if (options.encoder && given.coordinates.some(Boolean)) {
+    whole.warn(
+      "The encoder has `coordinates`, so a region's score depends on where in the image it is.",
+    );
+  }
   const set = await readAnnotatedSet(whole, inputs, given, options);
   const { labelling, geometry } = set;
   const regionStride =
@@ -45,7 +50,7 @@ export async function trainRegions(
         masks: labelling.masks,
         checkpoint,
       };
-      const encoder = await learnEncoder(run, settings, source);
+      const encoder = options.encoder?.encoder ?? (await learnEncoder(run, settings, source));
       const regions = planRegions(encoder, settings.region, settings.regionStride);
       const folds = validationFolds(run.warn, annotatedUnits(examples));
       const { classifier, foldScorers } = await learnRegionClassifier(

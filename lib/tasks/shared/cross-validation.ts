@@ -11,7 +11,7 @@ import type { Trained, TrainingOptions } from '../task.js';
 
 /** How a task learns from some examples, and is tested on others. */
 export interface Estimator<Learned, Item> {
-  stratumOf(example: Item): unknown;
+  strataOf(examples: Item[]): unknown[];
   /** What these examples are reduced to, such as 'only one class', if nothing can be learned from them. */
   shortfallOf(examples: Item[]): string | undefined;
   learn(run: Run, examples: Item[], checkpoint?: string): Promise<Trained<Learned>>;
@@ -41,10 +41,9 @@ function splitsOf<Item extends Example>(
   count: number,
   estimator: Estimator<unknown, Item>,
 ) {
-  const units = examples.map((example) => ({
-    stratum: estimator.stratumOf(example),
-    group: example.group,
-  }));
+  const units = estimator
+    .strataOf(examples)
+    .map((stratum, index) => ({ stratum, group: examples[index].group }));
   const folds = stratifiedGroupKFold(units, count);
   const filled = new Set(folds).size;
   if (filled < count) {
@@ -78,7 +77,7 @@ export async function trainAndValidate<Learned, Item extends Example>(
   checkLabels(run, classes);
   if (!folds) return trained;
 
-  const tested: Tested[] = [];
+  const tested: (Tested & { fold: number })[] = [];
   for (const [fold, { rest, held }] of splits.entries()) {
     const again = run.repetition(`fold ${fold + 1} of ${folds}`);
     const { learned } = await estimator.learn(again, rest);
@@ -87,8 +86,10 @@ export async function trainAndValidate<Learned, Item extends Example>(
         ...one,
         scores: withColumns(one.scores, estimator.classesOf(learned), classes),
         byDepth: [],
+        fold,
       });
     }
   }
-  return { ...trained, crossValidation: await evaluationOf(run, classes, tested) };
+  const evaluated = await evaluationOf(run, classes, tested);
+  return { ...trained, crossValidation: { ...evaluated, folds: tested.map(({ fold }) => fold) } };
 }

@@ -16,6 +16,7 @@ export const classifierSchema: z.ZodType<Classifier> = z.object({
   choices: z.array(z.object({ depth: z.int().min(0), weight: z.number(), cost: z.number() })),
   scorer: affine,
   byDepth: z.array(affine),
+  isMultiLabel: z.boolean().optional(),
 });
 
 /** Whether a classifier takes an encoder's vectors. */

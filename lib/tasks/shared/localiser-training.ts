@@ -151,7 +151,7 @@ export function trainLocaliser<Model extends Localiser>(
   }
 
   return trainAndValidate(whole, all, options, {
-    stratumOf,
+    strataOf: (examples) => examples.map(stratumOf),
     shortfallOf: (examples) => (examples.some(isAnnotated) ? undefined : 'no annotation'),
     learn,
     classesOf: tester.classesOf,

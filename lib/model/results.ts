@@ -1,0 +1,16 @@
+// The files that an evaluation or a cross-validation writes.
+
+import { saveFile } from '../formats/atomic.js';
+import type { Run } from '../images/run.js';
+import type { Evaluated } from '../scoring/evaluation.js';
+import type { ModelSummary } from './summary.js';
+
+export async function writeReport(
+  run: Run,
+  file: string,
+  summary: ModelSummary,
+  { evaluation, testSet }: Evaluated,
+) {
+  const { evaluationPage } = await import('../report/evaluation.js');
+  await saveFile(file, await evaluationPage(run, summary, evaluation, testSet));
+}
