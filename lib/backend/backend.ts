@@ -13,7 +13,7 @@ export interface Samples {
 }
 
 /** The sample values that mean white and fully opaque. */
-export interface SampleRange {
+interface SampleRange {
   white: number;
   opaque: number;
 }

@@ -67,6 +67,8 @@ export function takeRows<T extends Rows>(source: T, chosen: ArrayLike<number>): 
   return { data, indices, offsets, rows: chosen.length, cols: source.cols } as Rows as T;
 }
 
+export const copyMatrix = (matrix: Matrix): Matrix => ({ ...matrix, data: matrix.data.slice() });
+
 /** Matrices of one width, one below the other. */
 export function joinRows(parts: Matrix[]): Matrix {
   if (parts.length === 1) return parts[0];
@@ -118,11 +120,14 @@ export function transpose({ data, rows, cols }: Matrix): Matrix {
   return turned;
 }
 
+export const squaredLength = (values: Float32Array) =>
+  values.reduce((total, value) => total + value * value, 0);
+
 /** Scales each row that is not zero to unit length, in place. */
 export function normaliseRows(matrix: Matrix): Matrix {
   for (let row = 0; row < matrix.rows; row++) {
     const values = rowOf(matrix, row);
-    const length = Math.sqrt(values.reduce((total, value) => total + value * value, 0)) || 1;
+    const length = Math.sqrt(squaredLength(values)) || 1;
     for (let col = 0; col < matrix.cols; col++) values[col] /= length;
   }
   return matrix;
@@ -162,6 +167,10 @@ export function argMax(values: ArrayLike<number>): number {
 /** The value that a share of the others lie below, to the nearest rank. */
 export const quantile = (values: ArrayLike<number>, share: number) =>
   Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
+
+/** If the bounds cross, `min` wins. */
+export const clamp = (value: number, min: number, max: number) =>
+  Math.max(min, Math.min(value, max));
 
 /** 0, 1, ..., count - 1. */
 export const range = (count: number) => Array.from({ length: count }, (_, index) => index);

@@ -2,6 +2,7 @@
 // "Expected NAME to be ...".
 
 import { z } from 'zod';
+import { memoised } from './collections.js';
 import { HyperfeaturesError, invalid } from './errors.js';
 
 export const integer = (least: number, most: number) =>
@@ -39,13 +40,12 @@ export const runShape = {
   ...callShape,
 };
 
-const schemas = new WeakMap<object, z.ZodType>();
+/** Making a schema costs far more than using it. */
+const schemaOf = memoised((shape: z.ZodRawShape): z.ZodType => z.strictObject(shape, 'an object'));
 
 /** Checks a caller's options. An unknown one is an error, since it is usually a misspelling. */
 export function parseOptions<Shape extends z.ZodRawShape>(shape: Shape, options: unknown) {
-  // Making a schema costs far more than using it.
-  if (!schemas.has(shape)) schemas.set(shape, z.strictObject(shape, 'an object'));
-  const schema = schemas.get(shape) as z.ZodObject<Shape, z.core.$strict>;
+  const schema = schemaOf(shape) as z.ZodObject<Shape, z.core.$strict>;
   const result = schema.safeParse(options ?? {}, { reportInput: true, jitless: true });
   if (result.success) return result.data;
 

@@ -29,7 +29,7 @@ export type Intersection<Union> = (Union extends unknown ? (one: Union) => void 
   : never;
 
 /** The schema of each setting in a union of groups. */
-export type SchemasOf<Groups extends Pick<SettingGroup, 'settings'>> = {
+type SchemasOf<Groups extends Pick<SettingGroup, 'settings'>> = {
   [Name in keyof Intersection<Groups['settings']>]: Intersection<
     Groups['settings']
   >[Name] extends Setting<infer Schema>

@@ -4,7 +4,9 @@ import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { types } from 'node:util';
 import { HyperfeaturesError } from '../base/errors.js';
+import { clamp } from '../base/matrix.js';
 import type { Example } from '../images/example.js';
+import { openFile } from '../images/file.js';
 import { formatOf, mayBeStack, SIGNATURE_BYTES } from '../images/formats.js';
 import { nameOfPage, onDisk } from '../images/names.js';
 import { type FilePart, type ImageInput, isFilePart } from '../images/pixels.js';
@@ -31,7 +33,7 @@ async function countOnDisk({ file, start = 0, size }: Partial<FilePart> & { file
     const end = size ?? (await handle.stat()).size;
     let last = { from: 0, bytes: Buffer.alloc(0) };
     return await countIn(async (from, length) => {
-      const wanted = Math.max(Math.min(length, end - from), 0);
+      const wanted = clamp(length, 0, end - from);
       if (from < last.from || from + wanted > last.from + last.bytes.length) {
         const room = Buffer.allocUnsafe(Math.max(wanted, READ_BYTES));
         const { bytesRead } = await handle.read(room, 0, room.length, start + from);
@@ -50,8 +52,7 @@ async function countPagesOf(image: ImageInput): Promise<number> {
     if (typeof image === 'string') return await countOnDisk({ file: image });
     if (isFilePart(image)) return await countOnDisk(image);
     if (!types.isUint8Array(image)) return 1;
-    const bytes = Buffer.from(image.buffer, image.byteOffset, image.length);
-    return await countIn((from, length) => bytes.subarray(from, from + length));
+    return await countIn(openFile(image).read);
   } catch (error) {
     if (error instanceof HyperfeaturesError && error.code === 'THREAD_FAILED') throw error;
     return 1;

@@ -1,6 +1,6 @@
 // The operations that take an image file all the way to its features.
 
-import { isSparse, type Matrix, type Rows, toDense } from '../base/matrix.js';
+import { copyMatrix, isSparse, type Matrix, type Rows, toDense } from '../base/matrix.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageOperation } from '../images/operations.js';
 import type { Size } from '../images/pixels.js';
@@ -92,7 +92,7 @@ export interface LocalFeatures {
 }
 
 function denseCopy(rows: Rows): Matrix {
-  const dense = isSparse(rows) ? toDense(rows) : { ...rows, data: rows.data.slice() };
+  const dense = isSparse(rows) ? toDense(rows) : copyMatrix(rows);
   move(dense.data);
   return dense;
 }

@@ -1,7 +1,14 @@
 // The hyperfeature stack in use: the paper's Algorithm 1, without its learning step.
 
 import type { Affine } from '../backend/backend.js';
-import { type Matrix, normaliseRows, rowOf, type SparseMatrix, zeros } from '../base/matrix.js';
+import {
+  copyMatrix,
+  type Matrix,
+  normaliseRows,
+  rowOf,
+  type SparseMatrix,
+  zeros,
+} from '../base/matrix.js';
 import type { Preparation, WorkingImage } from '../images/working.js';
 import { type Coder, code } from '../learn/coder.js';
 import { project } from '../learn/projection.js';
@@ -133,7 +140,7 @@ export function vectorsOf(
   if (mirror) addMirrored(matrix, mirrored, mirror, windows);
   if (!reduction) return matrix;
   const reduced = project(context, reduction, matrix);
-  return normaliseRows({ ...reduced, data: reduced.data.slice() });
+  return normaliseRows(copyMatrix(reduced));
 }
 
 export const encodeImage = (

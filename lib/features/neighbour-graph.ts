@@ -12,7 +12,7 @@ import type { NodeBlock, Rectangles } from '../backend/backend.js';
 import { range } from '../base/matrix.js';
 import { integer } from '../base/options.js';
 import { asList } from '../base/settings.js';
-import { type Axis, centreOf, type Grid, memoByGrids } from './nodes.js';
+import { type Axis, centreOf, type Grid, memoByGrids, nodeAt } from './nodes.js';
 
 export const PARTITIONS = 12;
 
@@ -41,15 +41,12 @@ export function ownArchitecture(settings: { partitions: number[]; freeParts: num
   return settings.partitions.length > 0 ? eachOf(settings.partitions) : undefined;
 }
 
-export interface GraphSettings {
+interface GraphSettings {
   /** t, in pixels of the root's layer. */
   radius: number;
   /** The pixels between a layer's nodes. */
   stride: number;
 }
-
-/** Centres are computed in floating point; two this close, in steps of a grid, coincide. */
-const SLACK = 1e-6;
 
 /** For each root along an axis, the nodes on one side of it and, if `hasMiddle`, level with it. */
 function side(
@@ -60,17 +57,15 @@ function side(
   hasMiddle: boolean,
 ): Int32Array {
   const bounds = new Int32Array(2 * roots.count);
-  const firstFrom = (position: number, isIncluded: boolean) => {
-    const node = Math.ceil((position - nodes.start) / nodes.step + (isIncluded ? -SLACK : SLACK));
-    return Math.max(0, Math.min(node, nodes.count));
-  };
   for (let root = 0; root < roots.count; root++) {
     const centre = centreOf(roots, root);
     const reach = steps * roots.step;
-    bounds[2 * root] = isAfter ? firstFrom(centre, hasMiddle) : firstFrom(centre - reach, false);
+    bounds[2 * root] = isAfter
+      ? nodeAt(nodes, centre, hasMiddle)
+      : nodeAt(nodes, centre - reach, false);
     bounds[2 * root + 1] = isAfter
-      ? firstFrom(centre + reach, true)
-      : firstFrom(centre, !hasMiddle);
+      ? nodeAt(nodes, centre + reach, true)
+      : nodeAt(nodes, centre, !hasMiddle);
   }
   return bounds;
 }

@@ -1,6 +1,7 @@
 // What the stages of a level pass to each other: a row for each node of a pyramid of grids.
 
-import { type Matrix, type Rows, zeros } from '../base/matrix.js';
+import { memoised } from '../base/collections.js';
+import { clamp, type Matrix, type Rows, zeros } from '../base/matrix.js';
 
 /** Evenly spaced centres along one side of the working image, in its pixels. */
 export interface Axis {
@@ -52,9 +53,12 @@ export function evenAxis(
   return { count, start, step, limit, from, to };
 }
 
-/** The first node that is centred at or after `position`, whatever the rounding. */
-export const nodeAt = ({ start, step, count }: Axis, position: number) =>
-  Math.max(0, Math.min(Math.ceil((position - start) / step - 1e-6), count));
+/** Positions are computed in floating point. Two that are within this many steps coincide. */
+const SLACK = 1e-6;
+
+/** The first node that is centred after `position` or, if `isInclusive`, at it. */
+export const nodeAt = ({ start, step, count }: Axis, position: number, isInclusive = true) =>
+  clamp(Math.ceil((position - start) / step + (isInclusive ? -SLACK : SLACK)), 0, count);
 
 /** The nodes from `first` up to `end`. */
 export const sliceAxis = (axis: Axis, first: number, end: number): Axis => ({
@@ -101,12 +105,11 @@ export function framesOf(grids: readonly Grid[], scale = { x: 1, y: 1 }): Matrix
   return frames;
 }
 
-const geometry = new WeakMap<readonly Grid[], Map<string, unknown>>();
+const cacheOf = memoised((_: readonly Grid[]) => new Map<string, unknown>());
 
 /** What `compute` makes of some grids, worked out once for each key and kept while they live. */
 export function memoByGrids<T>(grids: readonly Grid[], key: string, compute: () => T): T {
-  const known = geometry.get(grids) ?? new Map<string, unknown>();
-  geometry.set(grids, known);
+  const known = cacheOf(grids);
   if (!known.has(key)) known.set(key, compute());
   return known.get(key) as T;
 }

@@ -17,7 +17,7 @@ export interface LevelPlan extends Omit<Level, 'projection' | 'coder' | 'topics'
   topics?: { document: DocumentKind; count: number };
 }
 
-export interface StreamPlan {
+interface StreamPlan {
   descriptor: Descriptor;
   levels: LevelPlan[];
 }

@@ -137,7 +137,7 @@ export const CLUSTERING = {
   },
 };
 
-export const CODEBOOKS = {
+const CODEBOOKS = {
   heading: 'Learning the levels',
   settings: {
     sampleRows: setting(

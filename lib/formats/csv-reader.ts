@@ -24,7 +24,7 @@ const DIALECT: Options = {
 };
 
 /** For each column, the names that it may have, in lower case and without spaces or dashes. */
-export type Columns<Name extends string> = Record<Name, readonly string[]>;
+type Columns<Name extends string> = Record<Name, readonly string[]>;
 
 const plain = (heading: string) => heading.toLowerCase().replace(/[\s_"-]/g, '');
 

@@ -9,7 +9,7 @@ export interface Tensor {
   shape: number[];
 }
 
-export interface Container {
+interface Container {
   metadata: Record<string, string>;
   tensors: Map<string, Tensor>;
 }

@@ -3,6 +3,7 @@
 
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { HyperfeaturesError, messageOf } from '../base/errors.js';
+import { clamp } from '../base/matrix.js';
 import { checkBytes, type ImageLimits } from './limits.js';
 import { onDisk } from './names.js';
 import { type FilePart, isFilePart } from './pixels.js';
@@ -49,7 +50,7 @@ function openOnDisk(
   const { size, key, first } = usingFile(file, (descriptor) => {
     const status = fstatSync(descriptor);
     if (!status.isFile()) throw new Error('it is not a regular file');
-    const size = Math.max(Math.min(given ?? status.size, status.size - offset), 0);
+    const size = clamp(given ?? status.size, 0, status.size - offset);
     return {
       size,
       key: [status.dev, status.ino, status.ctimeMs, file, offset, size].join(),

@@ -5,7 +5,7 @@
 
 import { types } from 'node:util';
 import type { Samples } from '../backend/backend.js';
-import type { Matrix } from '../base/matrix.js';
+import { clamp, type Matrix } from '../base/matrix.js';
 
 export const DEPTHS = ['uint8', 'uint16', 'float32'] as const;
 
@@ -31,7 +31,7 @@ export function depthOf({ data }: Samples): Intensity['depth'] {
 }
 
 /** A plane's range and its median, from a sample of its pixels. */
-export interface Spread extends Range {
+interface Spread extends Range {
   median: number;
   /** Whether a tenth of its pixels, or more, have exactly its lowest value. */
   hasFloor: boolean;
@@ -43,11 +43,8 @@ const OUTLIER_SHARE = 1 / 1024;
 
 /** `unit` multiplies the plane's values. */
 export function spreadOf({ data }: Matrix, unit = 1): Spread {
-  const count =
-    Math.max(
-      SAMPLED_PIXELS.min,
-      Math.min(data.length / SAMPLED_PIXELS.pixelsEach, SAMPLED_PIXELS.max),
-    ) | 0;
+  const { min, max, pixelsEach } = SAMPLED_PIXELS;
+  const count = clamp(data.length / pixelsEach, min, max) | 0;
   const probes = new Float32Array(count);
   for (let probe = 0; probe < count; probe++) {
     probes[probe] = data[Math.floor(((probe * Math.SQRT2) % 1) * data.length)];

@@ -41,7 +41,7 @@ export type ImageOperation<Settings, Result> = Operation<
   Outcome<Result>[]
 >;
 
-export interface ImageCall {
+interface ImageCall {
   /** Whether the image has the operation to itself. */
   isAlone: boolean;
   warn(message: string): void;

@@ -16,7 +16,7 @@ const MIXES = [
 ];
 
 /** What a model reads of an image. */
-export interface PlaneOptions {
+interface PlaneOptions {
   /** For a multichannel model: how many it has. */
   channels?: number;
   /** For a colour model: whether it wants chroma as well as grey. */

@@ -13,7 +13,7 @@ import {
 import type { Size } from './pixels.js';
 import { decodeImage, type Preparation, type WorkingImage, workingImage } from './working.js';
 
-export interface StripWork<Settings, Plan, Part, Result>
+interface StripWork<Settings, Plan, Part, Result>
   extends StripSteps<WorkingImage, Settings & { plan: Plan }, Part, Result> {
   preparation(settings: Settings): Preparation;
   layout(size: Size, settings: Settings): StripLayout;

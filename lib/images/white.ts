@@ -56,7 +56,7 @@ function hasFewAbove(
   return true;
 }
 
-export interface WhiteHints {
+interface WhiteHints {
   /** The white of the camera that a model was trained on. The result is never below it. */
   known?: number;
   /** The largest sample that the file could hold. */

@@ -73,7 +73,7 @@ export function workingSize(original: Size, preparation: Preparation): Size {
 }
 
 /** An image that is decoded, and not yet scaled. */
-export interface DecodedImage {
+interface DecodedImage {
   /** Absent if there are `maps`. */
   raster?: Raster;
   maps?: FeatureMap[];

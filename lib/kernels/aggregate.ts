@@ -2,8 +2,8 @@
 
 import type { Matrix, SparseMatrix } from '../base/matrix.js';
 import { summedBlockRows } from '../learn/learner.js';
-import { type Mixture, momentsIn } from '../learn/mixture.js';
-import { writeFisherVector, writeVlad } from '../learn/residuals.js';
+import { type Mixture, momentsIn, momentsLength } from '../learn/mixture.js';
+import { RESIDUALS, type ResidualKind } from '../learn/residuals.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
 import { defineOperation, move } from '../runtime/operation.js';
@@ -15,27 +15,22 @@ export function sumMoments(
   rows: Matrix,
   codes: SparseMatrix,
 ): Float32Array {
-  const sums = new Float32Array(means.rows + 2 * means.data.length);
+  const sums = new Float32Array(momentsLength(means));
   context.backend.addMoments(means, rows, codes, momentsIn(sums, means));
   return move(sums);
 }
 
-type Kind = 'vlad' | 'fisher';
-
 const normalise = defineOperation(
   import.meta.url,
   'normalise',
-  (context, { kind, mixture, sums }: { kind: Kind; mixture: Mixture; sums: Float32Array }) => {
-    const out = new Float32Array((kind === 'vlad' ? 1 : 2) * mixture.means.data.length);
-    const write = kind === 'vlad' ? writeVlad : writeFisherVector;
-    write(
-      context,
-      mixture,
-      momentsIn(sums, mixture.means),
-      0,
-      { squareRoots: true, scale: 1 },
-      out,
-    );
+  (
+    context,
+    { kind, mixture, sums }: { kind: ResidualKind; mixture: Mixture; sums: Float32Array },
+  ) => {
+    const { orders, write } = RESIDUALS[kind];
+    const out = new Float32Array(orders * mixture.means.data.length);
+    const moments = momentsIn(sums, mixture.means);
+    write(context, mixture, moments, 0, { squareRoots: true, scale: 1 }, out);
     return move(out);
   },
 );
@@ -43,12 +38,12 @@ const normalise = defineOperation(
 /** `operation` gives the moments of a block. */
 export async function aggregate(
   wholeJob: Job,
-  kind: Kind,
+  kind: ResidualKind,
   operation: BlockOperation<Mixture, Float32Array>,
   mixture: Mixture,
   rows: Matrix,
 ): Promise<Float32Array> {
-  const cost = mixture.means.data.length * (kind === 'vlad' ? 1 : 2);
+  const cost = mixture.means.data.length * RESIDUALS[kind].orders;
   const job = wholeJob.sized(rows.rows * cost);
   let sums: Float32Array | undefined;
   const size = summedBlockRows(job, cost, 2 * mixture.means.rows);

@@ -1,6 +1,7 @@
 // Applies what has been fitted to a caller's rows, a block at a time.
 
 import { types } from 'node:util';
+import { memoised } from '../base/collections.js';
 import { blocksOf, type Matrix } from '../base/matrix.js';
 import { blockRows } from '../learn/learner.js';
 import type { Context } from '../runtime/context.js';
@@ -32,12 +33,7 @@ export const defineBlockOperation = <Parameters, Out>(
     run(context, 'shared' in sent ? { ...sent, parameters: unpack(sent.shared) } : sent),
   );
 
-const shares = new WeakMap<object, Shared<unknown>>();
-
-function sharedOnce<Parameters extends object>(parameters: Parameters) {
-  if (!shares.has(parameters)) shares.set(parameters, share(parameters));
-  return shares.get(parameters) as Shared<Parameters>;
-}
+const sharedOnce = memoised(share<object>);
 
 /** Runs an operation over blocks of `size` rows. Inline, all are one block. `into` is in shared memory. */
 export async function* mapBlocks<Parameters extends object, Out>(
@@ -49,7 +45,7 @@ export async function* mapBlocks<Parameters extends object, Out>(
 ): AsyncGenerator<Out> {
   if (job.isInline) return yield await job.run(operation, { parameters, rows: matrix, first: 0 });
   const isShared = types.isSharedArrayBuffer(matrix.data.buffer);
-  const sent = { parameters: undefined, shared: sharedOnce(parameters) };
+  const sent = { parameters: undefined, shared: sharedOnce(parameters) as Shared<Parameters> };
   const places = into && blocksOf(into, size);
   function* blocks() {
     for (const [index, block] of blocksOf(matrix, size).entries()) {

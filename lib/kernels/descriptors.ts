@@ -20,7 +20,7 @@ import { Job, type RunOptions } from '../runtime/job.js';
 import { defineOperation, move } from '../runtime/operation.js';
 import { type IntoOptions, intoShape, resultIn } from './rows.js';
 
-export interface PyramidOptions extends RunOptions, IntoOptions {
+interface PyramidOptions extends RunOptions, IntoOptions {
   /** The most layers; those too small for a patch are left out. */
   layers?: number;
   /** Layers for each halving of the image. */

@@ -1,13 +1,14 @@
 // What the fits of `hyperfeatures/kernels` share.
 
 import { invalid } from '../base/errors.js';
-import { blocksOf, LARGEST_VALUE, type Matrix, mean, rowOf, sum } from '../base/matrix.js';
+import { copyMatrix, LARGEST_VALUE, type Matrix, mean, rowOf, sum } from '../base/matrix.js';
 import { integer, number, runShape, seed } from '../base/options.js';
 import { blockRows } from '../learn/learner.js';
+import { seedCentres } from '../learn/seeding.js';
 import { Job, type RunOptions } from '../runtime/job.js';
 import { defineOperation } from '../runtime/operation.js';
 import type { Block } from './blocks.js';
-import { checkFinite, checkMatrix, checkSize, sharedRows } from './rows.js';
+import { checkFinite, checkMatrix, checkSize, numberedBlocks, sharedRows } from './rows.js';
 
 export interface FitOptions extends RunOptions {
   /** The number of clusters, components or topics. */
@@ -51,15 +52,14 @@ const screenBlock = defineOperation(
   },
 );
 
+/** Roughly the multiply-adds that take as long as checking one value. */
+const COST_PER_CHECKED_VALUE = 64;
+
 /** Checks a matrix's values and shares it. `spread` is roughly a column's variance. */
 export async function checkRows(job: Job, name: string, matrix: Matrix) {
   const rows = await sharedRows(matrix);
-  const size = blockRows(64 * rows.cols);
-  const blocks = blocksOf(rows, size).map((block, index) => ({
-    parameters: name,
-    rows: block,
-    first: index * size,
-  }));
+  const size = blockRows(COST_PER_CHECKED_VALUE * rows.cols);
+  const blocks = numberedBlocks(rows, size).map((block) => ({ ...block, parameters: name }));
   return { rows, spread: mean(await job.all(screenBlock, blocks)) };
 }
 
@@ -83,9 +83,18 @@ export async function startFit(
 export function startingMatrix(name: string, given: Matrix, rows: number, cols: number): Matrix {
   const matrix = checkMatrix(name, given, { rows, cols });
   checkFinite(name, matrix);
-  return { ...matrix, data: matrix.data.slice() };
+  return copyMatrix(matrix);
 }
 
-export function checkEnoughRows(rows: Matrix, k: number): void {
+/** The caller's `init`, or else centres from k-means++. */
+export async function startingCentres(
+  job: Job,
+  rows: Matrix,
+  k: number,
+  seed: number,
+  init?: Matrix,
+) {
+  if (init) return startingMatrix('init', init, k, rows.cols);
   if (k > rows.rows) throw invalid('k', `at most the number of rows, ${rows.rows}`, k);
+  return seedCentres(job, rows, k, seed);
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { invalid } from '../base/errors.js';
-import { type Matrix, sum } from '../base/matrix.js';
+import { copyMatrix, type Matrix, sum } from '../base/matrix.js';
 import { type CallOptions, callShape, number, parseOptions } from '../base/options.js';
 import { ROUNDS_BEFORE_EM } from '../learn/coder.js';
 import { gaussiansOf, softCodes } from '../learn/codes.js';
@@ -14,20 +14,18 @@ import {
   unusedWords,
   withVarianceFloor,
 } from '../learn/mixture.js';
-import { seedCentres } from '../learn/seeding.js';
 import type { Context } from '../runtime/context.js';
-import type { Job } from '../runtime/job.js';
-import { jobForCall } from '../runtime/job.js';
+import { type Job, jobForCall } from '../runtime/job.js';
 import { move } from '../runtime/operation.js';
 import { recycle } from '../runtime/spare.js';
 import { aggregate, sumMoments } from './aggregate.js';
 import { type Block, defineBlockOperation, mapRows } from './blocks.js';
 import {
-  checkEnoughRows,
   type FitOptions,
   type FitReport,
   fitShape,
   startFit,
+  startingCentres,
   startingMatrix,
 } from './fitting.js';
 import { badRow, checkMatrix, type IntoOptions, intoShape, resultIn } from './rows.js';
@@ -102,10 +100,7 @@ function givenMixture(init: GmmParameters, k: number, cols: number): Mixture {
 
 async function startingMixture(job: Job, rows: Matrix, { k, init, seed = 0 }: GmmOptions) {
   if (init && typeof init === 'object' && 'means' in init) return givenMixture(init, k, rows.cols);
-  if (!init) checkEnoughRows(rows, k);
-  const means = init
-    ? startingMatrix('init', init, k, rows.cols)
-    : await seedCentres(job, rows, k, seed);
+  const means = await startingCentres(job, rows, k, seed, init);
   const rounds = { iterations: init ? 1 : ROUNDS_BEFORE_EM, tolerance: 1e-4 };
   const { parameters } = await fit(job, kMeans, mixtureAt(means), rows, rounds);
   return init ? { ...parameters, means } : parameters;
@@ -136,8 +131,8 @@ export async function fitGmm(matrix: Matrix, options: GmmOptions): Promise<Gmm> 
   const { means, variances, weights } = mixture;
   const { rows: k, cols } = means;
   return {
-    means: { ...means, data: means.data.slice() },
-    variances: { ...variances, data: variances.data.slice() },
+    means: copyMatrix(means),
+    variances: copyMatrix(variances),
     weights: weights.slice(),
     unused: unusedWords(mixture).length,
     history: fitted.history.map((logLikelihood) => logLikelihood / rows.rows),

@@ -1,24 +1,16 @@
 import { z } from 'zod';
-import type { Matrix } from '../base/matrix.js';
+import { copyMatrix, type Matrix } from '../base/matrix.js';
 import { type CallOptions, parseOptions } from '../base/options.js';
 import { centresOf, hardCodes } from '../learn/codes.js';
 import { Accumulator, fit } from '../learn/learner.js';
 import { kMeans, type Mixture, mixtureAt, unusedWords } from '../learn/mixture.js';
-import { seedCentres } from '../learn/seeding.js';
 import type { Context } from '../runtime/context.js';
 import { jobForCall } from '../runtime/job.js';
 import { move } from '../runtime/operation.js';
 import { recycle } from '../runtime/spare.js';
 import { aggregate, sumMoments } from './aggregate.js';
 import { type Block, defineBlockOperation, mapRows } from './blocks.js';
-import {
-  checkEnoughRows,
-  type FitOptions,
-  type FitReport,
-  fitShape,
-  startFit,
-  startingMatrix,
-} from './fitting.js';
+import { type FitOptions, type FitReport, fitShape, startFit, startingCentres } from './fitting.js';
 import { badRow, checkMatrix } from './rows.js';
 
 export interface KMeansOptions extends FitOptions {
@@ -72,10 +64,7 @@ export async function fitKMeans(matrix: Matrix, options: KMeansOptions): Promise
   const parsed = parseOptions(shape, options);
   const { k, init, seed } = parsed;
   const { job, lasting, rows } = await startFit(matrix, parsed);
-  if (!init) checkEnoughRows(rows, k);
-  const start = init
-    ? startingMatrix('init', init, k, rows.cols)
-    : await seedCentres(job, rows, k, seed);
+  const start = await startingCentres(job, rows, k, seed, init);
   const { parameters, history, converged } = await fit(job, kMeans, mixtureAt(start), rows, parsed);
   const inertia = await new Accumulator(job, kMeans, parameters).over(rows, parameters);
   recycle(rows.data);
@@ -83,7 +72,7 @@ export async function fitKMeans(matrix: Matrix, options: KMeansOptions): Promise
   const { means } = parameters;
   const { cols } = means;
   return {
-    centres: { ...means, data: means.data.slice() },
+    centres: copyMatrix(means),
     inertia,
     unused: unusedWords(parameters).length,
     history,

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Anchors, Candidates, Clouds } from '../backend/backend.js';
 import { invalid } from '../base/errors.js';
-import { blocksOf, type Matrix, range, rowOf, zeros } from '../base/matrix.js';
+import { type Matrix, range, rowOf, zeros } from '../base/matrix.js';
 import { flag, integer, number, parseOptions, runShape } from '../base/options.js';
 import { pyramidOf } from '../features/descriptors/pyramid.js';
 import {
@@ -18,7 +18,7 @@ import { defineOperation, move } from '../runtime/operation.js';
 import { sharedFloats, sharedIntegers } from '../runtime/shared.js';
 import type { Descriptors } from './descriptors.js';
 import { checkRows } from './fitting.js';
-import { checkMatrix, checkSize } from './rows.js';
+import { checkMatrix, checkSize, numberedBlocks } from './rows.js';
 
 /** A caller's own graph. */
 export interface Graph {
@@ -159,9 +159,9 @@ const searchWhole = defineOperation(import.meta.url, 'search', (context, search:
 );
 
 /** Writes the columns of `out` from `first` on. */
-const searchStrip = defineOperation(
+const searchBlock = defineOperation(
   import.meta.url,
-  'search strip',
+  'search block',
   (context, { first, out, ...search }: Search & { first: number; out: LatentMatches }) => {
     const { distances, choices } = searchInto(context, search, {
       floats: (length) => context.floats('cloud distances', length),
@@ -211,12 +211,12 @@ export async function latentSearch(
   if (anchors.rows <= step) return job.run(searchWhole, search);
 
   const out = matchesFor(search, { floats: sharedFloats, integers: sharedIntegers });
-  const strips = blocksOf(anchors, step).map((strip, index) => ({
+  const blocks = numberedBlocks(anchors, step).map(({ rows, first }) => ({
     ...search,
-    anchors: strip,
-    first: index * step,
+    anchors: rows,
+    first,
     out,
   }));
-  await job.all(searchStrip, strips);
+  await job.all(searchBlock, blocks);
   return out;
 }

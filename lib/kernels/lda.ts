@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MAX_WORDS } from '../backend/backend.js';
 import { HyperfeaturesError } from '../base/errors.js';
-import { blocksOf, type Matrix, toSparse, transpose } from '../base/matrix.js';
+import { type Matrix, toSparse, transpose } from '../base/matrix.js';
 import { type CallOptions, integer, number, parseOptions } from '../base/options.js';
 import {
   inferenceCost,
@@ -18,7 +18,7 @@ import { stackRows } from '../runtime/shared.js';
 import { recycle } from '../runtime/spare.js';
 import { type Block, defineBlockOperation, mapRows } from './blocks.js';
 import { type FitOptions, type FitReport, fitShape, startFit, startingMatrix } from './fitting.js';
-import { checkMatrix, checkSize } from './rows.js';
+import { checkMatrix, checkSize, numberedBlocks } from './rows.js';
 
 export interface LdaOptions extends FitOptions {
   /** The Dirichlet prior on a document's topics. A given one is fixed. Default: learned, per topic. */
@@ -57,6 +57,9 @@ function documentsIn(name: string, rows: Matrix, first = 0) {
   }
   return documents;
 }
+
+/** How many dense counts one operation makes sparse, which bounds its time. */
+const COUNTS_PER_BLOCK = 2 ** 20;
 
 const compress = defineOperation(
   import.meta.url,
@@ -109,8 +112,7 @@ export async function fitLda(counts: Matrix, options: LdaOptions): Promise<Lda> 
   const { job, lasting, rows } = await startFit(counts, parsed, 20);
   const { cols } = rows;
   checkSize('rows x k', rows.rows, k);
-  const size = Math.ceil(2 ** 20 / cols);
-  const blocks = blocksOf(rows, size).map((block, index) => ({ rows: block, first: index * size }));
+  const blocks = numberedBlocks(rows, Math.ceil(COUNTS_PER_BLOCK / cols));
   const { lda, history, converged } = await learnLda(
     job,
     await stackRows(await job.all(compress, blocks)),

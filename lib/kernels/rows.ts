@@ -3,7 +3,13 @@
 import { types } from 'node:util';
 import { z } from 'zod';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
-import { blocksOf, LARGEST_VALUE, type Matrix, rowOf } from '../base/matrix.js';
+import {
+  blocksOf,
+  FLOATS_PER_MEGABYTE,
+  LARGEST_VALUE,
+  type Matrix,
+  rowOf,
+} from '../base/matrix.js';
 import { MAX_ELEMENTS } from '../runtime/context.js';
 import { stackRows } from '../runtime/shared.js';
 
@@ -53,13 +59,17 @@ export function checkAttached({ data, rows, cols }: Matrix): void {
   throw new HyperfeaturesError('INVALID_DATA', 'The rows were transferred away during the call');
 }
 
+/** Views of consecutive blocks of `size` rows, each with the index of its first row. */
+export const numberedBlocks = (matrix: Matrix, size: number) =>
+  blocksOf(matrix, size).map((rows, index) => ({ rows, first: index * size }));
+
 /** The rows where every thread can read them, to be recycled. Shared memory is used as it is. */
 export async function sharedRows(matrix: Matrix): Promise<Matrix> {
   if (types.isSharedArrayBuffer(matrix.data.buffer)) return matrix;
   // Even inline the rows are copied, because the caller may transfer them away.
-  const copy = await stackRows(blocksOf(matrix, Math.ceil(2 ** 18 / matrix.cols))).catch(
-    () => matrix,
-  );
+  const copy = await stackRows(
+    blocksOf(matrix, Math.ceil(FLOATS_PER_MEGABYTE / matrix.cols)),
+  ).catch(() => matrix);
   checkAttached(matrix);
   return copy;
 }

@@ -10,6 +10,7 @@ import {
   runShape,
   seed,
 } from '../base/options.js';
+import { BLOCK_COST } from '../learn/learner.js';
 import { SVM } from '../learn/settings.js';
 import { sideCosts } from '../learn/svm/problems.js';
 import { emptyState, solveSvm } from '../learn/svm/solver.js';
@@ -82,7 +83,7 @@ const costOfARow = (cols: number) => 8 * (cols + 100);
 const USUAL_EPOCHS = 20;
 
 async function objectiveOf(job: Job, problem: SvmProblem, state: SvmState): Promise<number> {
-  const count = Math.ceil(4e8 / costOfARow(problem.width));
+  const count = Math.ceil(BLOCK_COST / costOfARow(problem.width));
   let objective = 0;
   for (const weight of state.weights) objective += weight ** 2 / 2;
   for (let first = 0; first < problem.rows.rows; first += count) {

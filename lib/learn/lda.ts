@@ -6,6 +6,7 @@ import { digamma, inverseDigamma, logGamma } from '../base/gamma.js';
 import {
   addColumnSums,
   blocksOf,
+  clamp,
   type Matrix,
   type Rows,
   rowOf,
@@ -51,7 +52,7 @@ export function inferenceCost({ alpha, inference }: Lda, words: number): number 
   return ((alpha.length + 30) * (words + 50) * rounds) / 5;
 }
 
-export interface LdaTraining extends Lda {
+interface LdaTraining extends Lda {
   learnsAlpha: boolean;
   /** In batch training: every document's γ, in shared memory, after so many rounds. */
   previous?: { gamma: Matrix; rounds: number };
@@ -103,7 +104,7 @@ function updateAlpha(old: Float32Array, meanLogProportions: Float64Array): Float
     const shared = digamma(sum(alpha));
     for (let k = 0; k < alpha.length; k++) {
       const best = inverseDigamma(shared + meanLogProportions[k]);
-      alpha[k] = Math.min(Math.max(best, MIN_ALPHA), MAX_ALPHA);
+      alpha[k] = clamp(best, MIN_ALPHA, MAX_ALPHA);
     }
   }
   return Float32Array.from(alpha);

@@ -2,13 +2,13 @@
 // statistics, and how their total updates its parameters. Blocks have a size that depends only on
 // the problem and are summed in order, so the result is the same on any number of threads.
 
-import { blocksOf, type Rows, range } from '../base/matrix.js';
+import { blocksOf, clamp, type Rows, range } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
 import { defineOperation } from '../runtime/operation.js';
 import { sharedDoubles, sharedFloats, sharedIntegers } from '../runtime/shared.js';
 
-export interface LearnerDefinition<Parameters> {
+interface LearnerDefinition<Parameters> {
   /** How many statistics there are. */
   size(parameters: Parameters): number;
   /** Roughly the multiply-adds that one row costs. */
@@ -95,9 +95,15 @@ const LARGEST_BLOCK = 8192;
 /** The most multiply-adds in an operation of several blocks: some tens of milliseconds. */
 const MAX_OPERATION_COST = { native: 4e9, typescript: 0 };
 
+/** The multiply-adds that a block aims for: some milliseconds of the native backend. */
+export const BLOCK_COST = 4e8;
+
+/** However costly a row is, a block has this many to share its fixed costs. */
+const MIN_BLOCK_ROWS = 48;
+
 /** Rows in a block: few enough for an operation of some milliseconds. */
 export const blockRows = (cost: number) =>
-  Math.max(48, Math.min(LARGEST_BLOCK, Math.floor(4e8 / cost)));
+  clamp(Math.floor(BLOCK_COST / cost), MIN_BLOCK_ROWS, LARGEST_BLOCK);
 
 /**
  * As {@link blockRows}, for blocks whose statistics are as large as so many rows. A smaller block
@@ -170,7 +176,7 @@ export interface FitOptions {
   onIteration?: (done: number) => void;
 }
 
-export interface Fit<Parameters> {
+interface Fit<Parameters> {
   parameters: Parameters;
   /** The objective before each update. */
   history: number[];

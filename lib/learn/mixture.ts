@@ -34,6 +34,9 @@ const UNUSED_WEIGHT = 2 ** -40;
 export const unusedWords = ({ weights }: Mixture) =>
   range(weights.length).filter((word) => weights[word] <= UNUSED_WEIGHT);
 
+/** The length of the array that {@link momentsIn} divides up. */
+export const momentsLength = ({ rows, cols }: Omit<Matrix, 'data'>) => rows * (1 + 2 * cols);
+
 /** One array as the moments of `rows` words. */
 export function momentsIn<Sums extends Float32Array | Float64Array>(
   sums: Sums,
@@ -98,7 +101,7 @@ function recall({ means, variances, weights }: Mixture, sums: Float64Array, rows
   }
 }
 
-const size = ({ means }: Mixture) => means.rows * (1 + 2 * means.cols);
+const size = ({ means }: Mixture) => momentsLength(means);
 
 /** Lloyd's algorithm. The objective is the inertia: the sum of squared distances. */
 export const kMeans = defineLearner<Mixture>(import.meta.url, 'k-means', {

@@ -8,6 +8,7 @@ import {
   type Rows,
   range,
   rowOf,
+  squaredLength,
   takeRows,
   toDense,
   transpose,
@@ -35,9 +36,9 @@ export function unproject(projection: Affine | undefined, rows: Matrix): Matrix 
   // The axes are orthogonal, and need not have unit length.
   for (const axis of range(axes.rows)) {
     const direction = rowOf(axes, axis);
-    const squaredLength = direction.reduce((total, value) => total + value * value, 0) || 1;
+    const squares = squaredLength(direction) || 1;
     for (const row of range(rows.rows)) {
-      const amount = (rowOf(rows, row)[axis] - projection.bias[axis]) / squaredLength;
+      const amount = (rowOf(rows, row)[axis] - projection.bias[axis]) / squares;
       for (let d = 0; d < axes.cols; d++) inputs.data[row * axes.cols + d] += amount * direction[d];
     }
   }
@@ -133,7 +134,7 @@ const randomSubspace = defineOperation(
   },
 );
 
-export interface ProjectionOptions {
+interface ProjectionOptions {
   dimensions: number;
   /** Each axis is divided by its deviation to this power: 0 is plain PCA and 1 whitens. */
   whitening: number;

@@ -11,7 +11,7 @@ import type { Moments } from '../backend/backend.js';
 import type { Context } from '../runtime/context.js';
 import type { Mixture } from './mixture.js';
 
-export interface Normalisation {
+interface Normalisation {
   squareRoots: boolean;
   /** The length of the result, unless it is zero. */
   scale: number;
@@ -37,7 +37,7 @@ function normalise(values: Float32Array, { squareRoots, scale }: Normalisation):
 }
 
 /** `moments` may hold several vectors' words; this one's begin at `firstWord`. */
-export function writeVlad(
+function writeVlad(
   _: Context,
   { means }: Pick<Mixture, 'means'>,
   { mass, first }: Moments<Float32Array | Float64Array>,
@@ -54,7 +54,7 @@ export function writeVlad(
 }
 
 /** As {@link writeVlad}. */
-export function writeFisherVector(
+function writeFisherVector(
   context: Context,
   { means, variances, weights }: Mixture,
   { mass, first, second }: Moments<Float32Array | Float64Array>,
@@ -78,3 +78,10 @@ export function writeFisherVector(
   }
   normalise(out, normalisation);
 }
+
+/** For each kind of vector: how many numbers it has for each number of the means, and its writer. */
+export const RESIDUALS = {
+  vlad: { orders: 1, write: writeVlad },
+  fisher: { orders: 2, write: writeFisherVector },
+};
+export type ResidualKind = keyof typeof RESIDUALS;

@@ -2,7 +2,7 @@
 
 import { parse, View } from 'vega';
 import { compile, type TopLevelSpec } from 'vega-lite';
-import { sum } from '../base/matrix.js';
+import { clamp, sum } from '../base/matrix.js';
 import { defineOperation } from '../runtime/operation.js';
 import type { Assessment } from '../scoring/assessment.js';
 import type { CurvePoint } from '../scoring/metrics.js';
@@ -107,6 +107,9 @@ export function precisionRecallSpec(curves: Curve[]): TopLevelSpec {
   return curvesSpec(curves, axes, ({ hitRate, precision }) => ({ x: hitRate, y: precision }));
 }
 
+/** In pixels: the side that the matrix aims for, and the bounds on the side of a cell. */
+const CONFUSION = { side: 900, minCell: 10, maxCell: 60 };
+
 export function confusionSpec({ labels, counts }: Assessment['confusion']): TopLevelSpec {
   const values = counts.flatMap((row, truth) =>
     row
@@ -118,7 +121,7 @@ export function confusionSpec({ labels, counts }: Assessment['confusion']): TopL
       }))
       .filter(({ count }) => count > 0),
   );
-  const step = Math.max(10, Math.min(60, 900 / labels.length));
+  const step = clamp(CONFUSION.side / labels.length, CONFUSION.minCell, CONFUSION.maxCell);
   const axis = { type: 'nominal', scale: { domain: labels.map(keyOf) } } as const;
   const colour = {
     field: 'share',

@@ -1,6 +1,7 @@
 // Images for people to look at: upright, 8-bit sRGB, on white.
 
 import type { Sharp } from 'sharp';
+import { clamp } from '../base/matrix.js';
 import { coloursOf, hasColours, pickChannels } from '../images/channels.js';
 import { openImage } from '../images/decode.js';
 import { spreadOf } from '../images/intensity.js';
@@ -56,9 +57,9 @@ export const sharpOf = ({ data, width, height }: Picture) =>
 export type Square = readonly [x: number, y: number, side: number];
 
 function crop({ width, height }: Size, [x, y, side]: Square) {
-  const clamp = (value: number, limit: number) => Math.max(0, Math.min(Math.round(value), limit));
-  const [left, top] = [clamp(x - side / 2, width - 1), clamp(y - side / 2, height - 1)];
-  const [right, bottom] = [clamp(x + side / 2, width), clamp(y + side / 2, height)];
+  const edge = (value: number, limit: number) => clamp(Math.round(value), 0, limit);
+  const [left, top] = [edge(x - side / 2, width - 1), edge(y - side / 2, height - 1)];
+  const [right, bottom] = [edge(x + side / 2, width), edge(y + side / 2, height)];
   return { left, top, width: Math.max(right - left, 1), height: Math.max(bottom - top, 1) };
 }
 
@@ -96,7 +97,7 @@ function thumbnailOf(picture: Picture, square: Square | undefined, style: Thumbn
   return sharpOf(picture).extract(crop(picture, square)).resize(side, side);
 }
 
-export interface Thumbnails extends ThumbnailStyle {
+interface Thumbnails extends ThumbnailStyle {
   limits: ImageLimits;
   /** For each image of the stream, the squares to show. Undefined is the whole image. */
   squares: (Square | undefined)[][];

@@ -1,3 +1,4 @@
+import { groupBy } from '../base/collections.js';
 import type { Example } from '../images/example.js';
 import type { Run } from '../images/run.js';
 import { drawThumbnails, type Square, type ThumbnailStyle } from './pictures.js';
@@ -17,10 +18,7 @@ export async function thumbnailsOf(
   views: View[],
   style: ThumbnailStyle,
 ): Promise<Map<View, string>> {
-  const byExample = new Map<Example, View[]>();
-  for (const view of views) {
-    byExample.set(view.example, [...(byExample.get(view.example) ?? []), view]);
-  }
+  const byExample = groupBy(views, ({ example }) => example);
   const groups = [...byExample.values()];
   const settings = { ...style, squares: groups.map((group) => group.map(({ square }) => square)) };
   const urls = new Map<View, string>();

@@ -3,6 +3,7 @@
 // abort finds little work under way.
 
 import { setImmediate } from 'node:timers/promises';
+import { clamp } from '../base/matrix.js';
 import type { AnyIterable, Job } from './job.js';
 
 /** From sending a batch to its results, which includes its wait behind the one before. */
@@ -45,7 +46,7 @@ export async function* mapInBatches<Item, Result>(
     const start = performance.now();
     const results = await work(batch);
     const fitting = Math.floor((BATCH_MILLISECONDS * batch.length) / (performance.now() - start));
-    size = Math.max(1, Math.min(fitting, 2 * size, LARGEST_BATCH));
+    size = clamp(fitting, 1, Math.min(2 * size, LARGEST_BATCH));
     return { batch, results };
   };
   const grouped = batches(items, () => size);

@@ -1,4 +1,5 @@
 import { type Backend, sparseCapacity } from '../backend/backend.js';
+import { memoised } from '../base/collections.js';
 import { HyperfeaturesError } from '../base/errors.js';
 import type { Matrix, SparseMatrix } from '../base/matrix.js';
 
@@ -69,11 +70,5 @@ export class Context {
   }
 }
 
-const contexts = new Map<Backend, Context>();
-
 /** This thread's context for a backend. */
-export function contextFor(backend: Backend): Context {
-  const context = contexts.get(backend) ?? new Context(backend);
-  contexts.set(backend, context);
-  return context;
-}
+export const contextFor = memoised((backend: Backend) => new Context(backend));

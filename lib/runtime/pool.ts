@@ -92,7 +92,7 @@ async function send(request: Request): Promise<Reply> {
   }
 }
 
-export interface PoolOptions {
+interface PoolOptions {
   backend: Backend;
   threads: number;
   signal?: AbortSignal;

@@ -24,7 +24,7 @@ export interface Detector {
   byOverlap: boolean;
 }
 
-export interface ScoredGrid {
+interface ScoredGrid {
   grid: Grid;
   /** [nodes x classes] */
   scores: Matrix;

@@ -1,4 +1,4 @@
-import { type Matrix, range, rowOf } from '../../base/matrix.js';
+import { type Matrix, range, rowOf, squaredLength } from '../../base/matrix.js';
 import {
   type Anchors,
   type Assignment,
@@ -59,9 +59,6 @@ function reachOf(candidates: Candidates, count: number): number[] {
 function measure(anchor: Float32Array, nodes: Matrix, list: number[], out: Float64Array): void {
   for (const node of list) out[node] = squaredDistance(anchor, nodes, node);
 }
-
-const squaredLength = (values: Float32Array) =>
-  values.reduce((total, value) => total + value * value, 0);
 
 export function searchClouds({ nodes, parts }: Clouds, anchors: Anchors, out: CloudMatches): void {
   const { data, cols } = out.distances;

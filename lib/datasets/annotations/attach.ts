@@ -89,8 +89,15 @@ function finderOf(examples: Example[]) {
   };
 }
 
+/** An annotation that matches an image. The more of their paths match, the higher `agreement` is. */
+interface Claim {
+  example: Example;
+  annotation: Example;
+  agreement: number;
+}
+
 /** Of the annotations that have an image's name, only the one whose folders agree furthest is its. */
-function closest(example: Example, claims: { annotation: Example; agreement: number }[]) {
+function closest(example: Example, claims: Claim[]) {
   const [best, next] = claims.toSorted((a, b) => b.agreement - a.agreement);
   if (!next || next.agreement < best.agreement) return best?.annotation;
   const [one, other] = [best, next].map(({ annotation }) => annotation.mask ?? annotation.image);
@@ -116,18 +123,14 @@ async function attachFrom(source: string, examples: Example[]): Promise<void> {
     ([image, own]) => ({ stack: { image }, own }),
   );
   const find = finderOf([...examples, ...stacks.map(({ stack }) => stack)]);
-  const claims = new Map<Example, { annotation: Example; agreement: number }[]>();
+  const claims: Claim[] = [];
   for await (const annotation of annotationsIn(source)) {
     const found = isAnnotated(annotation) && find(annotation);
-    if (!found) continue;
-    const { example, agreement } = found;
-    const rivals = claims.get(example) ?? [];
-    claims.set(example, rivals);
-    rivals.push({ annotation, agreement });
+    if (found) claims.push({ ...found, annotation });
   }
-  if (claims.size === 0)
+  if (claims.length === 0)
     throw refusal(`Nothing in ${source} annotates these images. ${MASK_NAMING}`);
-  for (const [example, all] of claims) {
+  for (const [example, all] of groupBy(claims, ({ example }) => example)) {
     const boxed = closest(
       example,
       all.filter(({ annotation }) => annotation.boxes),

@@ -26,8 +26,8 @@ interface Run {
   index: number;
 }
 
-/** As many as a box has. */
-const POINTS = 144;
+/** An object is represented by at most this many points squared. In a box they form a grid. */
+export const POINTS_PER_SIDE = 12;
 
 /** `first` is the index of the row's first run. */
 function runsIn({ width, valueAt, nameOf, instances }: Mask, y: number, first: number): Run[] {
@@ -45,7 +45,7 @@ function runsIn({ width, valueAt, nameOf, instances }: Mask, y: number, first: n
 
 function objectOf(runs: Run[], across: number, down: number): AnnotatedObject {
   const area = sum(runs.map(({ start, end }) => end - start));
-  const count = Math.min(area, POINTS);
+  const count = Math.min(area, POINTS_PER_SIDE ** 2);
   const points = new Float32Array(2 * count);
   let [point, passed, left, right] = [0, 0, Number.POSITIVE_INFINITY, 0];
   for (const { y, start, end } of runs) {

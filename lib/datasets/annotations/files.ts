@@ -15,7 +15,7 @@ import { isReserved, VOID } from './labels.js';
 import { Locator, locateAll } from './locate.js';
 import { boundsOf } from './outlines.js';
 
-export type Annotated = Example & { image: string; boxes: Box[] };
+type Annotated = Example & { image: string; boxes: Box[] };
 
 /** As in appendix F of the XML standard, but that valid UTF-8 overrules a declaration. */
 function encodingOf(bytes: Buffer): string {

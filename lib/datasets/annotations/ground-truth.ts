@@ -5,7 +5,7 @@ import type { Box } from '../../images/example.js';
 import type { ImageLimits } from '../../images/limits.js';
 import type { Sample } from '../../images/operations.js';
 import type { Size } from '../../images/pixels.js';
-import { type AnnotatedObject, componentsOf } from './components.js';
+import { type AnnotatedObject, componentsOf, POINTS_PER_SIDE } from './components.js';
 import { isBackground } from './labels.js';
 import { type MaskScheme, readMask } from './mask.js';
 
@@ -43,17 +43,16 @@ function checkBoxes({ boxes = [], frame }: Sample, { width, height }: Size): Box
   return boxes;
 }
 
-const POINTS_A_SIDE = 12;
-
 /** The part of a box that is within the image. */
 function objectOf(box: Box, { width, height }: Size): AnnotatedObject {
   const [xmin, xmax] = [Math.max(box.xmin, 0), Math.min(box.xmax, width)];
   const [ymin, ymax] = [Math.max(box.ymin, 0), Math.min(box.ymax, height)];
-  const points = new Float32Array(2 * POINTS_A_SIDE ** 2);
-  for (let point = 0; point < POINTS_A_SIDE ** 2; point++) {
-    points[2 * point] = xmin + ((point % POINTS_A_SIDE) + 0.5) * ((xmax - xmin) / POINTS_A_SIDE);
+  const points = new Float32Array(2 * POINTS_PER_SIDE ** 2);
+  for (let point = 0; point < POINTS_PER_SIDE ** 2; point++) {
+    points[2 * point] =
+      xmin + ((point % POINTS_PER_SIDE) + 0.5) * ((xmax - xmin) / POINTS_PER_SIDE);
     points[2 * point + 1] =
-      ymin + (Math.floor(point / POINTS_A_SIDE) + 0.5) * ((ymax - ymin) / POINTS_A_SIDE);
+      ymin + (Math.floor(point / POINTS_PER_SIDE) + 0.5) * ((ymax - ymin) / POINTS_PER_SIDE);
   }
   return { label: box.label, xmin, ymin, xmax, ymax, points };
 }
@@ -78,13 +77,11 @@ export async function readGroundTruth(
     return mask.nameOf(mask.valueAt(column, row));
   }
   let found: AnnotatedObject[] | undefined;
-  const find = () =>
-    [
+  function objects(): AnnotatedObject[] {
+    found ??= [
       ...boxes.map((box) => objectOf(box, original)),
       ...(mask ? componentsOf(mask, original) : []),
     ].filter(({ label }) => !isBackground(label));
-  function objects(): AnnotatedObject[] {
-    found ??= find();
     return found;
   }
   return { labelAt, objects };

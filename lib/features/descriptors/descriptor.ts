@@ -15,7 +15,7 @@ import * as table from './table.js';
 const KINDS = { ...table };
 
 type Kinds = typeof KINDS;
-export type DescriptorName = keyof Kinds;
+type DescriptorName = keyof Kinds;
 
 export type Descriptor = {
   [Name in DescriptorName]: { kind: Name } & Sampling & Parameters<Kinds[Name]['patch']>[0];

@@ -17,7 +17,7 @@ export interface Sampling extends Omit<PyramidSettings, 'downsampling'> {
 }
 
 /** The settings that any kind may read. `epsilon` is already scaled to the images' contrast. */
-export interface SharedSettings {
+interface SharedSettings {
   epsilon: number;
   rootSift: boolean;
 }

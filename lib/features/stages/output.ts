@@ -4,8 +4,8 @@
 // can be added up in between.
 
 import { addColumnSums, type Matrix, type SparseMatrix, sum } from '../../base/matrix.js';
-import { type Mixture, momentsIn } from '../../learn/mixture.js';
-import { writeFisherVector, writeVlad } from '../../learn/residuals.js';
+import { type Mixture, momentsIn, momentsLength } from '../../learn/mixture.js';
+import { RESIDUALS } from '../../learn/residuals.js';
 import type { Context } from '../../runtime/context.js';
 import type { Nodes } from '../nodes.js';
 import { atCorners, countWindows, integrate, partOf, type Windows, within } from './windows.js';
@@ -22,7 +22,7 @@ export interface Output {
 }
 
 /** What an output needs to know of its level. */
-export interface OutputLevel {
+interface OutputLevel {
   output: Output;
   coder: { mixture: Mixture };
   squareRoots: boolean;
@@ -51,13 +51,11 @@ function cellsOf({ cuts }: Output) {
   );
 }
 
-const NUMBERS_A_DIMENSION = { vlad: 1, fisher: 2 };
-
 /** `bins` is the length of the level's votes. */
 export function outputLength({ output, coder }: OutputLevel, bins: number): number {
   const { kind, cuts } = output;
   const each =
-    kind === 'histogram' ? bins : NUMBERS_A_DIMENSION[kind] * coder.mixture.means.data.length;
+    kind === 'histogram' ? bins : RESIDUALS[kind].orders * coder.mixture.means.data.length;
   return each * sum(cuts.map(([columns, rows]) => columns * rows));
 }
 
@@ -87,7 +85,9 @@ function sumCell(
     return sums;
   }
   const { means } = level.coder.mixture;
-  const sums = context.floats(name, count * words * (1 + 2 * means.cols)).fill(0);
+  const sums = context
+    .floats(name, count * momentsLength({ rows: words, cols: means.cols }))
+    .fill(0);
   const moments = momentsIn(sums, { rows: count * words, cols: means.cols });
   context.backend.addMoments(means, coded.features.values, codes, moments);
   for (const part of Object.values(moments)) integrate(part, windows, part.length / count);
@@ -140,7 +140,7 @@ export function writeOutput(
           out,
         );
       } else {
-        const write = output.kind === 'vlad' ? writeVlad : writeFisherVector;
+        const { write } = RESIDUALS[output.kind];
         write(context, mixture, moments, row * words, { squareRoots, scale }, out);
       }
     }

@@ -38,7 +38,7 @@ const layersAround = (target: Grid, sources: readonly Grid[], layers: number) =>
     ({ layer }) => layer - target.layer < layers / 2 && target.layer - layer <= layers / 2,
   );
 
-export interface Trapezoids extends Neighbourhoods {
+interface Trapezoids extends Neighbourhoods {
   /** Where the pooled nodes sit. */
   grids: Grid[];
 }

@@ -60,16 +60,18 @@ export const within = (
 });
 
 /** Positions are computed in floating point, and a support that just fits must not be lost. */
-const SLACK = 1e-3;
+export const SUPPORT_SLACK = 1e-3;
 
 /** For each node of an axis, the first window that holds it, and the end of those that do. */
 function holders(nodes: Axis, { from, to, low, high }: Spans): Int32Array {
   const bounds = new Int32Array(2 * nodes.count);
   const count = from.length;
   for (let node = 0, first = 0, end = 0; node < nodes.count; node++) {
-    const centre = centreOf(nodes, node) + SLACK;
-    while (first < count && (to[first] + SLACK < nodes.to[node] || high[first] <= centre)) first++;
-    while (end < count && from[end] - SLACK <= nodes.from[node] && low[end] <= centre) end++;
+    const centre = centreOf(nodes, node) + SUPPORT_SLACK;
+    while (first < count && (to[first] + SUPPORT_SLACK < nodes.to[node] || high[first] <= centre))
+      first++;
+    while (end < count && from[end] - SUPPORT_SLACK <= nodes.from[node] && low[end] <= centre)
+      end++;
     bounds[2 * node] = first;
     bounds[2 * node + 1] = end;
   }

@@ -1,5 +1,6 @@
 // Training keeps its images in memory, and so keeps only some squares of a large one.
 
+import { clamp } from '../../base/matrix.js';
 import type { Random } from '../../base/random.js';
 import type { AnnotatedObject } from '../../datasets/annotations/components.js';
 import type { Size } from '../../images/pixels.js';
@@ -23,8 +24,8 @@ export type Crop = WorkingImage & { left: number; top: number };
 /** A copy, in shared memory, of the square about a point, moved to lie within the image. */
 function crop({ size, planes }: WorkingImage, x: number, y: number, side: number): Crop {
   const [width, height] = [Math.min(side, size.width), Math.min(side, size.height)];
-  const left = Math.max(0, Math.min(Math.round(x - width / 2), size.width - width));
-  const top = Math.max(0, Math.min(Math.round(y - height / 2), size.height - height));
+  const left = clamp(Math.round(x - width / 2), 0, size.width - width);
+  const top = clamp(Math.round(y - height / 2), 0, size.height - height);
   const cut = planes.map(({ data, cols }) => {
     const plane = sharedMatrix(height, width);
     for (let row = 0; row < height; row++) {
@@ -36,7 +37,7 @@ function crop({ size, planes }: WorkingImage, x: number, y: number, side: number
   return { size: { width, height }, original: { width, height }, planes: cut, left, top };
 }
 
-export interface Cropping {
+interface Cropping {
   /** The side of a patch. */
   patch: number;
   /** About how many pixels of a large image to keep. */
@@ -51,7 +52,7 @@ export function cropsOf(image: WorkingImage, { patch, pixels, objects, random }:
   const { size, maps } = image;
   if (maps || !isLarge(size)) return [{ ...image, left: 0, top: 0 }];
   const side = SIDES.anywhere * patch;
-  const count = Math.max(1, Math.min(Math.floor(pixels / side ** 2), MAX_CROPS));
+  const count = clamp(Math.floor(pixels / side ** 2), 1, MAX_CROPS);
   const scale = scaleToOriginal(image);
   const anywhere = Array.from({ length: count }, () =>
     crop(image, random.next() * size.width, random.next() * size.height, side),

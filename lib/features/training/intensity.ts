@@ -72,33 +72,23 @@ const TYPICAL = 0.2;
 /** The flattest images may be blank frames. */
 const BLANK_SHARE = 0.03;
 
-/** The range of all the images but the outliers, such as one with a marker that it does not declare. */
-function commonRange(ranges: Range[]): Range {
-  const typical = {
-    low: quantile(
-      ranges.map(({ low }) => low),
-      TYPICAL,
-    ),
-    high: quantile(
-      ranges.map(({ high }) => high),
-      1 - TYPICAL,
-    ),
-  };
-  const kept = ranges.filter((own) => !hasFarExtreme(own, typical));
-  return {
-    low: Math.min(typical.low, ...kept.map(({ low }) => low)),
-    high: Math.max(typical.high, ...kept.map(({ high }) => high)),
-    leastSpan: quantile(
-      ranges.map(({ low, high }) => high - low),
-      BLANK_SHARE,
-    ),
-  };
-}
-
 const hull = (ranges: Range[]): Range => ({
   low: Math.min(...ranges.map(({ low }) => low)),
   high: Math.max(...ranges.map(({ high }) => high)),
 });
+
+/** The range of all the images but the outliers, such as one with a marker that it does not declare. */
+function commonRange(ranges: Range[]): Range {
+  const quantileOf = (field: (range: Range) => number, share: number) =>
+    quantile(ranges.map(field), share);
+  const typical = {
+    low: quantileOf(({ low }) => low, TYPICAL),
+    high: quantileOf(({ high }) => high, 1 - TYPICAL),
+  };
+  const kept = ranges.filter((own) => !hasFarExtreme(own, typical));
+  const leastSpan = quantileOf(({ low, high }) => high - low, BLANK_SHARE);
+  return { ...hull([typical, ...kept]), leastSpan };
+}
 
 /** Undefined if the images are mostly ordinary pictures. */
 function commonIntensity(surveys: Survey[]): Intensity | undefined {

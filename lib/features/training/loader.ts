@@ -29,7 +29,7 @@ export interface Loading {
 }
 
 /** The image that a crop is from. */
-export interface CropOrigin {
+interface CropOrigin {
   /** The index of its example. */
   index: number;
   /** What takes lengths in the crop to the original's pixels. */
@@ -37,7 +37,7 @@ export interface CropOrigin {
   groundTruth: GroundTruth;
 }
 
-export interface Keeper<Options, Kept> {
+interface Keeper<Options, Kept> {
   /** Whether `keep` reads the ground truth. Otherwise that of a small image is left empty. */
   needsGroundTruth: boolean;
   /** The crop may be scratch memory, and the result must not be. */

@@ -1,7 +1,7 @@
 // Learns the projection of the final vector: the principal components of the sample's vectors.
 
 import { invalid } from '../../base/errors.js';
-import { FLOATS_PER_MEGABYTE, type Matrix, sliceRows } from '../../base/matrix.js';
+import { blocksOf, FLOATS_PER_MEGABYTE, type Matrix } from '../../base/matrix.js';
 import { seedFor } from '../../base/random.js';
 import type { Run } from '../../images/run.js';
 import type { WorkingImage } from '../../images/working.js';
@@ -60,19 +60,15 @@ export async function withReduction(
   const each = count ** 2;
   const images = sample.slice(0, Math.ceil((memory * FLOATS_PER_MEGABYTE) / (each * cols)));
   const rows = sharedMatrix(each * images.length, cols);
-  await sharing(encoder, async (shared) => {
-    const inputs = images.map((image, index) => {
-      return {
-        encoder: shared,
-        image,
-        count,
-        out: sliceRows(rows, index * each, (index + 1) * each),
-      };
-    });
-    let done = 0;
-    for await (const _ of job.map(encodeWindows, inputs))
-      run.progress('final projection', ++done, images.length);
-  });
+  const rowsOfImages = blocksOf(rows, each);
+  await sharing(encoder, (shared) =>
+    job.each(
+      images.entries(),
+      ([index, image]) =>
+        job.run(encodeWindows, { encoder: shared, image, count, out: rowsOfImages[index] }),
+      (done) => run.progress('final projection', done, images.length),
+    ),
+  );
   if (rows.rows <= dimensions) {
     run.warn(
       `Some of the ${dimensions} dimensions are unused, because there are too few images to learn them from.`,

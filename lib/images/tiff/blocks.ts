@@ -21,10 +21,16 @@ async function predictorOf(image: GeoTIFFImage, bits: number): Promise<number> {
   throw unsupported(`predictor ${predictor} on ${bits}-bit samples`);
 }
 
+/**
+ * The samples that a block holds for each pixel: all if they are interleaved, and one if planar.
+ */
+export const samplesInBlock = (image: GeoTIFFImage) =>
+  image.planarConfiguration === 1 ? image.getSamplesPerPixel() : 1;
+
 /** Returns a function from a block's bytes to its first `rows` rows. */
 export async function blockDecoder(image: GeoTIFFImage, type: SampleType) {
   const { bits } = type;
-  const samples = image.planarConfiguration === 1 ? image.getSamplesPerPixel() : 1;
+  const samples = samplesInBlock(image);
   const rowLength = image.getTileWidth() * samples;
   const rowBytes = Math.ceil((rowLength * bits) / 8);
   const decompress = decompressorOf(image);

@@ -2,8 +2,7 @@
 
 import { XMLParser } from 'fast-xml-parser';
 import { z } from 'zod';
-import type { Chain } from './directories.js';
-import { MAX_PLANES, type PagePlanes } from './directories.js';
+import { type Chain, MAX_PLANES, type PagePlanes } from './directories.js';
 
 const size = z.coerce.number().int().min(1).max(MAX_PLANES);
 const index = z.coerce.number().int().min(0).max(MAX_PLANES);

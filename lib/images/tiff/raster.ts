@@ -6,7 +6,7 @@ import { sum } from '../../base/matrix.js';
 import type { ImageFile } from '../file.js';
 import { checkBytes, checkPixels, type ImageLimits } from '../limits.js';
 import type { Size } from '../pixels.js';
-import { blockDecoder } from './blocks.js';
+import { blockDecoder, samplesInBlock } from './blocks.js';
 import { COMPRESSION, compressionOf } from './compressions.js';
 import type { Numbers, SampleType } from './samples.js';
 
@@ -17,7 +17,7 @@ export interface OpenPlane {
 }
 
 /** Where a stored pixel goes: at `origin`, plus a step for each column and for each row. */
-export interface Placement extends Size {
+interface Placement extends Size {
   origin: number;
   across: number;
   down: number;
@@ -83,7 +83,7 @@ function copyRow(
   }
 }
 
-export interface Assembly {
+interface Assembly {
   file: ImageFile;
   limits: ImageLimits;
   type: SampleType;
@@ -97,7 +97,7 @@ async function copyPlane(plane: OpenPlane, assembly: Assembly, out: Samples, fir
   const { file, limits, type, placement } = assembly;
   const [width, height] = [image.getWidth(), image.getHeight()];
   const [blockWidth, blockHeight] = [image.getTileWidth(), image.getTileHeight()];
-  const samples = image.planarConfiguration === 1 ? image.getSamplesPerPixel() : 1;
+  const samples = samplesInBlock(image);
   checkPixels({ width: blockWidth, height: blockHeight, channels: samples }, limits);
   if (!(blockWidth > 0 && blockHeight > 0)) throw new Error('its tiles have no size');
   const blocks = (await blocksOf(plane, file, limits)).values();

@@ -19,7 +19,7 @@ const SMALL_TILE = 128 * 128;
 
 const PROFILE_TAG = 34675;
 
-export interface PageFormat {
+interface PageFormat {
   images: GeoTIFFImage[];
   layout: ChannelLayout;
   type: SampleType;

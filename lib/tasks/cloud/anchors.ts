@@ -2,7 +2,7 @@
 
 import { type Anchors, type Assignment, anchorsEach } from '../../backend/backend.js';
 import { candidatesOf } from '../../backend/candidates.js';
-import { type Matrix, range, rowOf } from '../../base/matrix.js';
+import { copyMatrix, type Matrix, range, rowOf } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
 import type { Job } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
@@ -81,7 +81,7 @@ export const scatterAnchors = defineOperation(
     }
 
     const each = anchorsEach(anchors);
-    const parts = anchors.parts.map((part) => ({ ...part, data: part.data.slice() }));
+    const parts = anchors.parts.map(copyMatrix);
     for (const [model, own] of cloudsOfModels.entries()) {
       random.shuffle(own);
       for (let member = 0; own.length > 0 && member < each; member++) {

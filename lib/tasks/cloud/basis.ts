@@ -11,7 +11,7 @@ import { assignModels, type Objective, searchAll, searchOwn } from './search.js'
  * regression on the anchors of all the models, so that a cloud is judged by all that it resembles.
  */
 export const REGRESSIONS = ['joint', 'mixture'] as const;
-export type RegressionKind = (typeof REGRESSIONS)[number];
+type RegressionKind = (typeof REGRESSIONS)[number];
 
 export interface Basis {
   regression: RegressionKind;

@@ -8,7 +8,7 @@ import type { Context } from '../../runtime/context.js';
 import { type CloudModel, chosenParts } from './apply.js';
 
 /** True for each class's likeliest patch in the image, or a point for its likeliest patch there. */
-export type PartsRequest = true | { x: number; y: number };
+type PartsRequest = true | { x: number; y: number };
 
 /** A square of the upright original, by its centre and side. */
 export interface Patch {

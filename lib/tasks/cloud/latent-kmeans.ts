@@ -12,7 +12,7 @@ import { type Assigned, moveAnchors, type Pulls, scatterAnchors } from './anchor
 import { type CloudGeometry, cloudsIn, type Members } from './scenes.js';
 import { assignModels, nearestAmong, type Objective, searchAll, searchOwn } from './search.js';
 
-export interface LatentOptions {
+interface LatentOptions {
   geometry: CloudGeometry;
   objective: Objective;
   /** M. */
@@ -21,7 +21,7 @@ export interface LatentOptions {
   seed: number;
 }
 
-export interface LatentFit {
+interface LatentFit {
   anchors: Anchors;
   /** The cost before each update. */
   history: number[];

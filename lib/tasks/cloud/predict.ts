@@ -1,4 +1,4 @@
-import { sliceRows } from '../../base/matrix.js';
+import { copyMatrix, sliceRows } from '../../base/matrix.js';
 import { gridsOf } from '../../features/descriptors/descriptor.js';
 import { nodeAt } from '../../features/nodes.js';
 import { MARGINS_PER_STRIP, stepGrowth } from '../../features/strips.js';
@@ -49,12 +49,8 @@ export const patchScorer: SiteScorer<CloudLocaliser> = {
     const { grids, values } = scorePatches(context, cloud, image);
     const { top = 0, bottom = image.size.height } = image.strip ?? {};
     const owned = grids.map(({ first, x, y }) => {
-      const scores = sliceRows(
-        values,
-        first + nodeAt(y, top) * x.count,
-        first + nodeAt(y, bottom) * x.count,
-      );
-      return { ...scores, data: scores.data.slice() };
+      const firstAt = (position: number) => first + nodeAt(y, position) * x.count;
+      return copyMatrix(sliceRows(values, firstAt(top), firstAt(bottom)));
     });
     return [owned];
   },

@@ -1,5 +1,6 @@
 // Fits the weights of eq. 4 by ridge least squares, to 1 on the class and 0 elsewhere.
 
+import { groupBy } from '../../base/collections.js';
 import {
   type Matrix,
   range,
@@ -57,13 +58,12 @@ const gatherProducts = defineOperation(
     const { distances: values, groups, targets } = measureBatch(context, batch);
     context.backend.exponentiate(values, -1 / width);
     const all = context.matrix('regression rows', values.rows, values.cols + 2);
-    const members = new Map([...new Set(groups)].map((group) => [group, [] as number[]]));
-    for (const [row, group] of groups.entries()) {
+    for (let row = 0; row < all.rows; row++) {
       const [from, to] = [rowOf(values, row), rowOf(all, row)];
       for (let col = 0; col < from.length; col++) to[col] = from[col] - centre;
       to.set([1, targets[row]], from.length);
-      members.get(group)?.push(row);
     }
+    const members = groupBy(groups.keys(), (row) => groups[row]);
     return Array.from(members, ([group, own]) => {
       const rows = own.length === all.rows ? all : takeRows(all, own);
       return { group, gram: move(multiply(context, transpose(rows), rows).data) };

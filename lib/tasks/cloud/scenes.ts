@@ -50,8 +50,8 @@ export interface Split {
   negatives: Int32Array;
 }
 
-export const SIDES = ['positives', 'negatives'] as const;
-export type Side = (typeof SIDES)[number];
+const SIDES = ['positives', 'negatives'] as const;
+type Side = (typeof SIDES)[number];
 
 /** The positives, and then the negatives. */
 export const rootsOf = ({ positives, negatives }: Split) =>

@@ -7,7 +7,7 @@ import { footprintOf, gridsOf } from '../../features/descriptors/descriptor.js';
 import { type Encoder, encodeImage, type Stream, vectorLength } from '../../features/levels.js';
 import { evenAxis, type Grid, nodeAt, sliceAxis } from '../../features/nodes.js';
 import { trapezoids } from '../../features/stages/pooling.js';
-import { spansAround } from '../../features/stages/windows.js';
+import { SUPPORT_SLACK, spansAround } from '../../features/stages/windows.js';
 import { stripLayoutOf } from '../../features/strips.js';
 import type { Size } from '../../images/pixels.js';
 import type { WorkingImage } from '../../images/working.js';
@@ -15,7 +15,7 @@ import type { Context } from '../../runtime/context.js';
 import type { StripLayout } from '../../runtime/strips.js';
 
 /** In the working image's pixels. */
-export interface Regions {
+interface Regions {
   size: number;
   stride: number;
   /** For each stream, how many levels have features small enough to fit in a region. */
@@ -41,9 +41,6 @@ function supportsOf({ descriptor, levels }: Stream, side: number): number[] {
 /** Supports are measured in the middle of a square image. No level's is wider than half of this. */
 const MAX_PROBE_SIDE = 768;
 
-/** Positions are computed in floating point, and a support that just fits must count. */
-const SLACK = 1e-3;
-
 export function planRegions(
   { streams, preparation }: Encoder,
   size: number,
@@ -52,7 +49,7 @@ export function planRegions(
   const side = Math.min(2 * size, MAX_PROBE_SIDE) + 4 * preparation.patch;
   const supports = streams.map((stream) => supportsOf(stream, side));
   const levels = supports.map(
-    (ofStream) => ofStream.filter((support) => support <= size + SLACK).length,
+    (ofStream) => ofStream.filter((support) => support <= size + SUPPORT_SLACK).length,
   );
   if (levels[0] > 0) return { size, stride, levels };
   throw invalid('region', `at least ${Math.ceil(supports[0][0])}, to hold a feature`, size);

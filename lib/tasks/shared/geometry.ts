@@ -1,7 +1,7 @@
 // Chooses the working size, the regions and the labelling from the sizes of the annotations.
 
 import { HyperfeaturesError } from '../../base/errors.js';
-import { mean, sum } from '../../base/matrix.js';
+import { clamp, mean, sum } from '../../base/matrix.js';
 import { areaOf, readGroundTruth } from '../../datasets/annotations/ground-truth.js';
 import { seemNumbered } from '../../datasets/annotations/instances.js';
 import { isVoid } from '../../datasets/annotations/labels.js';
@@ -21,7 +21,7 @@ import { type Labelling, objectsOf } from '../../scoring/sites.js';
 const SURVEYED_IMAGES = 200;
 
 /** In the working image's pixels: the paper's region, and the least that has room for features. */
-const REGIONS = { usual: 96, least: 48 };
+const REGIONS = { usual: 96, min: 48, step: 16 };
 
 /** In the same pixels. Objects are scaled to the first; below the second they are lost. */
 const OBJECTS = { comfortable: 24, lost: 6 };
@@ -152,7 +152,11 @@ export async function chooseGeometry(
     );
   }
   // Twice a typical object's side, to the nearest whole patch.
-  const fitting = Math.max(REGIONS.least, Math.min(16 * Math.round(typical / 8), REGIONS.usual));
+  const fitting = clamp(
+    REGIONS.step * Math.round((2 * typical) / REGIONS.step),
+    REGIONS.min,
+    REGIONS.usual,
+  );
   const region = settings.region === 'auto' ? fitting : settings.region;
   const isSmall = typical < (areRare(surveys) ? region : region / 2);
   return {
