@@ -1,4 +1,4 @@
-// Bounds on a row's scores, from a product in bytes.
+// Bounds on a row's scores, from an 8-bit quantised matrix product.
 //
 // A row's terms t and a word's weights w are each scaled to fill a byte, and rounded, with errors
 // dt and dw. The product is then off by dt . w + t . dw. By Cauchy and Schwarz, for any balance b,
@@ -27,12 +27,13 @@ namespace hyperfeatures::HWY_NAMESPACE {
 // Keeps steps, and their reciprocals, normal numbers.
 constexpr float kLeastStep = 1e-30f;
 
-// No precision counts for more than so many usual ones, or a few sharp words would set all gains.
+// Precisions are capped at this multiple of the usual one, or a few sharp words would set all
+// gains.
 constexpr float kSharpest = 8;
 
-// Chooses a gain for each term of a mixture, so that the terms times their gains, and the weights
-// divided by them, have like sizes. It also finds the part of the weights that all words have in
-// common, which cannot tell them apart.
+// Chooses a gain for each term of a mixture, so that the terms times their gains have about the
+// same magnitude as the weights divided by them. It also finds the part of the weights that is
+// common to all words, and so does not affect their ranking.
 inline void BalanceTerms(const Words& words, const Tables<float>& tables) {
   const size_t dimensions = words.means.cols;
   const Floats share = Splat(1 / static_cast<float>(words.means.rows));
@@ -146,7 +147,7 @@ inline void RoundTables(const Words& words, const Tables<float>& tables) {
   tables.bounds[tables.kBalance] = is_usable ? balance : 0;
 }
 
-// Copies a row, writes its terms times their gains, and returns the step to count them in.
+// Copies a row, writes its terms times their gains, and returns their quantisation step.
 HWY_INLINE float ExpandWithGains(const Codebook& codebook, const float* row, float* copy,
                                  float* terms) {
   const size_t count = codebook.words.means.cols;
@@ -229,8 +230,8 @@ HWY_INLINE Leader BoundScores(const Tables<const float>& tables, float step, flo
           kFindsWord ? static_cast<size_t>(hn::ReduceMax(kInts, leaders)) : 0};
 }
 
-// A lower bound on a mixture's best score that costs more, and has no rounding to bytes in it: the
-// score of one word, less the term that the bounds leave out. `row` is aligned and padded.
+// A costlier lower bound on a mixture's best score, free of quantisation error: the exact score of
+// one word, less the term that the bounds leave out. `row` is aligned and padded.
 HWY_INLINE float BoundByWord(const Codebook& codebook, size_t word, const float* row) {
   const auto& tables = codebook.tables;
   const size_t count = codebook.words.means.cols;

@@ -15,7 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace hyperfeatures::HWY_NAMESPACE {
 namespace {
 
-// The product's scores are kept where one rounding moves a log-probability by less than this.
+// The matrix product's scores are used as they are if one rounding error changes a log-probability
+// by less than this.
 constexpr float kHarmlessRounding = 1e-3f;
 
 // The largest of a shortlist's scores.

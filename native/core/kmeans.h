@@ -9,7 +9,7 @@
 
 namespace hyperfeatures {
 
-// Writes each row's best-scoring word: the first of equals, or -1 for a row that is not finite.
+// Writes each row's best word. Ties go to the lowest index, and a row that is not finite gets -1.
 void Nearest(Target target, const Codebook& codebook, const Rows& rows, int32_t* out);
 
 // Writes the squared distance from each of a few centres to each row: [centres x rows].

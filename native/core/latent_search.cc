@@ -59,9 +59,10 @@ class MatchArray {
 
 // Calls emit(window, best) for each of `count` windows over the items that `get` gives.
 //
-// A window is split at a pivot. The bests of the items from each one up to the pivot are tabled,
-// and the best since the pivot is kept running. When a window's start passes the pivot, the pivot
-// jumps to its end. Each item is thus met at most twice, however wide the windows are.
+// A sliding minimum by suffix and prefix minima. A window is split at a pivot: the suffix minima
+// before the pivot are stored, and the minimum since the pivot is kept running. When a window's
+// start passes the pivot, the pivot jumps to the window's end. So each item is visited at most
+// twice, however wide the windows are.
 template <typename Get, typename Emit>
 HWY_INLINE void Slide(const int32_t* bounds, size_t count, const MatchArray& table, const Get& get,
                       const Emit& emit) {
@@ -165,7 +166,8 @@ class Distances {
   }
 
  private:
-  // A distance below this share of |x|² + |z|² has lost too many digits, and is measured again.
+  // A distance below this fraction of |x|² + |z|² has lost too many digits to cancellation, and is
+  // recomputed directly.
   static constexpr float kCancelled = 0x1p-8f;
 
   Panels<const float> Weights() const { return {weights_.data(), nodes_.cols, kStrip}; }

@@ -37,8 +37,8 @@ struct InferenceOptions {
   float tolerance;    // the mean absolute change of gamma at which it stops
 };
 
-// Improves `gamma`, [documents x topics], in place. A row that begins with zero starts with the
-// words spread evenly. A document with a negative count, NaN or over kMostWords gets NaN.
+// Refines `gamma`, [documents x topics], in place. A row whose first entry is zero is initialised
+// uniformly. A document with a negative count, a NaN or a total over kMostWords gets NaN.
 void InferTopics(Target target, const Topics& topics, const Rows& documents,
                  const InferenceOptions& options, Matrix<float> gamma);
 

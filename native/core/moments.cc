@@ -21,7 +21,7 @@ struct Vote {
   float share;
 };
 
-// The entries of the codes, word by word. Word k's end at ends[k], where the next word's begin.
+// The codes' entries, grouped by word. Word k's entries end at ends[k], where word k + 1's begin.
 struct SortedVotes {
   Buffer<Vote> votes;
   std::vector<uint32_t> ends;
@@ -41,7 +41,7 @@ struct SortedVotes {
   }
 };
 
-// So many votes are summed in registers, while the rows of the next ones are fetched.
+// This many votes are summed in registers, while the rows of the next ones are prefetched.
 constexpr size_t kChunk = 12;
 
 double AddMoments(Matrix<const float> means, const Rows& rows, const Rows& codes,

@@ -21,7 +21,7 @@ using Edges = std::array<size_t, 5>;
 constexpr size_t kHalves = kOrientations;
 constexpr size_t kQuarters = 5 * kOrientations;
 
-// Sums one line of SumColumns over the four cells of a band, and adds those to the larger cells.
+// Sums one line of SumColumns over one row of four cells, and adds those to the larger cells.
 // `out` points at the line's first orientation in a descriptor.
 HWY_INLINE void SumBand(const float* line, const Edges& edges, size_t band, float* out) {
   const hn::CappedTag<float, 4> tag;

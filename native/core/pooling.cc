@@ -18,8 +18,8 @@ namespace {
 // stores that they depend on, and do not stall.
 constexpr size_t kBatch = 8;
 
-// With more words than this, a neighbourhood leaves most vectors of its histogram empty, and it
-// pays to mark the others. A mark is a bit.
+// With more words than this, most SIMD vectors of a neighbourhood's histogram stay empty, so it
+// pays to track the others in a bit mask.
 constexpr size_t kFewWords = 32 * kLanes;
 constexpr size_t kBinsOfMarks = 64 * kLanes;
 

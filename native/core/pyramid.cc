@@ -122,7 +122,7 @@ HWY_INLINE void ShrinkLine(const float* line, const Footprints& across, size_t w
 void Shrink(Matrix<const float> source, size_t first_row, size_t height, Matrix<float> out) {
   const Footprints down(source.rows, height);
   const Footprints across(source.cols, out.cols);
-  // A line is read a whole row after it was written, when its stores have left the processor.
+  // A line is read one row after it was written, so that its loads do not stall on pending stores.
   const size_t stride = Padded(source.cols + across.taps) + 2 * kMaxLanes;
   const Buffer<float> lines(2 * stride, 0.0f);
 

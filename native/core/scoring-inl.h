@@ -60,7 +60,7 @@ struct Screening {
 
   bool IsFinite() const { return std::isfinite(rounding); }
 
-  // No difference of two scores is further than this from the truth.
+  // A bound on the rounding error in the difference of any two scores.
   float WorstError() const { return 2 * static_cast<float>(terms + 4) * rounding; }
 
   float Best() const {

@@ -19,7 +19,8 @@ constexpr size_t kRows = ShortlistBlock::kRows;
 static_assert(kRows % kTileRows == 0);
 
 void TabulateBytes(const Words& words, const Tables<float>& tables) {
-  // Bytes cost each row some work of their own, and a mixture leaves more words to score again.
+  // Quantising costs extra work for each row, and a mixture leaves more words to rescore, so the
+  // 8-bit product pays only for large codebooks.
   const size_t depth = tables.weights.depth;
   const size_t fewest_products = words.precisions ? 20000 : 4000;
   const bool pays = depth >= 32 && words.means.rows >= 32 && depth <= 16384 &&
@@ -30,7 +31,7 @@ void TabulateBytes(const Words& words, const Tables<float>& tables) {
 }
 
 // Each step runs over the whole block before the next begins, and the lists of all its rows are
-// kept in one array. That leaves the processor few branches to guess.
+// kept in one array. That leaves few branches to mispredict.
 class Finder {
  public:
   Finder(const Codebook& codebook, const Rows& rows, size_t first, const ShortlistOptions& options,
@@ -57,11 +58,12 @@ class Finder {
   }
 
  private:
-  // Until an entry is scored, its row's slot in the block sits above its word.
+  // Until an entry is scored, its high bits hold its row's slot in the block, and the rest its
+  // word.
   static constexpr int kWordBits = 24;
   static constexpr int32_t kWordMask = (1 << kWordBits) - 1;
 
-  // So many words cost less to score than to screen again.
+  // Up to this many words are cheaper to score exactly than to screen again.
   static constexpr size_t kFewWords = 4;
 
   float* Products(size_t line) const { return &block_.products[line * Padded(words_)]; }
@@ -118,8 +120,8 @@ class Finder {
     }
   }
 
-  // Where only the order matters, a word without a rival needs no score. Most rows have such a
-  // word, but which ones cannot be guessed, so this has no branch.
+  // Where only the order matters, a shortlist of one word needs no score. Most rows have one, but
+  // unpredictably, so this is branch-free.
   HWY_INLINE void SetAsideIfAlone(size_t slot) {
     Shortlist& list = block_.lists[slot];
     block_.lone_words[slot] = list.words[0] & kWordMask;

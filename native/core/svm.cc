@@ -21,8 +21,8 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 // It is 5 modulo 8, so the generator has the longest period that 32 bits allow.
 constexpr uint32_t kShuffleMultiplier = 0x93d765dd;
 
-// Rows come in random order, which the processor cannot foresee, so each product also asks for a
-// row that is about this many numbers ahead in the order.
+// Rows come in random order, which defeats the hardware prefetcher, so each product also prefetches
+// the row that is about this many numbers ahead in the order.
 constexpr size_t kNumbersAhead = 1024;
 constexpr size_t kMostRowsAhead = 12;
 

@@ -30,7 +30,7 @@ struct SvmState {
   float* lengths;  // [rows]: |s x_i|² + 1, or zero where it has not been needed yet
 };
 
-// The rows still in play, and the range of their projected gradients in the last epoch.
+// The rows that shrinking has kept, and the range of their projected gradients in the last epoch.
 struct ActiveSet {
   int32_t* rows;
   size_t count;
@@ -38,7 +38,7 @@ struct ActiveSet {
   float most;
 };
 
-// A squared length from which the update would overflow.
+// A row whose squared length reaches this would overflow the update.
 constexpr float kLongestRow = 1e30f;
 
 // Visits the active rows in an order drawn from `seed`. A row whose multiplier is at a bound, and

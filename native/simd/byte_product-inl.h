@@ -64,7 +64,7 @@ HWY_INLINE Ints Widened(Ints sums) {
   }
 }
 
-// What a run's sums start at, given what they come to for rows of zeros.
+// The initial value of a run's sums, given their value for an all-zero row.
 HWY_INLINE Ints StartFor(Ints sums) {
   return kHasWideSums ? hn::Neg(sums) : hn::BitCast(kInts, hn::Neg(hn::BitCast(kShorts, sums)));
 }
