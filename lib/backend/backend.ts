@@ -50,6 +50,7 @@ export const SIFT_CELLS = 4;
 export const ORIENTATIONS = 8;
 export const SIFT_LENGTH = SIFT_CELLS * SIFT_CELLS * ORIENTATIONS;
 
+/** A histogram for the whole patch, for its 2 x 2 cells and for its 4 x 4 cells. */
 export const PHOG_LENGTH = (1 + 4 + 16) * ORIENTATIONS;
 
 /** x -> x weights + bias, with weights of [inputs x outputs]. */
@@ -67,7 +68,7 @@ export interface Words {
   constants?: Float32Array;
 }
 
-/** Words, with the tables that one backend made of them for sparse rows or for dense ones. */
+/** Words, with the lookup tables that one backend precomputed for either sparse or dense rows. */
 export interface Codebook extends Words {
   tables: Float32Array;
   sparse: boolean;
@@ -76,7 +77,7 @@ export interface Codebook extends Words {
 export interface PosteriorOptions {
   /** Divides the scores. */
   temperature: number;
-  /** Words less likely than this share of the likeliest get no entry. */
+  /** A word whose posterior is below this fraction of the row's largest gets no entry. */
   cutoff: number;
 }
 
@@ -87,7 +88,10 @@ export interface Moments<Sums = Float32Array> {
   second: Sums;
 }
 
-/** Neighbourhood n is runs offsets[n] up to offsets[n + 1]; a run is a first node and an end. */
+/**
+ * Each neighbourhood as runs of consecutive nodes. Neighbourhood n has the runs from offsets[n] up
+ * to offsets[n + 1], and run r has the nodes from runs[2 r] up to runs[2 r + 1].
+ */
 export interface Neighbourhoods {
   offsets: Int32Array;
   runs: Int32Array;
@@ -104,11 +108,11 @@ export interface Topics {
   alpha: Float32Array;
 }
 
-/** A longer document would overflow the float32 that inference works in. */
+/** The largest total count in a document. More would overflow inference's float32. */
 export const MAX_WORDS = 1e9;
 
 export interface InferenceOptions {
-  /** The most rounds for one document. */
+  /** The maximum number of iterations for one document. */
   iterations: number;
   /** The mean absolute change of γ at which a document stops. */
   tolerance: number;
@@ -122,7 +126,7 @@ export interface TopicStatistics<Sums = Float32Array> {
 }
 
 export interface SvmProblem {
-  /** The examples or, with `isGram`, their products with each other. */
+  /** The samples or, with `isGram`, their Gram matrix. */
   rows: Matrix;
   isGram: boolean;
   /** Whether the hinge loss is squared. */
@@ -135,8 +139,8 @@ export interface SvmProblem {
   costs: Float32Array;
 }
 
-/** A squared length from which an SVM's update would overflow. */
-export const LONGEST_ROW = 1e30;
+/** A row whose squared length reaches this would overflow an SVM's update. */
+export const MAX_SQUARED_LENGTH = 1e30;
 
 export interface SvmState {
   /** [width + 1]: the weights (with `isGram`, each row's product with them), then the bias. */
@@ -147,7 +151,10 @@ export interface SvmState {
   lengths: Float32Array;
 }
 
-/** The first `count` of `rows` are in play. Their projected gradients span `least` to `most`. */
+/**
+ * The rows that shrinking has not removed, which are the first `count` of `rows`. Their projected
+ * gradients ran from `least` to `most` in the last epoch.
+ */
 export interface ActiveSet {
   rows: Int32Array;
   count: number;
@@ -163,8 +170,9 @@ export interface NodeBlock {
 }
 
 /**
- * For each root of one grid, a rectangle of another: its first column and its end for each column
- * of roots, and likewise its rows. Neither bound ever falls along an axis.
+ * For each root in one grid, a rectangle of candidate nodes in another. `across` holds a [first,
+ * end) pair of node columns for each column of roots, and `down` the same for rows. Both bounds are
+ * non-decreasing along an axis.
  */
 export interface Rectangles {
   roots: NodeBlock;
@@ -190,7 +198,7 @@ export interface Anchors {
   parts: Matrix[];
 }
 
-/** M. Without parts, a model's anchors are all one. */
+/** M, the number of anchors in each model. It is 1 if there are no parts. */
 export const anchorsEach = ({ roots, parts }: Anchors) => (parts[0] ?? roots).rows / roots.rows;
 
 /** Some roots, and a model for each. */
@@ -206,7 +214,7 @@ export interface CloudMatches {
   choices?: Int32Array[];
 }
 
-/** The entries that a sparse output needs room for: all, and the spare lanes of a last vector. */
+/** A sparse output needs room for every entry, and for one last store of the widest SIMD vector. */
 export const sparseCapacity = (rows: number, cols: number) => rows * cols + 16;
 
 export interface Backend {
@@ -214,41 +222,49 @@ export interface Backend {
   /** The instruction set in use, or 'none'. */
   readonly simd: string;
 
-  /** One plane of a picture over a white background, in which white samples count as 1. */
+  /**
+   * Mixes interleaved samples into one plane, composited over white and scaled so that white is 1.
+   */
   mixChannels(samples: Samples, mix: Mix, out: Matrix): void;
-  /** Area averaging down to the size of `out`, or to a `height` of which it is the rows from `top`. */
+  /**
+   * Downscales by area averaging, to the size of `out`. With a `strip`, the result is `height` rows
+   * high, and `out` gets only the rows from `top` on.
+   */
   shrink(source: Matrix, out: Matrix, strip?: { top: number; height: number }): void;
   sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array): void;
   phog(layer: Matrix, grid: PatchGrid, options: PhogOptions, out: Float32Array): void;
 
-  /** Lays a map out for this backend's `applyAffine`. */
+  /** Packs an affine map in the layout that this backend's `applyAffine` reads. */
   packAffine(affine: Affine): Float32Array;
   applyAffine(packed: Float32Array, rows: Rows, out: Matrix): void;
 
   /** Makes a {@link Codebook}'s tables. */
   tabulate(words: Words, sparse: boolean): Float32Array;
-  /** Each row's best word: the first of equals, or -1 if the row is not finite. */
+  /** Each row's best word. Ties go to the lowest index, and a row that is not finite gets -1. */
   nearest(codebook: Codebook, rows: Rows, out: Int32Array): void;
   /** From each of a few centres to each row: [centres x rows]. */
   squaredDistances(centres: Matrix, rows: Rows, out: Float32Array): void;
   /** Returns the log-likelihood. A row that is not finite gets no entries. */
   posteriors(codebook: Codebook, rows: Rows, options: PosteriorOptions, out: SparseMatrix): number;
   /**
-   * If the codes have more words than there are means, the means repeat. Returns the sum of what it
-   * adds to the second moments.
+   * Adds to `out`, and returns the total that it added to the second moments. The codes may have a
+   * multiple of as many words as there are means: word k then uses mean k modulo their number.
    */
   addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): number;
 
-  /** Writes every entry, zeros too. JavaScript clears shared memory one number at a time. */
+  /** Writes the zeros too, because JavaScript's own fill() is slow on shared memory. */
   densify(codes: SparseMatrix, out: Float32Array): void;
   pool(codes: SparseMatrix, around: Neighbourhoods, pooling: Pooling, out: SparseMatrix): void;
 
   /**
-   * Improves each document's γ in place; one that begins with zero starts evenly. A document with a
-   * negative count, NaN or over {@link MAX_WORDS} gets NaN.
+   * Refines each document's γ in place. A γ whose first entry is zero is initialised uniformly. A
+   * document with a negative count, a NaN or a total over {@link MAX_WORDS} gets NaN.
    */
   inferTopics(topics: Topics, documents: Rows, options: InferenceOptions, gamma: Matrix): void;
-  /** Writes each document's bound, less the term in α alone, and adds to any statistics. */
+  /**
+   * Writes each document's variational bound, without the term that depends only on α, and adds its
+   * sufficient statistics to `statistics`.
+   */
   scoreTopics(
     topics: Topics,
     documents: Rows,
@@ -258,16 +274,17 @@ export interface Backend {
   ): void;
 
   /**
-   * One pass of dual coordinate descent over the active rows, shuffled by `seed`. It updates `state`
-   * and `active`, which it empties at a row whose length is NaN or {@link LONGEST_ROW}.
+   * One epoch of dual coordinate descent over the active rows, shuffled by `seed`. It updates
+   * `state` and `active`. If a row's squared length is NaN or reaches {@link MAX_SQUARED_LENGTH},
+   * it stops and empties `active`.
    */
   svmEpoch(problem: SvmProblem, state: SvmState, active: ActiveSet, seed: number): void;
   /** Each row's w . x + b. `weights` is w, then b. */
   svmScores(rows: Matrix, weights: Float32Array, out: Float32Array): void;
 
-  /** The least squared distance from every cloud to every anchor. */
+  /** The squared distance from every cloud to every anchor, minimised over the cloud's parts. */
   searchClouds(clouds: Clouds, anchors: Anchors, out: CloudMatches): void;
-  /** The same, one candidate at a time, from some clouds to the anchors of their own models. */
+  /** The same by exhaustive scan, from some clouds to the anchors of their assigned models only. */
   scanClouds(clouds: Clouds, anchors: Anchors, assignment: Assignment, out: CloudMatches): void;
   /** x -> exp(scale x), in place. */
   exponentiate(values: Matrix, scale: number): void;

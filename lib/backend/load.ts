@@ -4,7 +4,7 @@ import { HyperfeaturesError, invalid, messageOf } from '../base/errors.js';
 import type { Backend, BackendName } from './backend.js';
 import { typescriptBackend } from './typescript/index.js';
 
-const CURE =
+const ADVICE =
   'To compile it, install a C++17 compiler and Python, then run: ' +
   'npm install-scripts approve hyperfeatures && npm rebuild hyperfeatures ' +
   '(before npm 12, only the second command)';
@@ -35,7 +35,7 @@ export function trimMemory(): void {
 export function nativeBackends(): Backend[] {
   addon ??= loadAddon();
   if ('backends' in addon) return addon.backends;
-  throw new HyperfeaturesError('BACKEND_UNAVAILABLE', `${addon.problem}. ${CURE}`);
+  throw new HyperfeaturesError('BACKEND_UNAVAILABLE', `${addon.problem}. ${ADVICE}`);
 }
 
 /** The named backend. With no name, the addon if it loads, or else the fallback and a warning. */
@@ -44,7 +44,7 @@ export function loadBackend(name?: BackendName, simd = process.env.HYPERFEATURES
 
   addon ??= loadAddon();
   if (name === undefined && 'problem' in addon) {
-    const warning = `${addon.problem}, so the much slower TypeScript backend runs. ${CURE}`;
+    const warning = `${addon.problem}, so the much slower TypeScript backend runs. ${ADVICE}`;
     if (!warned) process.emitWarning(warning, { code: 'HYPERFEATURES_FALLBACK' });
     warned = true;
     return typescriptBackend;

@@ -16,7 +16,7 @@ export function groupBy<Item, Key>(
 export class DisjointSets {
   readonly #parents: number[] = [];
 
-  /** The member that stands for a member's set. */
+  /** The representative of a member's set. */
   find(member: number): number {
     const parents = this.#parents;
     while (parents.length <= member) parents.push(parents.length);
@@ -35,7 +35,7 @@ export class DisjointSets {
   }
 }
 
-/** A function that computes its result once for each argument, and keeps it while that lives. */
+/** Caches a function's result for each argument, until the argument is garbage-collected. */
 export function memoised<Key extends object, Value>(compute: (key: Key) => Value) {
   const known = new WeakMap<Key, Value>();
   return (key: Key): Value => {

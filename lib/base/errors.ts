@@ -63,7 +63,7 @@ export class HyperfeaturesError extends Error {
 
 export const errorFrom = ({ code, message }: Failure) => new HyperfeaturesError(code, message);
 
-/** Our own errors as data. Anything else is a bug, and is thrown on. */
+/** Converts one of our errors to plain data. Any other error is a bug, and is rethrown. */
 export function failureFrom(error: unknown): Failure {
   if (!(error instanceof HyperfeaturesError)) throw error;
   return { code: error.code, message: error.message };
@@ -78,7 +78,7 @@ export function coded(code: ErrorCode, context: string, cause: unknown): Hyperfe
   return new HyperfeaturesError(code, `${context}: ${messageOf(cause)}`, { cause });
 }
 
-/** The one wording of a bad argument. */
+/** The error for an invalid argument, so that all such messages have one form. */
 export function invalid(
   name: string,
   expected: string,

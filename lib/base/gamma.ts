@@ -1,5 +1,5 @@
-// The gamma function's logarithm and its first two derivatives, for x > 0. Each moves x up by its
-// recurrence to where its asymptotic series is good to about 1e-9.
+// The gamma function's logarithm and its first two derivatives, for x > 0. Each applies its
+// recurrence until x reaches SERIES_FROM, where its asymptotic series is accurate to about 1e-9.
 
 const SERIES_FROM = 6;
 
@@ -28,7 +28,7 @@ function trigamma(x: number): number {
   return (1 + 0.5 / y + r * (1 / 6 - r * (1 / 30 - r * (1 / 42 - r / 30)))) / y + steps;
 }
 
-/** By Newton's method, from digamma's asymptote at the nearer end. */
+/** Newton's method, from the starting point in Minka's "Estimating a Dirichlet distribution". */
 export function inverseDigamma(value: number): number {
   let x = value >= -2.22 ? Math.exp(value) + 0.5 : -1 / (value - digamma(1));
   for (let step = 0; step < 4; step++) x -= (digamma(x) - value) / trigamma(x);

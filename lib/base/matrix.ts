@@ -1,4 +1,4 @@
-/** A dense matrix, row after row. An image plane is one of `height` rows and `width` columns. */
+/** A dense, row-major matrix. An image plane has `height` rows and `width` columns. */
 export interface Matrix {
   data: Float32Array;
   rows: number;
@@ -69,7 +69,7 @@ export function takeRows<T extends Rows>(source: T, chosen: ArrayLike<number>): 
 
 export const copyMatrix = (matrix: Matrix): Matrix => ({ ...matrix, data: matrix.data.slice() });
 
-/** Matrices of one width, one below the other. */
+/** Stacks matrices of the same width vertically. */
 export function joinRows(parts: Matrix[]): Matrix {
   if (parts.length === 1) return parts[0];
   const joined = zeros(sum(parts.map(({ rows }) => rows)), parts[0].cols);
@@ -81,7 +81,7 @@ export function joinRows(parts: Matrix[]): Matrix {
   return joined;
 }
 
-/** Dense rows as they are, or sparse ones spread out. */
+/** A dense copy of sparse rows. Dense rows are returned without a copy. */
 export function toDense(source: Rows): Matrix {
   if (!isSparse(source)) return source;
   const dense = zeros(source.rows, source.cols);
@@ -94,7 +94,7 @@ export function toDense(source: Rows): Matrix {
   return dense;
 }
 
-/** The entries of a matrix that are not zero. */
+/** A sparse copy of a dense matrix. */
 export function toSparse({ data: dense, rows, cols }: Matrix): SparseMatrix {
   let count = 0;
   for (let at = 0; at < rows * cols; at++) if (dense[at] !== 0) count++;
@@ -164,7 +164,7 @@ export function argMax(values: ArrayLike<number>): number {
   return best;
 }
 
-/** The value that a share of the others lie below, to the nearest rank. */
+/** The nearest-rank quantile, for a `share` from 0 to 1. */
 export const quantile = (values: ArrayLike<number>, share: number) =>
   Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
 
@@ -176,6 +176,6 @@ export const clamp = (value: number, min: number, max: number) =>
 export const range = (count: number) => Array.from({ length: count }, (_, index) => index);
 
 /** Squared distances between larger values would overflow float32. */
-export const LARGEST_VALUE = 1e15;
+export const MAX_MAGNITUDE = 1e15;
 
 export const FLOATS_PER_MEGABYTE = 2 ** 18;

@@ -5,11 +5,11 @@ import { z } from 'zod';
 import { memoised } from './collections.js';
 import { HyperfeaturesError, invalid } from './errors.js';
 
-export const integer = (least: number, most: number) =>
-  z.int(`an integer from ${least} to ${most}`).min(least).max(most);
+export const integer = (min: number, max: number) =>
+  z.int(`an integer from ${min} to ${max}`).min(min).max(max);
 
-export const number = (least: number, most: number) =>
-  z.number(`a number from ${least} to ${most}`).min(least).max(most);
+export const number = (min: number, max: number) =>
+  z.number(`a number from ${min} to ${max}`).min(min).max(max);
 
 export const flag = () => z.boolean('true or false');
 

@@ -54,7 +54,7 @@ export class Random {
     return items;
   }
 
-  /** `count` different integers below `limit`, or all if there are fewer, in rising order. */
+  /** `count` distinct integers below `limit`, or all if there are fewer, in ascending order. */
   choose(count: number, limit: number): Int32Array {
     const chosen = new Int32Array(Math.min(count, limit));
     for (let item = 0, taken = 0; taken < chosen.length; item++) {
@@ -63,7 +63,7 @@ export class Random {
     return chosen;
   }
 
-  /** A uniform sample of a stream of any length, in random order. */
+  /** Reservoir sampling: a uniform sample of an iterable of any length, in random order. */
   async sample<T>(items: Iterable<T> | AsyncIterable<T>, count: number): Promise<T[]> {
     const reservoir: T[] = [];
     let seen = 0;

@@ -57,7 +57,7 @@ export const defaultsOf = <Groups extends SettingGroup[]>(...groups: Groups) =>
 
 export const namesOf = (...groups: SettingGroup[]) => Object.keys(schemasOf(...groups));
 
-/** The paper stops gaining at four. */
+/** Far more than is useful: the paper's accuracy stops improving at four levels. */
 const MAX_LEVELS = 16;
 
 export const asList = <T>(value: T | readonly T[]) => (Array.isArray(value) ? value : [value]);

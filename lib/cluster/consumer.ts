@@ -17,8 +17,8 @@ import type { Link } from './redis.js';
 const SILENCE_MILLISECONDS = 10_000;
 
 /**
- * A worker that fails stays away for 5 s, then 20, 80 and so on. The first is within the
- * coordinator's patience, so that a passing fault ends no run, and the second is beyond it.
+ * A worker that fails backs off for 5 s, then 20, 80 and so on. The coordinator gives up after 10 s
+ * without a usable worker, so one transient fault does not end a run, but a second in a row may.
  */
 const backoffAfter = (failures: number) => 5000 * 4 ** (failures - 1);
 
@@ -29,9 +29,9 @@ export interface WorkerContext {
   job: Job;
   options: LoadOptions;
   watcher: Watcher;
-  /** The most shards at once, and the places for them. */
+  /** The maximum number of shards at once, and the semaphore that enforces it across runs. */
   concurrency: number;
-  places: Semaphore;
+  slots: Semaphore;
 }
 
 async function openRun(run: string, { folder, model: hash, limits }: RunEntry, own: LoadOptions) {
@@ -67,7 +67,7 @@ export class Consumer {
     this.#done = this.#serve();
   }
 
-  /** Takes a newly rejected shard for a failure. */
+  /** Counts a shard that the coordinator has newly rejected as a failure. */
   update({ rejections }: RunEntry): void {
     const rejection = rejections[this.context.id];
     if (!rejection || rejection.count === this.#rejections) return;
@@ -102,14 +102,14 @@ export class Consumer {
   }
 
   async #consume(signal: AbortSignal): Promise<void> {
-    const { link, options, concurrency, places } = this.context;
+    const { link, options, concurrency, slots } = this.context;
     const { checkpoint, model } = await openRun(this.run, this.entry, options);
     if (signal.aborted) return model.close();
     this.problem = undefined;
     const worker = new link.Worker<Assignment>(
       queueNameOf(this.run),
       ({ data }) =>
-        places
+        slots
           .hold(() => this.#compute(checkpoint, model, data.shard))
           .catch((error) => this.#fail(error)),
       {
@@ -117,6 +117,7 @@ export class Consumer {
         concurrency,
         lockDuration: SILENCE_MILLISECONDS,
         stalledInterval: SILENCE_MILLISECONDS / 2,
+        // A shard stalls whenever its worker dies, which must not fail it.
         maxStalledCount: 100,
       },
     );
@@ -129,7 +130,7 @@ export class Consumer {
 
   async #compute(checkpoint: Checkpoint, model: Model, index: number): Promise<void> {
     const { id: worker, job, watcher } = this.context;
-    // In this order, as the coordinator writes a shard before it deletes the pending one.
+    // Pending first: the coordinator writes the final shard before it deletes the pending one.
     if ((await checkpoint.readPending(index)) ?? (await checkpoint.read(index))) return;
     const verb = checkpoint.manifest.request.content === 'features' ? 'Encoded' : 'Predicted';
     for await (const shard of computeShards({ model, job }, checkpoint, [index], { worker })) {

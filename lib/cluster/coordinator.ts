@@ -17,8 +17,9 @@ import type { RunEntry } from './protocol.js';
 import { connect } from './redis.js';
 import { Roster } from './roster.js';
 
-/** The most shards in the queue at once, so that Redis's memory does not grow with the run. */
-const WINDOW = 512;
+/** The maximum number of queued shards, so that Redis's memory does not grow with the run. */
+const MAX_QUEUED = 512;
+/** How often the checkpoint is checked for finished shards. */
 const POLL_MILLISECONDS = 200;
 
 export interface Cluster {
@@ -30,8 +31,8 @@ export interface Cluster {
 }
 
 /**
- * An image may fail through its worker's fault, such as a missing mount. So a shard with failures
- * is pending until they have happened here too. Returns the shard if it is now done.
+ * An image may fail because of its worker, as when a mount is missing. So a shard with failures
+ * stays pending until the coordinator has reproduced them. Returns the shard if it is now done.
  */
 async function review(
   cluster: Cluster,
@@ -79,7 +80,7 @@ export async function* runOnCluster(
   };
   const link = await connect(cluster.url, watcher.warn);
   const roster = new Roster(entry, watcher);
-  const open = new Set(indices.slice(0, WINDOW));
+  const open = new Set(indices.slice(0, MAX_QUEUED));
   let next = open.size;
   const dispatcher = new Dispatcher(link, checkpoint.manifest.run, entry, roster, open);
   try {

@@ -1,5 +1,5 @@
-// The coordinator's traffic with Redis. A call to Redis waits out an outage, so this runs beside
-// the watch on the checkpoint, which must not wait with it.
+// The coordinator's traffic with Redis. A call to Redis blocks during an outage, so this runs
+// separately from the polling of the checkpoint.
 
 import { setTimeout } from 'node:timers/promises';
 import { openQueue, queueNameOf, type RunEntry, registriesOn, startHeartbeat } from './protocol.js';
@@ -9,11 +9,18 @@ import type { Roster } from './roster.js';
 /** How often every open shard is offered again, in case Redis lost it or a worker failed it. */
 const REOFFER_MILLISECONDS = 3000;
 
-/** A job leaves no trace, so a shard that is still missing comes again with the next offer. */
+/**
+ * BullMQ forgets finished jobs, so a shard that is still missing can be queued again under its id.
+ */
 const JOB_OPTIONS = { removeOnComplete: true, removeOnFail: true };
 
-/** The one queue of release 0.1.0, whose workers have no entry and wait there for ever. */
+/**
+ * Release 0.1.0's workers do not register, and wait on this queue. It is watched only to name them.
+ */
 const SHARED_QUEUE = 'hyperfeatures';
+
+/** How long closing waits for Redis, which may be down. */
+const WITHDRAW_MILLISECONDS = 1000;
 
 export class Dispatcher {
   readonly #queue;
@@ -64,19 +71,19 @@ export class Dispatcher {
     ]);
   }
 
-  /** Withdraws the run. If Redis is away, the workers do that once its entry has expired. */
+  /** Withdraws the run. If Redis is down, the workers do that once its entry has expired. */
   async close(): Promise<void> {
     this.#closing.abort();
     const withdrawn = this.#queue
       .obliterate({ force: true })
       .then(() => this.#registries.runs.remove(this.id))
       .catch(() => {});
-    await Promise.race([withdrawn, setTimeout(1000, undefined, { ref: false })]);
+    await Promise.race([withdrawn, setTimeout(WITHDRAW_MILLISECONDS, undefined, { ref: false })]);
     this.link.connection.disconnect();
   }
 
   async #findUnregistered(): Promise<string[]> {
-    // Some hosts forbid the list of clients, and it spans all of a server's databases.
+    // Some hosts forbid CLIENT LIST. It also covers all of a server's databases, hence the filter.
     const clients = await this.#sharedQueue.getWorkers().catch(() => []);
     const database = `${this.link.connection.options.db}`;
     return clients.filter(({ db }) => db === database).map(({ addr }) => addr);

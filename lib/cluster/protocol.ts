@@ -32,11 +32,13 @@ const runSchema = z.object({
   rejections: z.record(z.string(), z.object({ count: z.int(), cause: z.string() })),
 });
 
-/** Every release must be able to read this, so as to name a worker of another. */
+/**
+ * Keep this compatible across releases, so that a coordinator can name a worker of another release.
+ */
 const workerSchema = z.object({
   name: z.string(),
   release: z.string(),
-  /** Only those that the worker was given. */
+  /** Only the limits that were set on the worker itself. */
   limits: limitsSchema.partial(),
   /** By session: why the worker has left that run's queue. */
   problems: z.record(z.string(), z.string()),

@@ -5,7 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { coded, HyperfeaturesError } from '../base/errors.js';
 
-/** As long as ioredis gives the socket to open. It sets no limit on the server's first answer. */
+/** ioredis's own connect timeout, applied to the server's first reply, on which it sets none. */
 const ANSWER_MILLISECONDS = 10_000;
 
 async function loadLibraries() {
@@ -28,8 +28,9 @@ function parseUrl(text: string): URL {
 }
 
 /**
- * ioredis finds TLS only in a lower-case scheme, lets the URL's query override its options, and
- * sends no server name unless it is given one. An address is not a name (RFC 6066, section 3).
+ * Works around ioredis, which detects TLS only in a lower-case scheme, lets the URL's query
+ * override its options, and sends no SNI name by default. An IP address is not a valid one (RFC
+ * 6066, section 3).
  */
 function addressOf(given: URL) {
   const url = new URL(given);

@@ -5,7 +5,7 @@ import type { Watcher } from '../batch/watcher.js';
 import type { ImageLimits } from '../images/limits.js';
 import { limitsOn, type RunEntry, type WorkerEntry } from './protocol.js';
 
-/** How long a run waits for a fit worker: time to start one, and for the others to try again. */
+/** How long a run waits for a usable worker: time to start one, or for a failed one to retry. */
 const PATIENCE_MILLISECONDS = 10_000;
 
 const isLower = (limits: ImageLimits, other: ImageLimits) =>
@@ -16,8 +16,8 @@ export class Roster {
   #fit: WorkerEntry[] = [];
   readonly #told = new Set<string>();
   readonly #start = performance.now();
-  /** When there was last a fit worker, or no worker at all. */
-  #hopeful = this.#start;
+  /** The last time at which there was a usable worker, or no worker at all. */
+  #lastViable = this.#start;
   /** Set once every worker has been set aside for too long. */
   failure?: HyperfeaturesError;
 
@@ -41,8 +41,8 @@ export class Roster {
     }
     for (const { name, problem } of unfit) this.#setAside(name, problem);
 
-    if (this.#fit.length > 0 || unfit.length === 0) this.#hopeful = performance.now();
-    if (performance.now() - this.#hopeful > PATIENCE_MILLISECONDS) {
+    if (this.#fit.length > 0 || unfit.length === 0) this.#lastViable = performance.now();
+    if (performance.now() - this.#lastViable > PATIENCE_MILLISECONDS) {
       const message = `Every worker is set aside. The worker ${unfit[0].name}: ${unfit[0].problem}`;
       this.failure = new HyperfeaturesError('CLUSTER_FAILED', message);
     }

@@ -13,7 +13,7 @@ import { Consumer, type WorkerContext } from './consumer.js';
 import { openQueue, queueNameOf, registriesOn, startHeartbeat } from './protocol.js';
 import { connect, type Link } from './redis.js';
 
-/** How long a worker that is told to stop goes on with its shards. */
+/** How long a worker that is told to stop may take to finish its shards. */
 const GRACE_MILLISECONDS = 60_000;
 
 /** Deletes the queue that a killed coordinator left. */
@@ -47,7 +47,7 @@ class Member {
 
     const gone = new Map(this.#consumers);
     for (const [run, entry] of runs) {
-      if (entry.release !== RELEASE) continue; // Its coordinator says so.
+      if (entry.release !== RELEASE) continue; // Its coordinator reports the mismatch.
       const consumer = gone.get(entry.session) ?? new Consumer(this.context, run, entry);
       this.#consumers.set(entry.session, consumer);
       gone.delete(entry.session);
@@ -79,8 +79,8 @@ export async function serveCluster(
   const link = await connect(url, watcher.warn);
   // The next shard starts while the last images of one are still running.
   const concurrency = 2 + Math.floor(threads / 16);
-  const places = new Semaphore(concurrency);
-  const member = new Member({ id: randomUUID(), link, job, options, watcher, concurrency, places });
+  const slots = new Semaphore(concurrency);
+  const member = new Member({ id: randomUUID(), link, job, options, watcher, concurrency, slots });
   try {
     await startHeartbeat(() => member.beat(), watcher.warn, stop);
     watcher.note(`Waiting for shards, with ${threads} threads`);

@@ -1,4 +1,4 @@
-// The examples of calls that keep them: training and evaluation.
+// Collects the examples for training and evaluation, which hold on to them.
 
 import { types } from 'node:util';
 import { z } from 'zod';
@@ -28,7 +28,7 @@ export const annotationShape = {
   instances: flag().optional(),
 };
 
-/** A copy of an image that is in memory. What is wrong with a bad one is found when it is used. */
+/** Copies an in-memory image. An invalid one passes through, and is reported when it is used. */
 function kept(image: ImageInput): ImageInput {
   if (types.isUint8Array(image)) return new Uint8Array(image);
   if (isFeatureMaps(image)) return structuredClone(image);

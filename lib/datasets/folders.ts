@@ -42,7 +42,7 @@ export async function filesBelow(folder: string): Promise<string[]> {
     .map((name) => path.join(folder, name));
 }
 
-/** Stores that name files by a hash give them no extension, so an unknown file is looked into. */
+/** Sniffs a file's signature, because content-addressed stores give their files no extension. */
 async function startsLikeAnImage(file: string): Promise<boolean> {
   if (hasSidecarExtension(file)) return false;
   const handle = await open(onDisk(file)).catch(() => undefined);
@@ -80,7 +80,7 @@ export async function* walkFolder(root: string, ownLabel?: string): AsyncGenerat
       const kind = isLink ? await stat(onDisk(file)).catch(() => entry) : entry;
       if (kind.isDirectory()) {
         const real = await realPathOf(file);
-        // A link into the tree, or above it, leads to images that have a place of their own.
+        // A link into the tree, or to an ancestor, would list the same images again.
         const isWalked =
           isWithin(top, real) && !real.slice(top.length).split(path.sep).some(isClutter);
         const isDetour = isLink && (isWalked || isWithin(real, top));
@@ -98,7 +98,7 @@ export async function* walkFolder(root: string, ownLabel?: string): AsyncGenerat
   yield* walk(root, ownLabel);
 }
 
-/** Links can lead to one folder by many routes. This keeps its own, or else the shortest. */
+/** Symbolic links can give a folder many paths. This keeps the real one, or else the shortest. */
 async function withoutDetours(base: string, matches: string[]): Promise<string[]> {
   const top = await realPathOf(base).catch(() => base);
   const routes = new Map<string, string>();

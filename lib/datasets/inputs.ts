@@ -65,7 +65,8 @@ async function* examplesLike(
   members: MemberFinder,
 ): AsyncGenerator<Example> {
   let matches = 0;
-  // A range of files says which there must be. One of folders is a glob's, and gives their labels.
+  // A range in the file name is expanded here, so that missing files are reported. A range in a
+  // folder's name is left to the glob, which also takes labels from the folders.
   for (const one of /\{\d+\.\.\d+\}[^/]*$/.test(name) ? expandRange(name) : []) {
     matches++;
     yield* examplesAt(one, true, members);
@@ -117,7 +118,7 @@ export const isRepeatable = (inputs: Inputs) =>
     : inputs instanceof URL || (typeof inputs === 'string' && inputs !== '-');
 
 /**
- * Lists images without decoding them, as a stream. Each page of a stack is one.
+ * Lists images lazily, without decoding them. Each page of a stack is one image.
  *
  * @example
  * for await (const { image, label } of listImages('photos/')) console.log(image, label);

@@ -5,12 +5,15 @@ import { StringDecoder } from 'node:string_decoder';
 import { coded, HyperfeaturesError } from '../base/errors.js';
 import { nameOfBytes } from '../images/names.js';
 
-/** Windows allows the longest paths, of 32,767 characters. */
+/** Room for the longest path of any system: Windows's 32,767 characters, at up to 4 bytes each. */
 const MAX_LINE = 2 ** 17;
 
 const UTF16_MARK = Buffer.of(0xff, 0xfe);
 
-/** Paths are bytes, so lines are cut as Latin-1, which keeps them. PowerShell writes UTF-16. */
+/**
+ * Paths need not be UTF-8, so lines are split as Latin-1, which preserves every byte. A UTF-16
+ * list, as PowerShell writes, is recognised by its byte-order mark.
+ */
 async function* linesOf(input: Readable, list: string): AsyncGenerator<string> {
   let decoder: StringDecoder | undefined;
   let [rest, isUtf16] = ['', false];

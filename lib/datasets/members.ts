@@ -9,11 +9,15 @@ import { readTar } from './folders.js';
 
 const MEMBER = /^(.+?\.(?:tar|tar\.gz|tgz))\/./is;
 
-/** Reads one archive at a time, and only forwards while the names come in its own order. */
+/**
+ * Keeps one archive open, and reads it in a single pass if the names come in the archive's order.
+ */
 export class MemberFinder {
   #archive?: string;
   #unread?: AsyncGenerator<Example>;
-  /** The places of a plain tar's members. A compressed one has none, and only its last is kept. */
+  /**
+   * The offsets of a plain tar's members. A compressed tar cannot seek, so only `#last` is cached.
+   */
   readonly #places = new Map<string | undefined, FilePart>();
   #last?: { name: string; bytes: Uint8Array };
 
@@ -47,7 +51,7 @@ export class MemberFinder {
   async #read(archive: string, name: string): Promise<FilePart | Uint8Array | undefined> {
     const known = this.#last?.name === name ? this.#last.bytes : this.#places.get(name);
     if (known) return known;
-    // It may lie before the place where the last search stopped.
+    // A search that starts in mid-archive wraps around once.
     for (let passes = this.#unread ? 2 : 1; passes > 0; ) {
       this.#unread ??= readTar(archive);
       const { done, value } = await this.#unread.next();

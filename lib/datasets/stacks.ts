@@ -15,7 +15,7 @@ import { batches } from '../runtime/batches.js';
 import { sharedCopy } from '../runtime/shared.js';
 import { failThread } from '../runtime/thread.js';
 
-/** Files are looked into this many at a time, which hides a network's delay. */
+/** How many files are probed concurrently, to hide a network file system's latency. */
 const FILES_AT_ONCE = 16;
 
 /** Most files have their first directory, or else their second, within one read of this size. */
@@ -46,7 +46,7 @@ async function countOnDisk({ file, start = 0, size }: Partial<FilePart> & { file
   }
 }
 
-/** A file that cannot be read counts as one image, whose turn will tell what is wrong with it. */
+/** An unreadable file counts as one image, and its error is reported when it is decoded. */
 async function countPagesOf(image: ImageInput): Promise<number> {
   try {
     if (typeof image === 'string') return await countOnDisk({ file: image });
@@ -75,7 +75,9 @@ async function pagerOf(image: ImageInput | undefined, name?: string) {
   return { count, pageAt };
 }
 
-/** A stack of masks gives each page its own. Whatever else is known of a stack holds for every page. */
+/**
+ * Expands a stack into its pages. A stack of masks is paired page by page, and all else is shared.
+ */
 export async function pagesOfExample(example: Example): Promise<Example[]> {
   const { image, name, mask } = example;
   const images = await pagerOf(image, name);

@@ -13,7 +13,8 @@ import { DEFAULT_LIMITS } from '../images/limits.js';
 import { onDisk } from '../images/names.js';
 import type { FilePart, ImageInput } from '../images/pixels.js';
 
-const LONGEST_LABEL = 1024;
+/** A larger .cls file is not a label, and is not read into memory. */
+const MAX_LABEL_BYTES = 1024;
 
 interface Sample {
   key?: string;
@@ -34,7 +35,10 @@ const isCompressed = (archive: string) => extensionOf(archive) !== 'tar';
 
 const BLOCK = 512;
 
-/** tar-stream takes any block's end for the archive's. A whole one ends with a block of zeros. */
+/**
+ * tar-stream accepts an archive that is cut at any block boundary, so this checks for the block of
+ * zeros that ends a complete one.
+ */
 async function* entriesOf(archive: string) {
   const entries = tar.extract({ allowUnknownFormat: true } as object);
   let [length, end, tail]: [number, number, Buffer] = [0, 0, Buffer.alloc(0)];
@@ -57,8 +61,8 @@ async function* entriesOf(archive: string) {
 }
 
 /**
- * An image in a plain tar is named by its place, and read when it is needed. One in a compressed
- * tar has no such place, so it comes as its bytes.
+ * An image in a plain tar is returned as an offset, and read when it is needed. A compressed tar
+ * cannot seek, so its images are returned as bytes.
  */
 async function imageOf(
   archive: string,
@@ -93,14 +97,14 @@ export async function* readTar(archive: string): AsyncGenerator<Example> {
           name: `${archive}/${parts.join('/')}`,
           label: parts.at(-2)?.normalize(),
         });
-      } else if (isWanted && extensionOf(header.name) === 'cls' && header.size <= LONGEST_LABEL) {
+      } else if (isWanted && extensionOf(header.name) === 'cls' && header.size <= MAX_LABEL_BYTES) {
         sample.label = (await text(content)).trim().normalize();
       }
       entry.resume();
     }
     yield* examplesOf(sample);
   } catch (error) {
-    // Storage that fails may come back, and must not pass for an archive that ends here.
+    // An I/O error may be transient, and must not be mistaken for a truncated archive.
     if ((error as NodeJS.ErrnoException).syscall === 'read') {
       throw coded('INPUT_NOT_FOUND', `${archive} cannot be read`, error);
     }

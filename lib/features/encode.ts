@@ -52,7 +52,7 @@ function joinParts(
   return vectorsOf(context, encoder, first, wholeImage(size));
 }
 
-/** An operation that encodes each image, and gives what `finish` makes of its vector: a matrix of one row. */
+/** An operation that encodes each image, and passes its vector to `finish` as a one-row matrix. */
 export const defineVectorOperation = <Settings extends { limits: ImageLimits }, Result>(
   module: string,
   name: string,

@@ -95,7 +95,10 @@ export function* climb(context: Context, stream: Stream, image: WorkingImage) {
   }
 }
 
-/** The statistics of each level of each stream, and then any mirror image's. Each is scratch memory. */
+/**
+ * Yields each level's statistics, stream by stream, then the same for any mirror image. They are
+ * scratch memory.
+ */
 export function* sumLevels(
   context: Context,
   encoder: Encoder,
@@ -110,7 +113,9 @@ export function* sumLevels(
   }
 }
 
-/** Blends in the mirror image's rows. Windows lie evenly, so each line of them is in reverse. */
+/**
+ * Averages in the mirror image's rows. The windows are symmetric, so each line of them is reversed.
+ */
 function addMirrored(own: Matrix, mirrored: Matrix, weight: number, { x }: Windows): void {
   const across = x.from.length;
   const share = weight / (1 + weight);

@@ -48,7 +48,10 @@ interface GraphSettings {
   stride: number;
 }
 
-/** For each root along an axis, the nodes on one side of it and, if `hasMiddle`, level with it. */
+/**
+ * For each root along an axis, the [first, end) range of the nodes within `steps` on one side of
+ * it. `hasMiddle` includes a node at the root's own position.
+ */
 function side(
   roots: Axis,
   nodes: Axis,

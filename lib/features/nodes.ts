@@ -107,7 +107,7 @@ export function framesOf(grids: readonly Grid[], scale = { x: 1, y: 1 }): Matrix
 
 const cacheOf = memoised((_: readonly Grid[]) => new Map<string, unknown>());
 
-/** What `compute` makes of some grids, worked out once for each key and kept while they live. */
+/** Caches a result for some grids and a key, until the grids are garbage-collected. */
 export function memoByGrids<T>(grids: readonly Grid[], key: string, compute: () => T): T {
   const known = cacheOf(grids);
   if (!known.has(key)) known.set(key, compute());

@@ -1,4 +1,4 @@
-// From the flat settings that users give to what each stage of each level is to be.
+// Turns the user's flat settings into a plan for each stage of each level.
 
 import { invalid } from '../base/errors.js';
 import { range } from '../base/matrix.js';
@@ -73,7 +73,9 @@ export function boundsOf(size: string): Preparation['bounds'] {
   return [long, short];
 }
 
-/** What a descriptor takes from the images' intensity. In a multichannel model it reads them all. */
+/**
+ * The descriptor's fields that depend on the calibration. A multichannel one reads every channel.
+ */
 const fittedTo = ({ epsilon }: ImageSettings, intensity?: Intensity) => ({
   epsilon: epsilon * contrastOf(intensity),
   channels: intensity?.channels && [...intensity.channels.keys()],
@@ -127,8 +129,8 @@ function planColour(settings: EncoderSettings, { patch, intensity }: Preparation
 const SPECTRAL_COMPONENTS = 24;
 
 /**
- * Each channel gets the streams that it would have as a grey image, so that nothing in the others
- * can hide what it shows. One more stream, on the local means of them all, sees how they go together.
+ * Each channel gets the streams that it would have as a grey image, so that other channels cannot
+ * mask it. One more stream, on the local means of all the channels, captures their correlations.
  */
 function forEachChannel(streams: StreamPlan[], count: number): StreamPlan[] {
   const separate = range(count).flatMap((channel) =>

@@ -11,7 +11,7 @@ const PATCHES_PER_STRIP = 2 ** 13;
 /** A layer's size is rounded to whole pixels, so its step may be this much longer than its scale says. */
 const ROUNDING_ALLOWANCE = 1.05;
 
-/** The most that a grid's step grows over so many layers. */
+/** An upper bound on the factor by which a grid's step grows over `layers` layers. */
 export const stepGrowth = ({ layersPerOctave }: Descriptor, layers: number) =>
   ROUNDING_ALLOWANCE * 2 ** (layers / layersPerOctave);
 

@@ -7,10 +7,13 @@ import { coded } from '../base/errors.js';
 /** Small writes are gathered until there are this many bytes. */
 const BUFFER_BYTES = 2 ** 20;
 
-/** How much of a file's name its draft repeats: at four bytes each, it stays within 255 bytes. */
+/**
+ * The characters of a file's name that its draft's name keeps. At up to 4 bytes each, the draft's
+ * name stays within the 255 bytes that file systems allow.
+ */
 const DRAFT_NAME_LENGTH = 56;
 
-/** A file that appears whole or not at all. Until `commit`, any earlier one stays as it was. */
+/** A file that is written as a temporary draft, and renamed into place by `commit`. */
 export class AtomicFile {
   #pending: Uint8Array[] = [];
   #pendingBytes = 0;
@@ -21,7 +24,7 @@ export class AtomicFile {
     private readonly handle: FileHandle,
   ) {}
 
-  /** The draft is kept in `folder`, which must be on the file's own disk. */
+  /** The draft is kept in `folder`, which must be on the same file system as the file. */
   static async create(file: string, folder = path.dirname(file)): Promise<AtomicFile> {
     const name = [...path.basename(file)].slice(-DRAFT_NAME_LENGTH).join('');
     const draft = path.join(folder, `.${name}.${randomBytes(4).toString('hex')}.draft`);

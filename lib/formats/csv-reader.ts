@@ -1,6 +1,6 @@
 // Reads a CSV table as spreadsheets really save it: with any separator and line ending, a
-// byte-order mark, a title above the header, empty rows, and column names in any case.
-// Stray spaces are trimmed, except in the list of an output's rows, whose cells are exact.
+// byte-order mark, a title above the header, empty rows, and column names in any case. Cells are
+// trimmed, except in a .rows.csv file, which we wrote ourselves.
 
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
@@ -13,6 +13,7 @@ import { onDisk } from '../images/names.js';
 import { ROWS_SUFFIX, textOf } from './csv.js';
 
 const SEPARATORS = [',', ';', '\t', '|'];
+/** The header must lie within this many bytes of the start. */
 const HEAD_BYTES = 2 ** 16;
 
 const DIALECT: Options = {
@@ -20,6 +21,7 @@ const DIALECT: Options = {
   record_delimiter: ['\r\n', '\n', '\r'],
   relax_column_count: true,
   relax_quotes: true,
+  // Bounds the memory that an unclosed quote can take.
   max_record_size: 2 ** 20,
 };
 
@@ -75,7 +77,7 @@ export class TableRow<Name extends string> {
     return this.layout.positions.has(name);
   }
 
-  /** Undefined where the cell is empty. The quote that keeps a formula text is taken off. */
+  /** Undefined for an empty cell. The apostrophe that escapes a spreadsheet formula is removed. */
   text(name: Name): string | undefined {
     const cell = this.cells[this.layout.positions.get(name) ?? -1] ?? '';
     if (hasReplacement(cell) && !this.layout.isUtf8) {
@@ -86,12 +88,12 @@ export class TableRow<Name extends string> {
 
   number(name: Name): number {
     const text = this.text(name) ?? '';
-    // Semicolons come from countries where a point, too, may mark thousands.
+    // Locales that separate cells with semicolons may write a thousand as 1.000.
     const [, mark] = text.match(/^-?[1-9]\d{0,2}([,.])\d{3}$/) ?? [];
     if (mark === ',' || (mark && this.layout.separator === ';')) {
-      const cure = 'remove it, or round the number';
+      const advice = 'remove it, or round the number';
       throw this.error(
-        `the "${mark}" in ${name} "${text}" may mark thousands or decimals: ${cure}`,
+        `the "${mark}" in ${name} "${text}" may mark thousands or decimals: ${advice}`,
       );
     }
     const value = Number(text.replace(',', '.').replace('\u2212', '-') || Number.NaN);
@@ -107,7 +109,7 @@ export class TableRow<Name extends string> {
   }
 }
 
-/** A title can be the one word "Image"; the header below it then has more names. */
+/** Tells a header from a title above it, which may be the single word "Image". */
 const hasManyNames = ({ cells }: { cells: string[] }) => cells.filter(Boolean).length > 1;
 
 /** The separator that gives the earliest row with the key column, and that row's index. */
@@ -168,7 +170,7 @@ export async function* readTable<Name extends string>(
     );
     for await (const { record, info } of records) {
       const last = record.findLastIndex((cell) => (isExact ? cell : cell.trim()) !== '');
-      // Lists that were joined repeat their header.
+      // Concatenated lists repeat their header.
       if (last < 0 || record.every(isHeading)) continue;
       if (record.length === 1 && record[0] === '```') continue; // It was pasted from Markdown.
       if (isExact && record.some(hasReplacement)) layout.isUtf8 ??= await isUtf8(file);

@@ -4,17 +4,17 @@ import { stringify } from 'csv-stringify/sync';
 const isFormula = (text: string) =>
   /^\s*[=+@-]|^[\t\r]/.test(text) && !/^[+-]?\d+(\.\d+)?$/.test(text);
 
-/** Quotes before a formula do not count, so that `=a` and `'=a` have different cells. */
+/** Leading apostrophes are ignored, so that `=a` and `'=a` are escaped to different cells. */
 const needsQuote = (text: string) => isFormula(text.replace(/^'+/, ''));
 
-/** Text that looks like a formula gets a quote before it, and so stays text. */
+/** Escapes text that looks like a formula with an apostrophe, against CSV injection. */
 const cellOf = (text = '') => (needsQuote(text) ? `'${text}` : text);
 
-/** The text that a cell of ours stands for. */
+/** The inverse of {@link cellOf}. */
 export const textOf = (cell: string) =>
   cell.startsWith("'") && needsQuote(cell) ? cell.slice(1) : cell;
 
-/** Ends the name of the list that names an output's rows. */
+/** The suffix of the file that lists the image behind each row of an output. */
 export const ROWS_SUFFIX = '.rows.csv';
 
 export const csvLines = (rows: (string | undefined)[][]): string =>

@@ -1,5 +1,6 @@
 // A tree of plain data and float32 arrays, stored as one safetensors file. The tree is JSON in the
-// metadata; each array becomes the tensor that is named by its path, and leaves { "tensor": name }.
+// metadata. Each array is stored as a tensor named by its path in the tree, where { "tensor": name
+// } takes its place.
 
 import { types } from 'node:util';
 import { ZodError, type ZodType } from 'zod';
@@ -19,7 +20,7 @@ export interface DocumentFormat<T> {
 export interface Stored {
   hash: string;
   version: number;
-  /** Joined, these are the file. */
+  /** The file's bytes, in pieces. */
   pieces: Uint8Array[];
 }
 

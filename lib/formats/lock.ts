@@ -1,8 +1,8 @@
 // Keeps two runs from writing one output.
 //
-// A run makes a file named for its host and process, and then looks for the files of others. Two
-// that start together may both step back, but never both go on, and nothing has to be broken open
-// after a crash: the file of a dead process does not count.
+// A run creates a lock file named after its host and process, and then looks for other lock files.
+// Two runs that start together may both back off, but never both proceed. A crash needs no
+// clean-up, because a dead process's lock file is ignored.
 
 import { mkdir, readdir, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
@@ -11,9 +11,12 @@ import { setTimeout } from 'node:timers/promises';
 import { HyperfeaturesError } from '../base/errors.js';
 import { deleteFile, writing } from './atomic.js';
 
-/** Another host's processes cannot be seen, so a run also shows that it lives by touching its file. */
+/** A process on another host cannot be probed, so a run also touches its lock file regularly. */
 const HEARTBEAT_MILLISECONDS = 5000;
 const STALE_MILLISECONDS = 60_000;
+
+/** Runs that start together both back off, so each retries after a random delay. */
+const RETRY = { attempts: 3, maxMilliseconds: 50 };
 
 const HOST = hostname().replace(/[^\w.]/g, '_');
 
@@ -27,7 +30,9 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** Describes a living holder other than `own`, and clears away the dead ones. */
+/**
+ * Describes a live lock holder other than `own`, and deletes the stale lock files that it meets.
+ */
 async function findRival(folder: string, own: string): Promise<string | undefined> {
   for (const name of await readdir(folder)) {
     if (!isLock(name) || name === own) continue;
@@ -35,8 +40,8 @@ async function findRival(folder: string, own: string): Promise<string | undefine
     const status = await stat(path.join(folder, name)).catch(() => undefined);
     const isFresh = status && Date.now() - status.mtimeMs < STALE_MILLISECONDS;
     if (isFresh && (host !== HOST || isRunning(Number(pid)))) {
-      const cure = host === HOST ? '' : '. If that has died, try again in a minute';
-      return `process ${pid} on ${host}${cure}`;
+      const advice = host === HOST ? '' : '. If that has died, try again in a minute';
+      return `process ${pid} on ${host}${advice}`;
     }
     await rm(path.join(folder, name), { force: true });
   }
@@ -59,10 +64,10 @@ export async function holdingLock<T>(
     });
     if (rival === undefined) break;
     await deleteFile(file);
-    if (attempt === 3) {
+    if (attempt === RETRY.attempts) {
       throw new HyperfeaturesError('OUTPUT_LOCKED', `${output} is being written by ${rival}`);
     }
-    await setTimeout(50 * Math.random());
+    await setTimeout(RETRY.maxMilliseconds * Math.random());
   }
 
   const touch = () => utimes(file, new Date(), new Date()).catch(() => {});
@@ -71,7 +76,7 @@ export async function holdingLock<T>(
     return await work();
   } finally {
     clearInterval(heartbeat);
-    // A lock that stays is a dead process's, and must not hide the work's own outcome.
+    // A leftover lock file is harmless, and failing to delete it must not hide the work's outcome.
     await rm(file, { force: true }).catch(() => {});
     await rmdir(folder).catch(() => {});
   }

@@ -1,5 +1,5 @@
-// The safetensors container: the header's length in 8 bytes, a JSON header, then the tensors.
-// Ours hold only float32, and carry the SHA-256 of the whole file, taken with zeros in its place.
+// The safetensors container: the header's length in 8 bytes, a JSON header, then the tensors. Ours
+// hold only float32, and carry the SHA-256 of the whole file, computed with that field zeroed.
 
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
@@ -86,7 +86,7 @@ export function readSafetensors(bytes: Buffer) {
     return tensors;
   }
 
-  /** The file as pieces that share the tensors' memory, and not that of `bytes`. */
+  /** The file's bytes as pieces that share the tensors' memory, so that `bytes` can be freed. */
   function piecesOf(tensors: Map<string, Tensor>): Uint8Array[] {
     const data = Array.from(tensors.values(), (tensor) => bytesOf(tensor.data));
     const end = data.reduce((at, { length }) => at + length, start);

@@ -4,10 +4,10 @@ import { types } from 'node:util';
 import { z } from 'zod';
 import { integer } from '../base/options.js';
 
-/** Whether every value is finite and at least `least`. */
-export function allFrom(values: Float32Array, least: number): boolean {
+/** Whether every value is finite and at least `min`. */
+export function allFrom(values: Float32Array, min: number): boolean {
   for (let index = 0; index < values.length; index++) {
-    if (!(values[index] >= least && values[index] < Number.POSITIVE_INFINITY)) return false;
+    if (!(values[index] >= min && values[index] < Number.POSITIVE_INFINITY)) return false;
   }
   return true;
 }

@@ -2,28 +2,32 @@ import { decode } from 'bmp-ts';
 import { HyperfeaturesError } from '../base/errors.js';
 import type { OpenImage, Raster } from './pixels.js';
 
-/** Where the fields are in the file. */
+/** Byte offsets of the header's fields. */
 const AT = { data: 10, header: 14, width: 18, height: 22, bits: 28, compression: 30, length: 34 };
 const MASKS_AT = 54;
 
 const COMPRESSION = { none: 0, rle8: 1, rle4: 2, jpeg: 4, png: 5 };
 
+/** A header's size in bytes tells its version. */
 const OS2_HEADERS = [12, 16, 64];
+const INFO_HEADER = 40;
 
-/** Red, green and blue in pixels that have no masks of their own. */
+/** The default bit masks of red, green and blue, by bits per pixel. */
 const USUAL_MASKS: Record<number, number[]> = {
   16: [0x7c00, 0x3e0, 0x1f],
   32: [0xff0000, 0xff00, 0xff],
 };
 
-/** The later headers have masks that count only with bit fields, and bmp-ts always uses them. */
+/** Newer headers hold masks that apply only under BI_BITFIELDS, but bmp-ts always uses them. */
 function withUsualMasks(bytes: Buffer, masks: number[]): Buffer {
   const copy = Buffer.from(bytes);
   for (const [index, mask] of masks.entries()) copy.writeUInt32LE(mask, MASKS_AT + 4 * index);
   return copy;
 }
 
-/** Run-length data ends with the bytes 0 and 1. bmp-ts paints over whatever is missing. */
+/**
+ * Run-length data must end with the bytes 0 and 1. bmp-ts would silently accept a truncated file.
+ */
 function checkRunsEnd(bytes: Buffer): void {
   const [start, length] = [bytes.readUInt32LE(AT.data), bytes.readUInt32LE(AT.length)];
   const runs = bytes.subarray(start, length > 0 ? start + length : undefined);
@@ -45,7 +49,7 @@ export function openBmp(bytes: Buffer): OpenImage {
 
   async function read(): Promise<Raster> {
     if (compression === COMPRESSION.rle8 || compression === COMPRESSION.rle4) checkRunsEnd(bytes);
-    const masks = header > 40 && compression === COMPRESSION.none && USUAL_MASKS[bits];
+    const masks = header > INFO_HEADER && compression === COMPRESSION.none && USUAL_MASKS[bits];
     const { data } = decode(masks ? withUsualMasks(bytes, masks) : bytes, {
       toRGBA: true,
       maxResolutionInMP: Number.POSITIVE_INFINITY,

@@ -1,5 +1,5 @@
-// A colour model reads grey or RGB. A multichannel model reads as many channels as it was trained
-// on, whatever they measure. This says what either takes from a raster.
+// Selects the channels that a model reads from a raster. A colour model reads grey or RGB. A
+// multichannel model reads as many channels as it was trained on, whatever they measure.
 
 import { types } from 'node:util';
 import type { Samples } from '../backend/backend.js';
@@ -8,13 +8,15 @@ import { range } from '../base/matrix.js';
 import { fillTransparent } from './missing.js';
 import type { Raster } from './pixels.js';
 
-/** Of two or four channels that nobody has named, the last is alpha unless that many are `wanted`. */
+/**
+ * Unless the raster says, the last of two or four channels is alpha, except when all are `wanted`.
+ */
 const hasAlpha = ({ alpha, channels }: Raster, wanted?: number) =>
   alpha ?? ((channels === 2 || channels === 4) && channels !== wanted);
 
-/** How many channels a model of this raster would have. Undefined for a colour model. */
+/** The channels of a model that is trained on this raster. Undefined for a colour model. */
 export function channelsToLearn(raster: Raster): number | undefined {
-  // Pixels from a canvas or a decoder have 8 bits, and a sensor's have more.
+  // 8-bit pixels are taken for a picture, which may have alpha, and deeper ones for sensor data.
   const wanted = types.isUint8Array(raster.data) ? undefined : raster.channels;
   const count = raster.channels - Number(hasAlpha(raster, wanted));
   return count === 1 || (count === 3 && raster.isRgb !== false) ? undefined : count;
@@ -48,7 +50,7 @@ export const hasColours = (raster: Raster) =>
   raster.channels - Number(hasAlpha(raster)) === 1 ||
   (raster.channels >= 3 && raster.isRgb !== false);
 
-/** Grey or RGB, and then any alpha. `reader` says, in a refusal, what wants them. */
+/** Grey or RGB, followed by any alpha. `reader` is the subject of the error message. */
 export function coloursOf(raster: Raster, reader = 'the model reads'): Samples {
   const { channels } = raster;
   const alpha = hasAlpha(raster) ? [channels - 1] : [];
@@ -57,7 +59,10 @@ export function coloursOf(raster: Raster, reader = 'the model reads'): Samples {
   return pickChannels(raster, [...(count === 1 ? [0] : [0, 1, 2]), ...alpha]);
 }
 
-/** Exactly `wanted` channels. Such channels have no white, so transparent pixels are missing ones. */
+/**
+ * Exactly `wanted` channels. There is no white to composite over, so transparent pixels are
+ * inpainted.
+ */
 export function dataChannelsOf(raster: Raster, wanted: number): Samples {
   const count = raster.channels - Number(hasAlpha(raster, wanted));
   if (count !== wanted) throw mismatch(count, raster, `the model reads ${wanted} channels`);

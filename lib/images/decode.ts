@@ -24,7 +24,7 @@ import {
   type Page,
 } from './pixels.js';
 
-/** Loads a module when it is first needed, and only once: import() looks it up every time. */
+/** Loads a module on first use and caches it, because import() resolves it again on every call. */
 function lazily<Module>(load: () => Promise<Module>): () => Promise<Module> {
   let loaded: Promise<Module> | undefined;
   return () => {

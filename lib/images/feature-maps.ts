@@ -2,7 +2,7 @@
 
 import { types } from 'node:util';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
-import { LARGEST_VALUE } from '../base/matrix.js';
+import { MAX_MAGNITUDE } from '../base/matrix.js';
 import { move } from '../runtime/operation.js';
 
 /** A grid of vectors that covers an image evenly: [height x width x channels]. */
@@ -24,6 +24,7 @@ export const isFeatureMaps = (image: unknown): image is FeatureMaps =>
 
 export const channelsOf = ({ data, width, height }: FeatureMap) => data.length / (width * height);
 
+/** Each map is a pyramid layer, and the setting `layers` has the same limit. */
 const MAX_MAPS = 64;
 
 function copyOfMap(map: FeatureMap): FeatureMap {
@@ -48,7 +49,7 @@ export function copyOfMaps({ maps }: FeatureMaps): FeatureMaps {
 export function checkValues({ maps }: FeatureMaps): void {
   for (const [layer, map] of maps.entries()) {
     for (let at = 0; at < map.data.length; at++) {
-      if (Math.abs(map.data[at]) <= LARGEST_VALUE) continue;
+      if (Math.abs(map.data[at]) <= MAX_MAGNITUDE) continue;
       const row = Math.floor(at / channelsOf(map));
       const message = `Map ${layer} holds NaN, an infinity or a value beyond ±1e15 in row ${row}`;
       throw new HyperfeaturesError('INVALID_DATA', message);

@@ -1,5 +1,5 @@
-// The bytes of an image's file, which are read only as they are needed: a stack may be far larger
-// than its page. Reads block this thread, which is a worker's, and leave libuv's few to the host.
+// Reads an image's file on demand, because a stack may be far larger than the page that is wanted.
+// Reads are synchronous: they block only this worker, and leave libuv's threads to the host.
 
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { HyperfeaturesError, messageOf } from '../base/errors.js';
@@ -10,19 +10,19 @@ import { type FilePart, isFilePart } from './pixels.js';
 
 export interface ImageFile {
   size: number;
-  /** Changes when the content does. Absent for bytes that cannot be told apart cheaply. */
+  /** A cache key that changes with the content. Absent for bytes in memory. */
   key?: string;
   /** Gives fewer bytes where the file ends. */
   read(start: number, length: number): Buffer;
 }
 
-/** One read takes this much, which is the whole of most files. */
+/** The size of the first read, which covers most files whole. */
 const FIRST_BYTES = 2 ** 18;
 
 function usingFile<T>(file: string, work: (descriptor: number) => T): T {
   let descriptor: number | undefined;
   try {
-    // A pipe would block.
+    // Without O_NONBLOCK, opening a named pipe would hang.
     descriptor = openSync(onDisk(file), constants.O_RDONLY | constants.O_NONBLOCK);
     return work(descriptor);
   } catch (error) {

@@ -6,7 +6,7 @@ const words = (list: string) => new Set(list.split(' '));
 
 const READABLE = words('jpg jpeg jpe jfif png gif webp avif tif tiff bmp dib pbm pgm ppm pnm');
 
-/** Images all the same: they are listed, and then reported, so that none goes missing unsaid. */
+/** Image formats that we cannot decode. They are listed and then reported, not silently ignored. */
 const UNREADABLE = words(
   'heic heif hif jxl jp2 j2k jpf jpx psd xcf svg tga pcx ico exr hdr pam pfm qoi dds dcm ' +
     'dng raw cr2 cr3 crw nef nrw arw orf rw2 raf pef srw',
@@ -22,7 +22,10 @@ export const hasImageExtension = (file: string) =>
 
 export const hasUnreadableExtension = (file: string) => UNREADABLE.has(extensionOf(file));
 
-/** Microscopes and slide scanners give their TIFFs many extensions. A page's name has one too. */
+/**
+ * Whether a name could be a multi-page TIFF's. Microscopes and slide scanners use many extensions,
+ * so any unknown one may be. The name of a single page, such as `a.tif#2`, is not.
+ */
 export const mayBeStack = (file: string) =>
   /\.tiff?$/i.test(file) || !(hasImageExtension(file) || /\.tiff?#\d+$/i.test(file));
 
@@ -30,7 +33,7 @@ export const hasSidecarExtension = (file: string) => SIDECARS.has(extensionOf(fi
 
 export const isArchive = (file: string) => /\.(tar|tar\.gz|tgz)$/i.test(file);
 
-/** What archivers, file servers and file systems leave. */
+/** Folders that archivers, file servers and file systems add. */
 const CLUTTER = ['__MACOSX', '@eaDir', '$RECYCLE.BIN', 'System Volume Information', 'lost+found'];
 
 export const isClutter = (name: string) => name.startsWith('.') || CLUTTER.includes(name);
@@ -48,6 +51,7 @@ const SIGNATURES = {
 
 export type Format = keyof typeof SIGNATURES;
 
+/** The longest signature, which is BMP's. */
 export const SIGNATURE_BYTES = 18;
 
 export function formatOf(bytes: Buffer): Format | undefined {

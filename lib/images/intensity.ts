@@ -1,7 +1,8 @@
-// What a model remembers of the samples of its training images, unless they are ordinary pictures.
+// The intensity calibration that a model stores, unless it was trained on ordinary 8-bit pictures.
 //
-// By itself, a dark picture from a 16-bit camera looks like a bright one from a 12-bit camera. And
-// a camera, or one channel, may use so little of its range that all it sees would pass for blank.
+// One image is not enough to calibrate on: a dark frame from a 16-bit camera looks like a bright
+// one from a 12-bit camera. And a camera or a channel may use so little of its range that every
+// patch would count as blank.
 
 import { types } from 'node:util';
 import type { Samples } from '../backend/backend.js';
@@ -13,7 +14,7 @@ export const DEPTHS = ['uint8', 'uint16', 'float32'] as const;
 export interface Range {
   low: number;
   high: number;
-  /** The difference between the two within the flattest images. */
+  /** high - low in the training images that have the lowest contrast. */
   leastSpan?: number;
 }
 
@@ -37,8 +38,9 @@ interface Spread extends Range {
   hasFloor: boolean;
 }
 
-/** Enough for a quantile of a thousandth, and few beside the pixels of a small tile. */
+/** One pixel in `pixelsEach` is sampled, within bounds. `max` is enough for the quantile below. */
 const SAMPLED_PIXELS = { max: 4096, min: 256, pixelsEach: 16 };
+/** The fraction of the pixels, at each end, that a range leaves out. */
 const OUTLIER_SHARE = 1 / 1024;
 
 /** `unit` multiplies the plane's values. */
@@ -47,6 +49,7 @@ export function spreadOf({ data }: Matrix, unit = 1): Spread {
   const count = clamp(data.length / pixelsEach, min, max) | 0;
   const probes = new Float32Array(count);
   for (let probe = 0; probe < count; probe++) {
+    // An irrational step spreads the probes evenly, and never in step with the image's width.
     probes[probe] = data[Math.floor(((probe * Math.SQRT2) % 1) * data.length)];
   }
   probes.sort();
@@ -62,7 +65,7 @@ const MIN_CONTRAST = 1 / 64;
 
 export const magnitudeOf = ({ low, high }: Range) => Math.max(Math.abs(low), Math.abs(high));
 
-/** A channel has no white of its own, so its largest sample stands for one. */
+/** A range's width, with a floor. A data channel has no white, so its largest magnitude serves. */
 const spanOf = (range: Range, white = magnitudeOf(range)) =>
   Math.max(range.high - range.low, MIN_CONTRAST * white) || 1;
 
@@ -75,7 +78,7 @@ export const contrastOf = (intensity?: Intensity) =>
 /** A stretched plane is clipped at this many times its range, so that no descriptor overflows. */
 const MAX_STRETCHED = 64;
 
-/** Takes a plane of samples over `white` to one in which a channel's range runs from 0 to 1. */
+/** Maps a channel's `range` onto 0 to 1, in place. The plane holds samples divided by `white`. */
 export function stretch({ data }: Matrix, range: Range, white: number): void {
   const [gain, offset] = [white / spanOf(range), range.low / spanOf(range)];
   for (let at = 0; at < data.length; at++) {
@@ -83,12 +86,16 @@ export function stretch({ data }: Matrix, range: Range, white: number): void {
   }
 }
 
-/**
- * When an image is far from a range. The first three are distances outside it, in spans: of its
- * median, of an extreme, and of a floor, which is what an undeclared marker looks like. The last is
- * how many times less contrast it has than the flattest images in the range.
- */
-const FAR = { median: 0.5, extreme: 8, floor: 0.01, flatter: 8 };
+/** When an image counts as out of range. Distances are beyond the training range, in its spans. */
+const FAR = {
+  median: 0.5,
+  /** Of the image's lowest or highest sample. */
+  extreme: 8,
+  /** Of a lowest value that many pixels share, as an undeclared no-data marker does. */
+  floor: 0.01,
+  /** Not a distance: how many times less contrast it has than the flattest training images. */
+  flatter: 8,
+};
 
 const distanceFrom = ({ low, high }: Range, value: number) => Math.max(low - value, value - high);
 
@@ -108,7 +115,9 @@ function isFar(own: Spread, seen: Range, span: number): boolean {
 const shown = ({ low, high }: Range, unit = 1) =>
   [low, high].map((value) => Number((unit * value).toPrecision(4))).join(' to ');
 
-/** Says if an image lies far outside what a model has seen. Its planes are samples over `white`. */
+/**
+ * A warning if an image is far outside the training range. `planes` are samples divided by `white`.
+ */
 export function rangeWarning(planes: Matrix[], samples: Samples, white: number, seen?: Intensity) {
   if (!seen && depthOf(samples) === 'uint8') return undefined;
   const whole: Intensity = seen ?? { depth: 'uint8', white: 255, low: 0, high: 255 };

@@ -1,4 +1,4 @@
-// What a JPEG's segments say before its first scan.
+// Parses a JPEG's segments up to its first scan.
 
 import type { Size } from './pixels.js';
 
@@ -17,21 +17,21 @@ const WHOLE_SCAN = Buffer.of(0, 63, 0);
 
 export interface JpegHeader extends Size {
   channels: number;
-  /** Whether it has 8 bits and the cosine transform. */
+  /** Whether it is 8-bit and DCT-based. */
   isUsualProcess: boolean;
   isUpright: boolean;
   hasProfile: boolean;
   /**
-   * The file, without the harmless slips that cameras make in these segments: stray bytes, a JFIF
-   * version, a scan's parameters. libjpeg tells only its first warning, so one about them would
-   * hide a later one about lost pixels.
+   * The file, with the harmless header faults of some cameras repaired: bytes between segments, the
+   * JFIF version and the scan's parameters. libjpeg reports only its first warning, so one about
+   * these would hide a later one about lost pixels.
    */
   file: Buffer;
   /** Where the first scan's data begins in it. */
   dataStart: number;
 }
 
-/** False too for EXIF data that is malformed, which is then sharp's to judge. */
+/** Also false for malformed EXIF data, so that sharp handles the file. */
 function isUpright(exif: Buffer): boolean {
   if (exif.toString('latin1', 0, 4) !== 'Exif') return true;
   try {

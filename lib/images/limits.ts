@@ -14,8 +14,8 @@ export const DEFAULT_LIMITS: ImageLimits = { maxPixels: 2 ** 28, maxFileBytes: 2
 /** Hyperspectral satellites have up to about 300. */
 export const MAX_CHANNELS = 512;
 
-/** `maxPixels` bounds memory, and is meant for pixels as large as RGBA's. */
-const CHANNELS_A_PIXEL = 4;
+/** `maxPixels` bounds memory and assumes RGBA, so pixels with more channels count for more. */
+const CHANNELS_PER_PIXEL = 4;
 
 export function checkPixels(image: Size & { channels?: number }, { maxPixels }: ImageLimits): void {
   const { width, height, channels = 1 } = image;
@@ -23,7 +23,7 @@ export function checkPixels(image: Size & { channels?: number }, { maxPixels }: 
     const message = `The image has ${channels} channels, over the limit of ${MAX_CHANNELS}`;
     throw new HyperfeaturesError('IMAGE_TOO_LARGE', message);
   }
-  const weight = Math.max(channels / CHANNELS_A_PIXEL, 1);
+  const weight = Math.max(channels / CHANNELS_PER_PIXEL, 1);
   if (width * height * weight <= maxPixels) return;
   const size = `${width}x${height}${weight > 1 ? ` in ${channels} channels` : ''}`;
   const message = `The image is ${size}, over the limit of ${maxPixels} pixels`;

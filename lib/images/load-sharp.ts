@@ -1,5 +1,6 @@
-// sharp's cache and concurrency are the whole process's, and belong to the host. But each thread
-// that loads sharp sets them to sharp's defaults, so here that is allowed only the first time.
+// sharp's cache and concurrency settings are process-wide, and the host may have changed them.
+// Every thread that loads sharp resets them to sharp's defaults, so this allows that only on the
+// first load.
 
 import { createRequire } from 'node:module';
 import path from 'node:path';
@@ -8,7 +9,7 @@ type Sharp = typeof import('sharp').default;
 
 const require = createRequire(import.meta.url);
 
-/** libvips starts with this limit on each part of its cache, and sharp lowers two of them. */
+/** libvips's initial value for all three cache limits. Loading sharp lowers two of them. */
 const LIBVIPS_CACHE = 100;
 
 /** Its CommonJS entry loads in a third of the time of its ES module. */
@@ -18,7 +19,7 @@ function load(): Sharp {
   );
   const { cache, concurrency } = binding;
   const isFirst = Object.values(cache()).every(({ max }) => max === LIBVIPS_CACHE);
-  // With no argument, each only reports.
+  // Without an argument, these functions only read their setting.
   if (!isFirst) Object.assign(binding, { cache: () => cache(), concurrency: () => concurrency() });
   try {
     return require('sharp');

@@ -1,10 +1,10 @@
-// Missing pixels are filled smoothly from the pixels around them, by push-pull interpolation
-// (Gortler et al., 1996). So they add no edge, next to no texture, and no value outside the range.
+// Inpaints missing pixels by push-pull interpolation (Gortler et al., 1996), which adds no edges,
+// almost no texture, and no value outside the image's range.
 
 import { type Matrix, zeros } from '../base/matrix.js';
 import type { Raster } from './pixels.js';
 
-/** The mean of what each 2x2 block has. It is NaN where all four are. */
+/** The mean of each 2x2 block, ignoring NaNs. It is NaN only where all four are. */
 function halved({ data, rows, cols }: Matrix): Matrix {
   const half = zeros(Math.ceil(rows / 2), Math.ceil(cols / 2));
   const counts = new Uint8Array(half.data.length);
@@ -19,7 +19,9 @@ function halved({ data, rows, cols }: Matrix): Matrix {
   return half;
 }
 
-/** Replaces each NaN by the bilinear interpolation of the plane at half the size, filled first. */
+/**
+ * Fills the half-size plane recursively, and then replaces each NaN by bilinear upsampling of it.
+ */
 function interpolate(plane: Matrix): void {
   const { data, rows, cols } = plane;
   if (!data.some(Number.isNaN)) return;
@@ -39,7 +41,7 @@ function interpolate(plane: Matrix): void {
   }
 }
 
-/** Fills, in place, the samples of one channel for whose index in `data` the test holds. */
+/** Inpaints one channel in place. `isHole` takes an index into the raster's `data`. */
 function fillChannel(raster: Raster, channel: number, isHole: (at: number) => boolean): void {
   const { data, width, height, channels } = raster;
   let first = channel;
@@ -56,7 +58,9 @@ function fillChannel(raster: Raster, channel: number, isHole: (at: number) => bo
   }
 }
 
-/** Programs mark missing floats with the largest ones, and do not always say so. */
+/**
+ * Larger floats count as missing: programs use the extremes as no-data markers, often undeclared.
+ */
 const MAX_MEASURED = 1e30;
 
 const isMissing = (sample: number, marker: number) =>
@@ -69,7 +73,7 @@ export function hasMarked({ data }: Raster, marker: number): boolean {
   return false;
 }
 
-/** Fills those samples, in every channel but `alphaAt`. */
+/** Inpaints those samples. In the alpha channel, only values that are not finite are missing. */
 export function fillMarked(raster: Raster, marker: number, alphaAt: number): void {
   const { data, channels } = raster;
   const stored = Math.fround(marker);

@@ -1,5 +1,5 @@
-// The names of images are plain text, so that every list and output can carry them. Two things that
-// a path cannot say are spelled out in them: bytes that are not UTF-8, and the page of a stack.
+// An image's name is plain text, so that every list and output can carry it. It is the path, with
+// escapes for bytes that are not UTF-8 and with a suffix for the page of a stack.
 
 import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
@@ -23,7 +23,7 @@ function bytesOfPart(part: string): Buffer {
   return nameOfBytes(bytes) === part ? bytes : Buffer.from(part);
 }
 
-/** What to give the file system for a name. A file that really has the name comes first. */
+/** The path to open for a name. A file with that literal name wins over the unescaped one. */
 export function onDisk(name: string): string | Buffer {
   if (!/%[89A-F][\dA-F]/.test(name) || existsSync(name)) return name;
   return Buffer.concat(name.split(/(\/)/).map(bytesOfPart));
@@ -35,7 +35,7 @@ export const statOf = (name: string) => stat(onDisk(name)).catch(() => undefined
 /** Pages count from 1. */
 export const nameOfPage = (stack: string, page: number) => `${stack}#${page}`;
 
-/** The file and the page that a name stands for. A file that really has the name comes first. */
+/** Splits `stack.tif#2` into its file and page, unless a file has that literal name. */
 export function splitPage(name: string): { file: string; page?: number } {
   const [, file, page] = name.match(/^(.+)#(\d+)$/s) ?? [];
   return file && !existsSync(onDisk(name)) ? { file, page: Number(page) } : { file: name };

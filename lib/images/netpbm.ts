@@ -14,7 +14,7 @@ class Numbers {
 
   constructor(private readonly bytes: Buffer) {}
 
-  next(mostDigits = 10): number {
+  next(maxDigits = 10): number {
     const { bytes } = this;
     for (let comment = false; this.at < bytes.length; this.at++) {
       const byte = bytes[this.at];
@@ -24,7 +24,7 @@ class Numbers {
     if (this.at >= bytes.length) throw corrupt('is truncated');
     const start = this.at;
     let value = 0;
-    while (bytes[this.at] >= ZERO && bytes[this.at] <= NINE && this.at < start + mostDigits) {
+    while (bytes[this.at] >= ZERO && bytes[this.at] <= NINE && this.at < start + maxDigits) {
       value = 10 * value + bytes[this.at++] - ZERO;
     }
     if (this.at === start) throw corrupt(`has no number at byte ${start}`);
@@ -68,7 +68,8 @@ export function openNetpbm(bytes: Buffer): OpenImage {
     if (isRaw && largest === 255) {
       return { data: bytes.subarray(start, start + count), width, height, channels };
     }
-    // Other 16-bit samples have their white guessed, and a file that states one needs no guess.
+    // The white of 16-bit samples is guessed later. A stated maximum needs no guess, so we scale by
+    // it.
     const isFraction = largest > 255 && largest < 65535;
     const data = new (isFraction ? Float32Array : largest > 255 ? Uint16Array : Uint8Array)(count);
     for (let index = 0; index < count; index++) {

@@ -1,5 +1,5 @@
-// Runs an operation on each image of a stream. A bad image is a result like any other, so that it
-// neither stops the run nor shifts the images after it.
+// Runs an operation on each image of an iterable. A bad image yields a failure in its place, so
+// that it neither stops the run nor shifts the images after it.
 
 import { setImmediate } from 'node:timers/promises';
 import { coded, type Failure, failureFrom } from '../base/errors.js';
@@ -13,10 +13,10 @@ import type { ImageLimits } from './limits.js';
 import type { ImageInput, ImageSource } from './pixels.js';
 import { sourceOf } from './source.js';
 
-/** A `warning` is something that the user should know of an image that has a result all the same. */
+/** An image's result, perhaps with a warning for the user, or its failure. */
 export type Outcome<T> = { value: T; warning?: string; failure?: undefined } | { failure: Failure };
 
-/** Whatever one image throws, it is that image that fails. A thread's failure is the run's. */
+/** Turns an error into the image's failure. THREAD_FAILED is rethrown, and fails the whole run. */
 export function failureOfImage(error: unknown): { failure: Failure } {
   const own = coded('IMAGE_FAILED', 'The image could not be processed', error);
   if (own.code === 'THREAD_FAILED') throw own;
@@ -27,7 +27,7 @@ export function failureOfImage(error: unknown): { failure: Failure } {
 export interface Sample extends Omit<Example, 'image' | 'mask'> {
   image: ImageSource;
   mask?: ImageSource;
-  /** Its place in the stream. */
+  /** Its position among the inputs. */
   index: number;
 }
 
@@ -42,7 +42,7 @@ export type ImageOperation<Settings, Result> = Operation<
 >;
 
 interface ImageCall {
-  /** Whether the image has the operation to itself. */
+  /** Whether it is the only image in its batch. */
   isAlone: boolean;
   warn(message: string): void;
 }
@@ -71,7 +71,7 @@ export function defineImageOperation<Settings, Result>(
 
     const outcomes: Outcome<Result>[] = [];
     for (const sample of samples) {
-      // A decoder's memory is given back only when the event loop turns.
+      // A decoder's memory is freed only between turns of the event loop.
       if (outcomes.length > 0) await setImmediate();
       if (abandoned && Atomics.load(abandoned, 0)) break;
       outcomes.push(sample.failure ? sample : await outcomeOf(sample.value));

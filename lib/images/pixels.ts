@@ -66,7 +66,7 @@ export interface OpenImage extends Size {
 }
 
 export interface ReadOptions {
-  /** A decoder that can do so cheaply reduces the image to this on the way. */
+  /** A hint: a decoder that can downscale cheaply returns the image at this size. */
   size?: Size;
   /** The stored values, with no colour management and no filling of missing pixels: for masks. */
   isExact?: boolean;

@@ -13,12 +13,12 @@ export interface Skipped {
   error: HyperfeaturesError;
 }
 
-/** More names than this would bury the other warnings. */
+/** The most images that get a warning of their own. More would bury the other warnings. */
 const MAX_NAMED = 100;
 
-/** A call that goes over many images, and where it reports. */
+/** A call over many images: its job, progress, warnings and skipped images. */
 export class Run implements Reporter {
-  /** What the run had to work around. */
+  /** Problems that did not stop the run. */
   readonly warnings: string[] = [];
   readonly #skipped = new Map<ImageInput, Skipped>();
   readonly #named = new Set<ImageInput>();

@@ -1,4 +1,5 @@
-// PNG, GIF, WebP and AVIF, and the JPEGs and TIFFs that need colour management or are photos.
+// Decodes PNG, GIF, WebP and AVIF, and any JPEG or TIFF that needs colour management or
+// downscaling.
 
 import type { Metadata, SharpOptions } from 'sharp';
 import { coded, HyperfeaturesError, messageOf } from '../base/errors.js';
@@ -6,7 +7,7 @@ import { usingLibuv } from '../runtime/libuv.js';
 import { sharp } from './load-sharp.js';
 import type { OpenImage, Raster, ReadOptions, TiffPart } from './pixels.js';
 
-/** libjpeg's warning of padding before a file's last marker. No other can come after it. */
+/** libjpeg's warning about padding before the end marker. It comes last, so it hides no other. */
 const PADDED_END = /extraneous bytes before marker 0xd9/;
 
 /** How the decoders say that a file is of a kind that they were built without. */

@@ -32,7 +32,8 @@ export function defineStripOperation<Settings extends { limits: ImageLimits }, P
     name,
     async (context, sample, settings: Settings, { isAlone, warn }) => {
       const decoded = await decodeImage(sample.image, work.preparation(settings), settings.limits);
-      // Inline, other work may run during an await, so scratch memory is taken only after the last.
+      // On the calling thread, other work may overwrite scratch memory during an await. So the
+      // planes are made only after the last one.
       const outline = { size: decoded.working, original: decoded.original, planes: [] };
       const input = { ...settings, plan: (await work.plan?.(outline, sample, settings)) as Plan };
       const image = workingImage(context, decoded, warn);

@@ -8,7 +8,9 @@ export interface Rectangle extends Size {
   top: number;
 }
 
-/** How far a plain line's pixels may be from its mean. JPEG leaves ripples beside a picture. */
+/**
+ * How far a plain line's pixels may be from its mean, with white at 1. It allows for JPEG ringing.
+ */
 const PLAIN = { onAverage: 0.012, atMost: 0.15 };
 
 function isPlain(data: Float32Array, start: number, step: number, count: number): boolean {
@@ -24,11 +26,12 @@ function isPlain(data: Float32Array, start: number, step: number, count: number)
   return total <= PLAIN.onAverage * count;
 }
 
-/** Takes plain lines off every side in turn, but leaves at least `least` pixels each way. */
-export function withoutBorders({ data, rows, cols }: Matrix, least: number): Rectangle {
+/** Takes plain lines off every side in turn, but leaves at least `minSide` pixels each way. */
+export function withoutBorders({ data, rows, cols }: Matrix, minSide: number): Rectangle {
   let [left, top, width, height] = [0, 0, cols, rows];
-  const isPlainRow = (y: number) => height > least && isPlain(data, y * cols + left, 1, width);
-  const isPlainColumn = (x: number) => width > least && isPlain(data, top * cols + x, cols, height);
+  const isPlainRow = (y: number) => height > minSide && isPlain(data, y * cols + left, 1, width);
+  const isPlainColumn = (x: number) =>
+    width > minSide && isPlain(data, top * cols + x, cols, height);
   for (let before = 0; before !== width + height; ) {
     before = width + height;
     for (; isPlainRow(top); height--) top++;
@@ -37,7 +40,7 @@ export function withoutBorders({ data, rows, cols }: Matrix, least: number): Rec
     while (isPlainColumn(left + width - 1)) width--;
   }
   // A picture that is faint all over has no borders.
-  const isAllPlain = Math.max(width, height) <= least;
+  const isAllPlain = Math.max(width, height) <= minSide;
   return isAllPlain ? { left: 0, top: 0, width: cols, height: rows } : { left, top, width, height };
 }
 

@@ -26,20 +26,20 @@ export interface WorkingImage {
   maps?: FeatureMap[];
   /** If present, only this part of the image is described. */
   strip?: Strip;
-  /** Whether it is described with left and right exchanged. */
+  /** Whether it is flipped horizontally before it is described. */
   isMirrored?: boolean;
 }
 
 export interface Preparation {
-  /** The most that the long side and the short side may be. Images are never scaled up. */
+  /** The maximum long side and short side. Images are never scaled up. */
   bounds: readonly [long: number, short: number];
-  /** The least that either side may be, once scaled. */
+  /** The side of a patch, and so the minimum side after scaling. */
   patch: number;
   /** What the streams read, if it is more than the grey plane. */
   needs?: 'colour' | 'maps';
   /** Whether plain borders are cut off first. */
   trims?: boolean;
-  /** What training found, unless its images were ordinary 8-bit pictures. */
+  /** The calibration from training. Absent if that saw ordinary 8-bit pictures. */
   intensity?: Intensity;
 }
 
@@ -50,7 +50,9 @@ export const NATIVE_BOUNDS = [2 ** 31 - 1, 2 ** 31 - 1] as const;
 export const scaleWithin = ({ width, height }: Size, [long, short]: Preparation['bounds']) =>
   Math.min(1, long / Math.max(width, height), short / Math.min(width, height));
 
-/** An image that would be too narrow within the bounds keeps their area, and so some of its detail. */
+/**
+ * For an image that would end up narrower than a patch: it fits the bounds' area, not their sides.
+ */
 function scaleOfNarrowImage(
   { width, height }: Size,
   { bounds: [long, short], patch }: Preparation,
@@ -96,14 +98,19 @@ function decodedMaps(source: ImageSource): DecodedImage {
 /** Decoding more than this leaves enough freed memory behind to be worth giving back. */
 const LARGE_RASTER_BYTES = 2 ** 23;
 
-export async function readReduced(image: OpenImage, preparation: Preparation) {
+/** A decoder is asked to downscale only if the image is this many times wider than is wanted. */
+const MIN_DOWNSCALE = 1.5;
+
+export async function readDownscaled(image: OpenImage, preparation: Preparation) {
   const { width, height, warning } = image;
   const working = workingSize(image, preparation);
-  // A decoder skips most of the work on a large photo if it may reduce it. It stops at twice the
-  // working size, so that our own area averaging shapes the result, whatever the format.
+  // A decoder saves most of its work on a large photo by downscaling it. It stops at twice the
+  // working size, so that our own area averaging determines the result, whatever the format.
   const factor = preparation.trims ? 4 : 2; // Trimming may leave only half of the picture.
-  const reduced = { width: factor * working.width, height: factor * working.height };
-  const raster = await image.read({ size: width > 1.5 * reduced.width ? reduced : undefined });
+  const wanted = { width: factor * working.width, height: factor * working.height };
+  const raster = await image.read({
+    size: width > MIN_DOWNSCALE * wanted.width ? wanted : undefined,
+  });
   if (raster.data.byteLength > LARGE_RASTER_BYTES) trimMemory();
   return { raster, original: { width, height }, working, preparation, warning };
 }
@@ -114,7 +121,7 @@ export async function decodeImage(
   limits: ImageLimits,
 ): Promise<DecodedImage> {
   if (preparation.needs === 'maps') return decodedMaps(source);
-  return readReduced(await openImage(source, limits), preparation);
+  return readDownscaled(await openImage(source, limits), preparation);
 }
 
 /** The planes of a raster, or of the `inner` part of it, at the given size. They are scratch memory. */
@@ -159,7 +166,7 @@ function trimmed(
   };
 }
 
-/** The result is scratch memory. `warn` hears what the user should know of the image. */
+/** The result is scratch memory. `warn` receives any warning about the image. */
 export function workingImage(
   context: Context,
   { raster, maps, original, working: size, preparation, warning }: DecodedImage,
@@ -184,7 +191,7 @@ export function workingImage(
   return image;
 }
 
-/** What takes lengths in the working image to the original's pixels. */
+/** The factors that convert working-image lengths to the original's pixels. */
 export const scaleToOriginal = ({ size, original }: Pick<WorkingImage, 'size' | 'original'>) => ({
   x: original.width / size.width,
   y: original.height / size.height,

@@ -1,4 +1,4 @@
-// Applies what has been fitted to a caller's rows, a block at a time.
+// Applies a fitted estimator to a caller's rows, a block at a time.
 
 import { types } from 'node:util';
 import { memoised } from '../base/collections.js';
@@ -19,7 +19,7 @@ export interface Block<Parameters> {
   into?: Float32Array;
 }
 
-/** Other threads get the parameters shared, so that they make their tables only once. */
+/** Workers get the parameters as a shared value, so that each builds its tables only once. */
 type Sent<Parameters> = Block<Parameters> | (Block<undefined> & { shared: Shared<Parameters> });
 
 export type BlockOperation<Parameters, Out> = Operation<Sent<Parameters>, Out>;
@@ -35,7 +35,10 @@ export const defineBlockOperation = <Parameters, Out>(
 
 const sharedOnce = memoised(share<object>);
 
-/** Runs an operation over blocks of `size` rows. Inline, all are one block. `into` is in shared memory. */
+/**
+ * Runs an operation over blocks of `size` rows, or over all at once if inline. `into` is in shared
+ * memory.
+ */
 export async function* mapBlocks<Parameters extends object, Out>(
   job: Job,
   operation: BlockOperation<Parameters, Out>,
@@ -58,7 +61,7 @@ export async function* mapBlocks<Parameters extends object, Out>(
 }
 
 interface Layout<Out> {
-  /** Of each row. */
+  /** Roughly the multiply-adds for each row. */
   cost: number;
   /** The numbers that each row gives. */
   width: number;

@@ -21,7 +21,7 @@ import { defineOperation, move } from '../runtime/operation.js';
 import { type IntoOptions, intoShape, resultIn } from './rows.js';
 
 interface PyramidOptions extends RunOptions, IntoOptions {
-  /** The most layers; those too small for a patch are left out. */
+  /** The maximum number of layers. Those too small for a patch are left out. */
   layers?: number;
   /** Layers for each halving of the image. */
   layersPerOctave?: number;
@@ -84,8 +84,8 @@ const describeRaster = defineOperation(
   },
 );
 
-/** Roughly the multiply-adds that describing one pixel of the image is worth. */
-const COST_OF_A_PIXEL = 600;
+/** Roughly the multiply-adds that describing costs for each pixel, at a stride of 8 or more. */
+const COST_PER_PIXEL = 600;
 
 async function describePixels(
   pixels: Pixels,
@@ -96,7 +96,7 @@ async function describePixels(
   const unbounded = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY] as const;
   workingSize(given, { bounds: unbounded, patch: patchOf(descriptor) });
   const density = Math.max(1, (8 / descriptor.stride) ** 2);
-  const job = Job.start(options).sized(given.width * given.height * COST_OF_A_PIXEL * density);
+  const job = Job.start(options).sized(given.width * given.height * COST_PER_PIXEL * density);
   if (job.isInline) return job.run(describeRaster, { raster: given, descriptor, into });
 
   const raster = { ...given, data: movableCopy(given.data) };

@@ -1,7 +1,7 @@
 // What the fits of `hyperfeatures/kernels` share.
 
 import { invalid } from '../base/errors.js';
-import { copyMatrix, LARGEST_VALUE, type Matrix, mean, rowOf, sum } from '../base/matrix.js';
+import { copyMatrix, MAX_MAGNITUDE, type Matrix, mean, rowOf, sum } from '../base/matrix.js';
 import { integer, number, runShape, seed } from '../base/options.js';
 import { blockRows } from '../learn/learner.js';
 import { seedCentres } from '../learn/seeding.js';
@@ -13,7 +13,7 @@ import { checkFinite, checkMatrix, checkSize, numberedBlocks, sharedRows } from 
 export interface FitOptions extends RunOptions {
   /** The number of clusters, components or topics. */
   k: number;
-  /** The most rounds. Default: 100. */
+  /** The maximum number of rounds. Default: 100. */
   iterations?: number;
   /** The objective's relative change at which to stop; 0 runs every round. Default: 1e-4. */
   tolerance?: number;
@@ -47,7 +47,7 @@ const screenBlock = defineOperation(
     checkFinite(name, centre, first);
     // A value out of range shows in its row's distance, so the slow scan is seldom needed.
     const total = sum(distances);
-    if (!(total < LARGEST_VALUE ** 2)) checkFinite(name, rows, first);
+    if (!(total < MAX_MAGNITUDE ** 2)) checkFinite(name, rows, first);
     return total / (2 * rows.rows * rows.cols);
   },
 );
@@ -63,7 +63,10 @@ export async function checkRows(job: Job, name: string, matrix: Matrix) {
   return { rows, spread: mean(await job.all(screenBlock, blocks)) };
 }
 
-/** `job` is for the fit, which may be small enough to run inline; `lasting` is for later calls. */
+/**
+ * Checks and shares the rows. `job` runs the fit, inline if it is small, and `lasting` runs later
+ * calls on the result.
+ */
 export async function startFit(
   given: Matrix,
   options: RunOptions & { k: number; iterations: number },
@@ -73,6 +76,7 @@ export async function startFit(
   if (matrix.rows === 0) throw invalid('the rows', 'at least one', 0, 'INVALID_DATA');
   checkSize('k x cols', 2 * options.k + 1, matrix.cols);
   const lasting = Job.start(options);
+  // A rough cost. The additions to k and to the iterations allow for fixed costs, such as seeding.
   const job = lasting.sized(
     costOfARound * matrix.data.length * (options.k + 16) * (options.iterations + 10),
   );

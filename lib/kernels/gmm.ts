@@ -42,7 +42,7 @@ export interface GmmParameters {
 export interface GmmOptions extends FitOptions {
   /** Where EM starts: a whole mixture, or only its means. Default: a short k-means. */
   init?: GmmParameters | Matrix;
-  /** The least variance. Default: 1e-6, times the rows' variance if that is below 1. */
+  /** The minimum variance. Default: 1e-6, times the rows' variance if that is below 1. */
   varianceFloor?: number;
 }
 
@@ -101,6 +101,7 @@ function givenMixture(init: GmmParameters, k: number, cols: number): Mixture {
 async function startingMixture(job: Job, rows: Matrix, { k, init, seed = 0 }: GmmOptions) {
   if (init && typeof init === 'object' && 'means' in init) return givenMixture(init, k, rows.cols);
   const means = await startingCentres(job, rows, k, seed, init);
+  // Given means are kept: one round of k-means only estimates their variances and weights.
   const rounds = { iterations: init ? 1 : ROUNDS_BEFORE_EM, tolerance: 1e-4 };
   const { parameters } = await fit(job, kMeans, mixtureAt(means), rows, rounds);
   return init ? { ...parameters, means } : parameters;

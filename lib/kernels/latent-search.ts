@@ -42,7 +42,7 @@ export interface LatentSearchOptions extends RunOptions {
 }
 
 export interface LatentMatches {
-  /** The least squared distance from each node's cloud to each anchor: [nodes x anchors]. */
+  /** The minimum squared distance from each node's cloud to each anchor: [nodes x anchors]. */
   distances: Matrix;
   /**
    * For each latent part, the node that fills it: [nodes x anchors]. It is the first of equally
@@ -180,8 +180,11 @@ const searchBlock = defineOperation(
 
 /** About ten milliseconds of the native search. */
 const MAX_OPERATION_COST = 6e8;
-/** The widest tile of the matrix product. */
-const ANCHORS_A_TILE = 64;
+/** The widest register tile of the native matrix product. Blocks of anchors are multiples of it. */
+const ANCHORS_PER_TILE = 64;
+
+/** Fewer anchors than this still fill a whole SIMD vector, and so cost as much. */
+const MIN_COSTED_ANCHORS = 16;
 
 /**
  * Fits each node's cloud to each anchor (eq. 2 of the cloud features paper). An anchor is a root
@@ -203,11 +206,11 @@ export async function latentSearch(
   checkSize('nodes x anchors', descriptors.rows, all.rows);
 
   const cost = descriptors.rows * all.cols;
-  const job = Job.start(parsed).sized(cost * Math.max(all.rows, 16));
+  const job = Job.start(parsed).sized(cost * Math.max(all.rows, MIN_COSTED_ANCHORS));
   const nodes = (await checkRows(job, 'the descriptors', descriptors)).rows;
   const anchors = (await checkRows(job, 'the anchors', all)).rows;
   const search = { clouds: { nodes, parts }, anchors, chosen: parsed.choices ? parts.length : 0 };
-  const step = ANCHORS_A_TILE * Math.ceil(MAX_OPERATION_COST / (ANCHORS_A_TILE * cost));
+  const step = ANCHORS_PER_TILE * Math.ceil(MAX_OPERATION_COST / (ANCHORS_PER_TILE * cost));
   if (anchors.rows <= step) return job.run(searchWhole, search);
 
   const out = matchesFor(search, { floats: sharedFloats, integers: sharedIntegers });

@@ -25,7 +25,7 @@ export interface LdaOptions extends FitOptions {
   alpha?: number;
   /** The starting topics, [k x words]. Default: well-spread documents. */
   init?: Matrix;
-  /** The most rounds of inference for one document. Default: 100. */
+  /** The maximum rounds of inference for one document. Default: 100. */
   documentIterations?: number;
   /** The mean change of γ at which a document's inference stops. Default: 0.001. */
   documentTolerance?: number;
@@ -90,6 +90,9 @@ function startingBeta(init: Matrix, topics: number, words: number): Matrix {
   return normaliseTopics(transpose(matrix).data, words, topics).beta;
 }
 
+/** Roughly the multiply-adds that a round of EM costs, for each count and topic. */
+const COST_OF_A_ROUND = 20;
+
 const shape = {
   ...fitShape,
   alpha: number(Number.MIN_VALUE, MAX_ALPHA).optional(),
@@ -109,7 +112,7 @@ const shape = {
 export async function fitLda(counts: Matrix, options: LdaOptions): Promise<Lda> {
   const parsed = parseOptions(shape, options);
   const { k, init, alpha } = parsed;
-  const { job, lasting, rows } = await startFit(counts, parsed, 20);
+  const { job, lasting, rows } = await startFit(counts, parsed, COST_OF_A_ROUND);
   const { cols } = rows;
   checkSize('rows x k', rows.rows, k);
   const blocks = numberedBlocks(rows, Math.ceil(COUNTS_PER_BLOCK / cols));
@@ -119,7 +122,7 @@ export async function fitLda(counts: Matrix, options: LdaOptions): Promise<Lda> 
     {
       ...parsed,
       topics: k,
-      // Below the least α, a topic that a document does not use is just as absent.
+      // A smaller α than MIN_ALPHA would make no difference: unused topics are already negligible.
       alpha: alpha === undefined ? undefined : new Float32Array(k).fill(Math.max(alpha, MIN_ALPHA)),
       beta: init && startingBeta(init, k, cols),
       inference: { iterations: parsed.documentIterations, tolerance: parsed.documentTolerance },

@@ -6,7 +6,7 @@ import { HyperfeaturesError, invalid } from '../base/errors.js';
 import {
   blocksOf,
   FLOATS_PER_MEGABYTE,
-  LARGEST_VALUE,
+  MAX_MAGNITUDE,
   type Matrix,
   rowOf,
 } from '../base/matrix.js';
@@ -49,7 +49,7 @@ export function badRow(name: string, row: number): HyperfeaturesError {
 /** Throws for the first row that holds a value which the kernels cannot use. */
 export function checkFinite(name: string, matrix: Matrix, firstRow = 0): void {
   for (let row = 0; row < matrix.rows; row++) {
-    const isUsable = rowOf(matrix, row).every((value) => Math.abs(value) <= LARGEST_VALUE);
+    const isUsable = rowOf(matrix, row).every((value) => Math.abs(value) <= MAX_MAGNITUDE);
     if (!isUsable) throw badRow(name, firstRow + row);
   }
 }
@@ -63,7 +63,7 @@ export function checkAttached({ data, rows, cols }: Matrix): void {
 export const numberedBlocks = (matrix: Matrix, size: number) =>
   blocksOf(matrix, size).map((rows, index) => ({ rows, first: index * size }));
 
-/** The rows where every thread can read them, to be recycled. Shared memory is used as it is. */
+/** The rows in shared memory, copied unless they are there already. Recycle them afterwards. */
 export async function sharedRows(matrix: Matrix): Promise<Matrix> {
   if (types.isSharedArrayBuffer(matrix.data.buffer)) return matrix;
   // Even inline the rows are copied, because the caller may transfer them away.
@@ -76,7 +76,7 @@ export async function sharedRows(matrix: Matrix): Promise<Matrix> {
 
 /** The option of the calls whose results are large. */
 export interface IntoOptions {
-  /** Memory for the result, which then is a view of its start. In a loop, that spares the garbage collector. */
+  /** A buffer to write the result into. Reusing one in a loop spares the garbage collector. */
   into?: Float32Array;
 }
 

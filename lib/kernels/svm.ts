@@ -1,4 +1,4 @@
-import { LONGEST_ROW, type SvmProblem, type SvmState } from '../backend/backend.js';
+import { MAX_SQUARED_LENGTH, type SvmProblem, type SvmState } from '../backend/backend.js';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
 import { type Matrix, sliceRows } from '../base/matrix.js';
 import {
@@ -27,9 +27,9 @@ export interface SvmOptions extends RunOptions {
   cost?: number;
   /** Default: 'squared-hinge'. */
   loss?: 'squared-hinge' | 'hinge';
-  /** Whether each side's costs are scaled so that it weighs half. Default: false. */
+  /** Whether the costs are scaled so that both classes weigh the same. Default: false. */
   balance?: boolean;
-  /** The most epochs. Default: 1000. */
+  /** The maximum number of epochs. Default: 1000. */
   iterations?: number;
   /** The span of the projected gradients at which to stop, as in LIBLINEAR. Default: 0.001. */
   tolerance?: number;
@@ -58,7 +58,7 @@ const scoreBlock = defineBlockOperation(
   },
 );
 
-/** The loss of a block of the rows that were trained on, which also shows any that was unusable. */
+/** The loss on a block of training rows. It throws for a row that the solver could not use. */
 const lossOfBlock = defineOperation(
   import.meta.url,
   'loss',
@@ -69,7 +69,7 @@ const lossOfBlock = defineOperation(
     context.backend.svmScores(rows, state.weights, scores);
     let loss = 0;
     for (let row = 0; row < rows.rows; row++) {
-      if (!(state.lengths[first + row] < LONGEST_ROW)) throw badRow('the rows', first + row);
+      if (!(state.lengths[first + row] < MAX_SQUARED_LENGTH)) throw badRow('the rows', first + row);
       const cost = problem.costs[first + row];
       const slack = Math.max(0, 1 - Math.sign(cost) * scores[row]);
       loss += Math.abs(cost) * (problem.isSquared ? slack * slack : slack);
@@ -78,8 +78,9 @@ const lossOfBlock = defineOperation(
   },
 );
 
-/** Roughly the multiply-adds that streaming a row from memory takes as long as. */
+/** The solver is memory-bound: this is roughly the time to read a row, in multiply-adds. */
 const costOfARow = (cols: number) => 8 * (cols + 100);
+/** A guess, used only to decide whether the fit is small enough to run inline. */
 const USUAL_EPOCHS = 20;
 
 async function objectiveOf(job: Job, problem: SvmProblem, state: SvmState): Promise<number> {

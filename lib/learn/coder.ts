@@ -29,7 +29,7 @@ export interface Coder {
   cutoff: number;
 }
 
-/** Stands in for the variance of rows that are all alike. */
+/** A floor for when all rows are identical, and their variance is zero. */
 const MIN_VARIANCE = 1e-10;
 
 /** Each row's votes for the coder's words. They sum to 1, and are scratch memory. */
@@ -40,7 +40,7 @@ export function code(context: Context, coder: Coder, rows: Rows) {
       kind === 'gmm'
         ? gaussiansOf(context, mixture, rows)
         : centresOf(context, mixture.means, rows),
-    // Soft VQ is a mixture of equal, round Gaussians that are as wide as the clusters.
+    // Soft VQ is a mixture of equal-weight, isotropic Gaussians with the clusters' mean variance.
     temperature:
       coder.temperature * (kind === 'gmm' ? 1 : Math.max(meanVariance(mixture), MIN_VARIANCE)),
   }));
@@ -48,8 +48,15 @@ export function code(context: Context, coder: Coder, rows: Rows) {
   return softCodes(context, codebook, rows, { temperature, cutoff }).codes;
 }
 
-/** The cosine between a centre and (1, ..., 1) above which all its bins "fire alike". */
+/**
+ * A centre is the stop word if its cosine with (1, ..., 1) exceeds this: all its bins are alike.
+ */
 const STOP_WORD_COSINE = 0.95;
+
+/**
+ * A descriptor has unit length unless it is faded, so a centre shorter than this is mostly blank.
+ */
+const BLANK_LENGTH = 0.5;
 
 /**
  * Deletes one word: the stop word of the paper's footnote 4 if there is one, or else the least
@@ -62,7 +69,7 @@ function withoutStopWord(mixture: Mixture, projection?: Affine): Mixture {
   const flatness = range(means.rows).map((word) => {
     const centre = rowOf(descriptors, word);
     const length = Math.hypot(...centre);
-    return length < 0.5 ? 0 : sum(centre) / (length * Math.sqrt(centre.length));
+    return length < BLANK_LENGTH ? 0 : sum(centre) / (length * Math.sqrt(centre.length));
   });
   const flattest = argMax(flatness);
   const deleted =
@@ -79,7 +86,9 @@ function withoutStopWord(mixture: Mixture, projection?: Affine): Mixture {
 
 export interface CoderPlan extends Omit<Coder, 'mixture'> {
   words: number;
-  /** The least variance of a Gaussian, as a share of the mean variance within k-means clusters. */
+  /**
+   * The minimum variance of a Gaussian, as a fraction of the mean variance within k-means clusters.
+   */
   varianceFloor: number;
   /** Whether the rows are SIFT descriptors whose stop word vector quantisation should delete. */
   stopWord: boolean;
@@ -88,14 +97,14 @@ export interface CoderPlan extends Omit<Coder, 'mixture'> {
 type CoderOptions = CoderPlan &
   FitOptions & {
     seed: number;
-    /** What the rows have been through. */
+    /** The projection that was applied to the rows. */
     projection?: Affine;
   };
 
 /** What updates a coder's mixture. */
 export const learnerOf = ({ kind }: Coder) => (kind === 'gmm' ? expectationMaximisation : kMeans);
 
-/** The rounds of k-means that start EM off. */
+/** The k-means iterations that initialise EM. */
 export const ROUNDS_BEFORE_EM = 10;
 
 /** `rows` is in shared memory. */

@@ -27,7 +27,8 @@ export function gaussiansOf(context: Context, mixture: Gaussians, rows: Rows): C
   const { means, variances, weights } = mixture;
   const precisions = new Float32Array(means.rows * means.cols);
   const constants = weights.map((weight, word) => {
-    // A logarithm for each dimension would cost more than coding a small block of rows.
+    // A logarithm per dimension would cost more than coding a small block of rows. So the variances
+    // are multiplied, and a logarithm is taken only when the product nears the limits of float64.
     let logDeterminant = 0;
     let product = 1;
     for (let at = word * means.cols; at < (word + 1) * means.cols; at++) {

@@ -23,6 +23,7 @@ import { sharedMatrix } from '../runtime/shared.js';
 import { defineLearner, type FitOptions, fit } from './learner.js';
 import { seedCentres } from './seeding.js';
 
+/** The floors on α and β are those that the kernels require: see {@link Topics}. */
 export const MIN_ALPHA = 1e-6;
 /** With more, the sum of a million topics' α would overflow the kernels' digamma. */
 export const MAX_ALPHA = 1000;
@@ -34,7 +35,7 @@ export interface Lda extends Topics {
   inference: InferenceOptions;
 }
 
-/** Each document's γ, from an even start. The result is scratch memory. */
+/** Each document's γ, from a uniform start. The result is scratch memory. */
 export function inferGamma(context: Context, lda: Lda, documents: Rows): Matrix {
   const gamma = context.matrix('gamma', documents.rows, lda.alpha.length);
   gamma.data.fill(0);
@@ -45,7 +46,10 @@ export function inferGamma(context: Context, lda: Lda, documents: Rows): Matrix 
 /** A document that may stop early takes about this many rounds. */
 const USUAL_ROUNDS = 15;
 
-/** Roughly the multiply-adds of inference for a document of `words` different words. */
+/**
+ * Roughly the multiply-adds of inference for a document of `words` distinct words. The constants
+ * allow for fixed costs per topic and per word. Changing them changes block sizes, and so rounding.
+ */
 export function inferenceCost({ alpha, inference }: Lda, words: number): number {
   const { iterations, tolerance } = inference;
   const rounds = tolerance > 0 ? Math.min(iterations, USUAL_ROUNDS) : iterations;
@@ -54,15 +58,17 @@ export function inferenceCost({ alpha, inference }: Lda, words: number): number 
 
 interface LdaTraining extends Lda {
   learnsAlpha: boolean;
-  /** In batch training: every document's γ, in shared memory, after so many rounds. */
+  /**
+   * In batch training: every document's γ, in shared memory, and how many EM iterations have run.
+   */
   previous?: { gamma: Matrix; rounds: number };
 }
 
 /**
- * A document that goes on from its last γ never lowers the bound, but seldom leaves the topics that
- * it first fell into. So each round, one in this many also tries a fresh start.
+ * Warm-starting a document from its last γ never lowers the bound, but seldom escapes a local
+ * optimum. So in each iteration, one document in this many also tries a fresh start.
  */
-const DOCUMENTS_A_RESTART = 4;
+const DOCUMENTS_PER_RESTART = 4;
 
 /** Replaces each γ by that of a fresh start, where that has the better bound. */
 function restart(context: Context, lda: Lda, documents: Rows, gamma: Matrix): void {
@@ -77,12 +83,12 @@ function restart(context: Context, lda: Lda, documents: Rows, gamma: Matrix): vo
   }
 }
 
-/** The E-step for a block of documents, of which `first` is the first. */
+/** The E-step for a block of documents. `first` is the index of its first one. */
 function expectGamma(context: Context, lda: LdaTraining, documents: Rows, first: number): Matrix {
   if (!lda.previous) return inferGamma(context, lda, documents);
   const { rounds } = lda.previous;
   const gamma = sliceRows(lda.previous.gamma, first, first + documents.rows);
-  const size = Math.ceil(documents.rows / DOCUMENTS_A_RESTART);
+  const size = Math.ceil(documents.rows / DOCUMENTS_PER_RESTART);
   const gammas = blocksOf(gamma, size);
   for (const [index, part] of blocksOf(documents, size).entries()) {
     if (rounds > 0 && index === rounds % gammas.length) restart(context, lda, part, gammas[index]);
@@ -96,11 +102,14 @@ function statisticsIn<Sums extends Float32Array | Float64Array>(sums: Sums, { al
   return { logProportions, counts } as TopicStatistics<Sums>;
 }
 
+/** Fixed-point steps in each M-step. They need not converge, as the next M-step continues them. */
+const ALPHA_STEPS = 20;
+
 /** Minka's fixed point for a Dirichlet's maximum likelihood. No step lowers the bound. */
 function updateAlpha(old: Float32Array, meanLogProportions: Float64Array): Float32Array {
   if (old.length === 1) return old;
   const alpha = Float64Array.from(old);
-  for (let step = 0; step < 20; step++) {
+  for (let step = 0; step < ALPHA_STEPS; step++) {
     const shared = digamma(sum(alpha));
     for (let k = 0; k < alpha.length; k++) {
       const best = inverseDigamma(shared + meanLogProportions[k]);
@@ -125,10 +134,13 @@ export function normaliseTopics(counts: ArrayLike<number>, words: number, topics
   return { beta, totals };
 }
 
+/** The cost estimate assumes that a document has at most this many distinct words. */
+const USUAL_WORDS = 200;
+
 /** The objective is the variational bound on the log-likelihood. Rows are counts. */
 export const variationalEm = defineLearner<LdaTraining>(import.meta.url, 'LDA', {
   size: ({ beta }) => (beta.rows + 1) * beta.cols,
-  cost: (lda) => 2 * inferenceCost(lda, Math.min(lda.beta.rows, 200)),
+  cost: (lda) => 2 * inferenceCost(lda, Math.min(lda.beta.rows, USUAL_WORDS)),
   accumulate(context, lda, documents, sums, first) {
     const { rows } = documents;
     const gamma = expectGamma(context, lda, documents, first);
@@ -159,13 +171,16 @@ export const variationalEm = defineLearner<LdaTraining>(import.meta.url, 'LDA', 
   },
 });
 
-/** Each topic starts as one of a few well-spread documents, blurred with the mean of them all. */
+/**
+ * Each topic starts as one k-means++ seed document, smoothed with a jittered mean of all the seeds.
+ */
 const topicsFromSeeds = defineOperation(
   import.meta.url,
   'topics from seeds',
   (_, { seeds, seed }: { seeds: Matrix; seed: number }) => {
     const { rows: topics, cols: words } = seeds;
     const random = new Random(seed);
+    // A pseudo-count of a tenth of the mean, so that no word starts with zero probability.
     const common = new Float64Array(words).fill(sum(seeds.data) / words / 10 || 1);
     addColumnSums(seeds, common);
     const counts = new Float64Array(words * topics);
@@ -188,6 +203,9 @@ export interface LdaOptions extends FitOptions {
   seed: number;
 }
 
+/** A learned α starts symmetric, with this sum, but with no entry above 1. */
+const INITIAL_ALPHA_SUM = 10;
+
 /** `documents` is in shared memory. */
 export async function learnLda(job: Job, documents: SparseMatrix, options: LdaOptions) {
   const { topics, inference, seed } = options;
@@ -199,7 +217,7 @@ export async function learnLda(job: Job, documents: SparseMatrix, options: LdaOp
     }));
   const start: LdaTraining = {
     beta,
-    alpha: options.alpha ?? new Float32Array(topics).fill(Math.min(10 / topics, 1)),
+    alpha: options.alpha ?? new Float32Array(topics).fill(Math.min(INITIAL_ALPHA_SUM / topics, 1)),
     usage: new Float32Array(topics),
     inference,
     learnsAlpha: !options.alpha,

@@ -24,7 +24,10 @@ interface LearnerDefinition<Parameters> {
     sums: Float32Array,
     first: number,
   ): number;
-  /** For online learning: adds the statistics of `rows` rows that the parameters fit exactly. */
+  /**
+   * For online learning: adds the sufficient statistics that `rows` rows would have if they were
+   * distributed exactly as the parameters say.
+   */
   recall?(parameters: Parameters, sums: Float64Array, rows: number): void;
   /** New parameters from the statistics of `rows` rows. */
   update(
@@ -90,9 +93,12 @@ export const addBlocks = defineOperation(
 );
 
 /** More rows than this are too many for float32 sums. */
-const LARGEST_BLOCK = 8192;
+const MAX_BLOCK_ROWS = 8192;
 
-/** The most multiply-adds in an operation of several blocks: some tens of milliseconds. */
+/**
+ * The maximum multiply-adds in an operation of several blocks: some tens of milliseconds. The
+ * TypeScript backend is so much slower that its operations get one block each.
+ */
 const MAX_OPERATION_COST = { native: 4e9, typescript: 0 };
 
 /** The multiply-adds that a block aims for: some milliseconds of the native backend. */
@@ -101,26 +107,27 @@ export const BLOCK_COST = 4e8;
 /** However costly a row is, a block has this many to share its fixed costs. */
 const MIN_BLOCK_ROWS = 48;
 
-/** Rows in a block: few enough for an operation of some milliseconds. */
+/** The rows in a block, given the multiply-adds that one row costs. */
 export const blockRows = (cost: number) =>
-  clamp(Math.floor(BLOCK_COST / cost), MIN_BLOCK_ROWS, LARGEST_BLOCK);
+  clamp(Math.floor(BLOCK_COST / cost), MIN_BLOCK_ROWS, MAX_BLOCK_ROWS);
 
 /**
- * As {@link blockRows}, for blocks whose statistics are as large as so many rows. A smaller block
- * would cost more to add up than to compute.
+ * As {@link blockRows}, for blocks that each produce statistics as large as `rowsOfStatistics`
+ * rows. A block gets up to four times that many rows, or summing its statistics would cost more
+ * than computing them.
  */
 export function summedBlockRows(job: Job, cost: number, rowsOfStatistics: number): number {
   const affordable = (2 * MAX_OPERATION_COST[job.backend.name]) / cost;
   return Math.max(
     blockRows(cost),
-    Math.floor(Math.min(4 * rowsOfStatistics, affordable, LARGEST_BLOCK)),
+    Math.floor(Math.min(4 * rowsOfStatistics, affordable, MAX_BLOCK_ROWS)),
   );
 }
 
-/** The most statistics that wait to be summed. */
-const WAITING_STATISTICS = 2 ** 23;
+/** Bounds the memory of the blocks' statistics that wait to be summed: 32 MB of floats. */
+const MAX_PENDING_STATISTICS = 2 ** 23;
 
-/** Sums a learner's statistics over rows in shared memory, again and again in the same space. */
+/** Sums a learner's statistics over rows in shared memory, and reuses its buffers on every pass. */
 export class Accumulator<Parameters> {
   readonly #slots: Float32Array[] = [];
   readonly #abandoned = sharedIntegers(1);
@@ -140,7 +147,7 @@ export class Accumulator<Parameters> {
     const cost = learner.cost(parameters);
     const size = summedBlockRows(job, cost, totals.length / rows.cols);
     const blocks = blocksOf(rows, size);
-    const wave = Math.max(job.threads, Math.floor(WAITING_STATISTICS / totals.length));
+    const wave = Math.max(job.threads, Math.floor(MAX_PENDING_STATISTICS / totals.length));
     let objective = 0;
     totals.fill(0);
     for (let done = 0; done < blocks.length; done += wave) {
@@ -149,8 +156,8 @@ export class Accumulator<Parameters> {
         return { rows: block, sums: this.#slots[slot], first: (done + slot) * size };
       });
       // Each operation pays for a copy of the parameters and their tables, so there are few of them.
-      const most = Math.floor(MAX_OPERATION_COST[job.backend.name] / (size * cost));
-      const turns = Math.ceil(placed.length / (job.threads * Math.max(most, 1)));
+      const maxBlocks = Math.floor(MAX_OPERATION_COST[job.backend.name] / (size * cost));
+      const turns = Math.ceil(placed.length / (job.threads * Math.max(maxBlocks, 1)));
       const each = Math.ceil(placed.length / (job.threads * turns));
       const inputs = range(Math.ceil(placed.length / each)).map((operation) => ({
         parameters,
@@ -169,7 +176,7 @@ export class Accumulator<Parameters> {
 }
 
 export interface FitOptions {
-  /** The most updates to make. */
+  /** The maximum number of updates. */
   iterations: number;
   /** Stops when the objective changes by less than this share of itself. 0 never stops early. */
   tolerance: number;

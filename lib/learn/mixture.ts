@@ -8,7 +8,7 @@ import { centresOf, type Gaussians, gaussiansOf, hardCodes, softCodes } from './
 import { defineLearner } from './learner.js';
 
 export interface Mixture extends Gaussians {
-  /** The least that an update lets a variance be. */
+  /** The minimum variance after an update. */
   varianceFloor: number;
 }
 
@@ -37,7 +37,7 @@ export const unusedWords = ({ weights }: Mixture) =>
 /** The length of the array that {@link momentsIn} divides up. */
 export const momentsLength = ({ rows, cols }: Omit<Matrix, 'data'>) => rows * (1 + 2 * cols);
 
-/** One array as the moments of `rows` words. */
+/** Views one flat array as the moments of `rows` words. */
 export function momentsIn<Sums extends Float32Array | Float64Array>(
   sums: Sums,
   { rows, cols }: Omit<Matrix, 'data'>,
@@ -50,8 +50,8 @@ export function momentsIn<Sums extends Float32Array | Float64Array>(
 }
 
 /**
- * Moves each unused word beside one of the most scattered words, one deviation along its widest
- * dimension. The scattered word stays where it is, so no row gets further from its nearest mean.
+ * Re-seeds each empty cluster beside one of the clusters with the most inertia, one standard
+ * deviation along its widest dimension. That cluster stays where it is, so the inertia cannot rise.
  */
 function reviveUnused(mixture: Mixture): void {
   const { means, variances, weights } = mixture;
@@ -117,7 +117,7 @@ export const kMeans = defineLearner<Mixture>(import.meta.url, 'k-means', {
   update,
 });
 
-/** Posteriors below this share of a row's largest are less than float32's error in that one. */
+/** A cutoff that drops only posteriors within float32's rounding error of the row's largest. */
 export const EXACT_POSTERIORS = { temperature: 1, cutoff: 1e-6 };
 
 /** Expectation-maximisation. The objective is the log-likelihood. */

@@ -28,7 +28,7 @@ export function project(context: Context, affine: Affine, rows: Rows, name = 'pr
   return out;
 }
 
-/** For each projected row, the shortest input that gives it. */
+/** The pseudo-inverse of {@link project}: the minimum-norm input for each projected row. */
 export function unproject(projection: Affine | undefined, rows: Matrix): Matrix {
   if (!projection) return rows;
   const axes = transpose(projection.weights);
@@ -54,7 +54,7 @@ export function multiply({ backend }: Context, left: Rows, right: Matrix): Matri
 
 interface Subspace {
   centre: Float32Array;
-  /** Orthonormal rows, by falling variance. */
+  /** Orthonormal rows, in order of decreasing variance. */
   axes: Matrix;
   variances: Float32Array;
 }
@@ -66,9 +66,12 @@ function affineOf(context: Context, centre: Float32Array, axes: Matrix): Affine 
   return { weights, bias: offset.data.map((value) => -value) };
 }
 
+/** Roughly the multiply-adds of a kernel that take as long as one addition in JavaScript. */
+const COST_PER_ADDITION = 50;
+
 const meanRow = defineLearner<Float32Array>(import.meta.url, 'mean', {
   size: (centre) => centre.length,
-  cost: (centre) => 50 * centre.length,
+  cost: (centre) => COST_PER_ADDITION * centre.length,
   accumulate(_context, _centre, rows, sums) {
     addColumnSums(rows, sums);
     return 0;
@@ -136,7 +139,7 @@ const randomSubspace = defineOperation(
 
 interface ProjectionOptions {
   dimensions: number;
-  /** Each axis is divided by its deviation to this power: 0 is plain PCA and 1 whitens. */
+  /** Each axis is divided by its standard deviation to this power: 0 is plain PCA and 1 whitens. */
   whitening: number;
   seed: number;
 }
@@ -156,8 +159,9 @@ const leadingAxes = defineOperation(
   },
 );
 
-/** Axes that are followed beyond those wanted, so that the last wanted ones converge too. */
+/** Oversampling, as in randomised SVD: extra axes make the last wanted ones converge too. */
 const SPARE_AXES = 16;
+/** The power iterations. Each is one pass over the rows. */
 const STEPS = 6;
 
 /** `rows` is in shared memory, and at least as wide as `dimensions`. */

@@ -17,7 +17,10 @@ interface Normalisation {
   scale: number;
 }
 
-/** Less than any real vote, and more than the rounding that running sums in float32 leave. */
+/**
+ * A word with less mass is empty: this is below any real vote, and above float32's running-sum
+ * error.
+ */
 const NO_MASS = 1e-4;
 
 /** A word that is this rare is left out of a Fisher vector, which it would swamp. */
@@ -30,7 +33,7 @@ function normalise(values: Float32Array, { squareRoots, scale }: Normalisation):
   }
   const factor = squares > 0 ? scale / Math.sqrt(squares) : 0;
   for (let at = 0; at < values.length; at++) {
-    // Dividing by the root keeps the sign without a branch, which would be a coin toss.
+    // x / sqrt(|x|) is the signed square root, without a branch that would be unpredictable.
     const root = squareRoots ? Math.sqrt(Math.abs(values[at])) + 1e-30 : 1;
     values[at] *= factor / root;
   }

@@ -7,13 +7,15 @@ import type { Job } from '../runtime/job.js';
 import { defineOperation } from '../runtime/operation.js';
 import { sharedFloats, sharedMatrix, stackRows } from '../runtime/shared.js';
 
-/** Every centre costs a pass over the rows, so seeding looks at this many for each centre... */
-const ROWS_A_CENTRE = 16;
-/** ...but at no fewer than this, so that it finds small clusters. */
+/** Every centre costs a pass over the rows, so seeding runs on a subsample of this size. */
+const ROWS_PER_CENTRE = 16;
+/** The smallest subsample, so that seeding still finds small clusters. */
 const MIN_ROWS = 4096;
 
+/** The multiply-adds in one operation. Seeding is split up so that an abort takes effect soon. */
 const MAX_OPERATION_COST = 1e8;
 
+/** The candidates for each centre: 2 + ln k, as in scikit-learn. */
 const trialsFor = (centres: number) => 2 + Math.floor(Math.log(centres));
 
 const subsample = defineOperation(
@@ -71,7 +73,7 @@ const addCentres = defineOperation(
 
 /** `all` is in shared memory. With fewer distinct rows than centres, some centres repeat. */
 export async function seedCentres(job: Job, all: Rows, count: number, seed: number) {
-  const wanted = Math.max(MIN_ROWS, ROWS_A_CENTRE * count);
+  const wanted = Math.max(MIN_ROWS, ROWS_PER_CENTRE * count);
   const rows =
     all.rows > wanted ? await job.run(subsample, { rows: all, count: wanted, seed }) : all;
   const centres = sharedMatrix(count, rows.cols);

@@ -35,9 +35,12 @@ export interface Curve {
 }
 
 export const MODEL_SERIES = 'model';
+/** From the Okabe-Ito palette, which colour-blind readers can tell apart. */
 const LEVEL_COLOURS = ['#e69f00', '#56b4e9', '#009e73', '#cc79a7', '#d55e00', '#0072b2'];
 
-/** Vega keeps values as the keys of plain objects, where a label such as "constructor" is lost. */
+/**
+ * Prefixes a label, because Vega uses values as object keys, and would lose one like "constructor".
+ */
 const keyOf = (label: string) => `#${label}`;
 const WITHOUT_KEY = { labelExpr: 'slice(datum.value, 1)' };
 

@@ -4,7 +4,10 @@ import { ORIENTATIONS, SIFT_CELLS } from '../backend/backend.js';
 import { range } from '../base/matrix.js';
 import { type Html, html } from './html.js';
 
+/** In pixels. */
 const CELL = 16;
+const STROKE = 14;
+/** Weights are quantised to this many opacities, so that a glyph needs only a few SVG paths. */
 const SHADES = 8;
 
 /** Each bin is a stroke along the edge that it detects, as bright as its weight. */
@@ -15,11 +18,11 @@ export function glyphOf(descriptor: Float32Array, brightest: number): Html {
     const angle = (2 * Math.PI * (index % ORIENTATIONS)) / ORIENTATIONS;
     const [across, down] = [Math.cos(angle), Math.sin(angle)];
     // Opposite gradients share a direction, so each stroke moves a little to its brighter side.
-    const x = ((cell % SIFT_CELLS) + 0.5) * CELL + across + 7 * down;
-    const y = (Math.floor(cell / SIFT_CELLS) + 0.5) * CELL + down - 7 * across;
+    const x = ((cell % SIFT_CELLS) + 0.5) * CELL + across + (STROKE / 2) * down;
+    const y = (Math.floor(cell / SIFT_CELLS) + 0.5) * CELL + down - (STROKE / 2) * across;
     const shade = Math.round(SHADES * Math.min(Math.max(weight, 0) / brightest, 1) ** 1.5);
     strokes[shade] +=
-      `M${x.toFixed(1)} ${y.toFixed(1)}l${Math.round(-14 * down)} ${Math.round(14 * across)}`;
+      `M${x.toFixed(1)} ${y.toFixed(1)}l${Math.round(-STROKE * down)} ${Math.round(STROKE * across)}`;
   }
   const side = SIFT_CELLS * CELL;
   const paths = strokes.map(

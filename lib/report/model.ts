@@ -27,27 +27,32 @@ import { type Html, html, page, table } from './html.js';
 import type { Square } from './pictures.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
 
+/** These bound the time that the page takes, and its size. */
 const MAX_IMAGES = 300;
 const MAX_WORDS = 400;
-const PATCHES_A_WORD = 4;
+/** The `.patches` style in html.ts lays out 2 x 2 patches of this side, in pixels. */
+const PATCHES_PER_WORD = 4;
 const PATCH_SIDE = 52;
 
-interface Excitement {
+interface Activation {
   vote: number;
   square: Square;
 }
 
-/** Many nodes vote almost wholly for a word. Of those, the nearest to its centre excites it most. */
+/**
+ * Many nodes give a word nearly their whole vote. A penalty on distance to its centre breaks the
+ * tie.
+ */
 const DISTANCE_WEIGHT = 0.1;
 
 /** Level 0's SIFT words are drawn as glyphs, and all others as patches. */
 const hasGlyphs = ({ kind }: Descriptor, depth: number) => depth === 0 && kind === 'sift';
 
 /** For each word, the node that votes for it most. `frames` says where the nodes are. */
-function excitementsOf({ level, features, codes }: LevelState, frames: Matrix) {
+function activationsOf({ level, features, codes }: LevelState, frames: Matrix) {
   const rows = toDense(features.values);
   const { offsets, indices, data } = codes.values;
-  const best = new Map<number, Excitement>();
+  const best = new Map<number, Activation>();
   for (let node = 0; node < rows.rows; node++) {
     for (let entry = offsets[node]; entry < offsets[node + 1]; entry++) {
       const word = indices[entry];
@@ -66,9 +71,9 @@ function excitementsOf({ level, features, codes }: LevelState, frames: Matrix) {
   return best;
 }
 
-const findExcitements = defineImageOperation(
+const findActivations = defineImageOperation(
   import.meta.url,
-  'excitements',
+  'activations',
   async (context, sample, settings: Encoding) => {
     const { encoder } = unpack(settings.model);
     const image = workingImage(
@@ -79,7 +84,7 @@ const findExcitements = defineImageOperation(
       Array.from(climb(context, stream, image), (state, depth) =>
         hasGlyphs(stream.descriptor, depth)
           ? undefined
-          : excitementsOf(state, framesOf(state.codes.grids, scaleToOriginal(image))),
+          : activationsOf(state, framesOf(state.codes.grids, scaleToOriginal(image))),
       ),
     );
   },
@@ -99,6 +104,8 @@ function glyphsOf({ descriptor, levels: [level] }: Stream): Html {
   const centres = unproject(level.projection, level.coder.mixture.means);
   const descriptors = range(centres.rows).map((word) => rowOf(centres, word));
   const peaks = Float32Array.from(descriptors, (descriptor) => Math.max(...descriptor)).sort();
+  // Full brightness is the upper quartile of the words' peaks, so that a few sharp words dim no
+  // others.
   const brightest = peaks[Math.floor(0.75 * peaks.length)] || 1;
   return html`<h2>Level 0 of ${nameOfDescriptor(descriptor)}: words</h2>
 <p>Each stroke lies along the edge that its bin detects, and is as bright as its weight. Under each word are its number and how often it occurs.</p>
@@ -109,7 +116,7 @@ async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Ht
   const examples = await run.job.abortable(new Random(0).sample(examplesOf(images), MAX_IMAGES));
   const found = await sharing({ encoder }, async (model) => {
     const results = [];
-    for await (const result of run.mapImages('searching', findExcitements, examples, { model })) {
+    for await (const result of run.mapImages('searching', findActivations, examples, { model })) {
       results.push(result);
     }
     return results;
@@ -120,12 +127,12 @@ async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Ht
     if (hasGlyphs(descriptor, depth)) return [];
     const words = commonWords(level).map((word) => {
       const views = found
-        .flatMap(({ example, value }): (View & Excitement)[] => {
-          const excitement = value[place]?.get(word);
-          return excitement ? [{ example, ...excitement }] : [];
+        .flatMap(({ example, value }): (View & Activation)[] => {
+          const activation = value[place]?.get(word);
+          return activation ? [{ example, ...activation }] : [];
         })
         .sort((a, b) => b.vote - a.vote);
-      return { word, views: views.slice(0, PATCHES_A_WORD) };
+      return { word, views: views.slice(0, PATCHES_PER_WORD) };
     });
     return [{ title: `Level ${depth} of ${nameOfDescriptor(descriptor)}`, level, words }];
   });
@@ -138,7 +145,7 @@ async function patchesOf(run: Run, encoder: Encoder, images: Inputs): Promise<Ht
     html`<img width="${PATCH_SIDE}" height="${PATCH_SIDE}" alt="" src="${urls.get(view) ?? NO_PICTURE}">`;
   return sections.map(
     ({ title, level, words }) => html`<h2>${title}: the patches that most excite each word</h2>
-<p>The best from each of ${PATCHES_A_WORD} different images, out of ${found.length}.</p>
+<p>The best from each of ${PATCHES_PER_WORD} different images, out of ${found.length}.</p>
 <div class="cards">${words.map(({ word, views }) => card(level, word, html`<div class="patches">${views.map(patch)}</div>`))}</div>`,
   );
 }

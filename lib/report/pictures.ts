@@ -17,7 +17,10 @@ export interface Picture extends Size {
   data: Uint8ClampedArray;
 }
 
-/** Channels take red, green and blue in turn, each on its own range; a pixel shows the brightest. */
+/**
+ * False colour: channels cycle through red, green and blue, each stretched to its own range. Where
+ * several share a colour, the brightest wins.
+ */
 function falseColours({ data: samples, width, height, channels, alpha }: Raster): Picture {
   const data = new Uint8ClampedArray(3 * width * height);
   for (let channel = 0; channel < channels - Number(alpha ?? false); channel++) {
@@ -63,7 +66,7 @@ function crop({ width, height }: Size, [x, y, side]: Square) {
   return { left, top, width: Math.max(right - left, 1), height: Math.max(bottom - top, 1) };
 }
 
-/** How many times a square's side is shown around it. */
+/** An outlined square is shown within a view of this many times its side. */
 const SURROUNDINGS = 4;
 
 /** A square, outlined within its surroundings. */
@@ -99,7 +102,7 @@ function thumbnailOf(picture: Picture, square: Square | undefined, style: Thumbn
 
 interface Thumbnails extends ThumbnailStyle {
   limits: ImageLimits;
-  /** For each image of the stream, the squares to show. Undefined is the whole image. */
+  /** For each input image, the squares to show. Undefined is the whole image. */
   squares: (Square | undefined)[][];
 }
 

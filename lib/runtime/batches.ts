@@ -1,16 +1,17 @@
-// Streams many small items through the pool in batches, so that the calling thread spends little
-// on each. Batches are sized by time, so that large images still spread over the threads and an
-// abort finds little work under way.
+// Sends many small items through the pool in batches, to keep the calling thread's cost per item
+// low. Batches are sized by time, so that large images still spread over the threads, and so that
+// an abort wastes little work.
 
 import { setImmediate } from 'node:timers/promises';
 import { clamp } from '../base/matrix.js';
 import type { AnyIterable, Job } from './job.js';
 
-/** From sending a batch to its results, which includes its wait behind the one before. */
+/** The latency that a batch aims for, including its wait behind the batch before it. */
 const BATCH_MILLISECONDS = 60;
-const LARGEST_BATCH = 32;
+/** Bounds the items that are held in memory, however quick they are. */
+const MAX_BATCH = 32;
 
-/** Groups items, but never holds one back to wait for a source that has nothing more yet. */
+/** Groups items into batches of up to `size()`. If the source stalls, it yields a shorter batch. */
 export async function* batches<T>(items: AnyIterable<T>, size: () => number): AsyncGenerator<T[]> {
   const source = (async function* () {
     yield* items;
@@ -46,7 +47,7 @@ export async function* mapInBatches<Item, Result>(
     const start = performance.now();
     const results = await work(batch);
     const fitting = Math.floor((BATCH_MILLISECONDS * batch.length) / (performance.now() - start));
-    size = clamp(fitting, 1, Math.min(2 * size, LARGEST_BATCH));
+    size = clamp(fitting, 1, Math.min(2 * size, MAX_BATCH));
     return { batch, results };
   };
   const grouped = batches(items, () => size);

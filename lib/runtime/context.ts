@@ -3,6 +3,9 @@ import { memoised } from '../base/collections.js';
 import { HyperfeaturesError } from '../base/errors.js';
 import type { Matrix, SparseMatrix } from '../base/matrix.js';
 
+/** Buffers get this much headroom, so that slowly growing sizes do not reallocate every time. */
+const GROWTH = 1.25;
+
 /** Sparse offsets are 32-bit, and so is every index in the kernels. */
 export const MAX_ELEMENTS = 2 ** 31 - 1;
 
@@ -17,7 +20,7 @@ export class Context {
 
   constructor(readonly backend: Backend) {}
 
-  /** Other scratch memory, for work that must leave this context's results as they are. */
+  /** A second set of scratch buffers, for work that must not overwrite this context's results. */
   get nested(): Context {
     this.#nested ??= new Context(this.backend);
     return this.#nested;
@@ -47,7 +50,7 @@ export class Context {
     return { data: this.floats(name, capacity), indices, offsets, rows, cols };
   }
 
-  /** What `derive` makes of a stage's parameters, computed once for as long as they live. */
+  /** Caches what `derive` computes from a stage's parameters, until they are garbage-collected. */
   derived<T>(parameters: object, derive: () => T): T {
     if (!this.#derived.has(parameters)) this.#derived.set(parameters, derive());
     return this.#derived.get(parameters) as T;
@@ -62,8 +65,7 @@ export class Context {
     }
     let buffer = this.#buffers.get(name);
     if (!buffer || buffer.byteLength < 4 * length) {
-      // Some room to spare, so that slowly growing sizes do not reallocate every time.
-      buffer = new ArrayBuffer(4 * Math.min(Math.ceil(length * 1.25), MAX_ELEMENTS));
+      buffer = new ArrayBuffer(4 * Math.min(Math.ceil(length * GROWTH), MAX_ELEMENTS));
       this.#buffers.set(name, buffer);
     }
     return buffer;

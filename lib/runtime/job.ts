@@ -12,7 +12,7 @@ import { Semaphore } from './semaphore.js';
 
 /** The options of every call that computes. */
 export interface RunOptions {
-  /** The most threads to use at once. Default: the cores that the process may use. */
+  /** The maximum number of threads. Default: the cores that the process may use. */
   threads?: number;
   /** Default: 'native' if the addon loads, or else 'typescript' with a warning. */
   backend?: BackendName;
@@ -30,7 +30,7 @@ export interface Progress {
   total?: number;
 }
 
-/** A long call: where it computes, and where it reports. */
+/** A long call's job, and the callbacks for its progress and warnings. */
 export interface Reporter {
   readonly job: Job;
   progress(stage: string, done: number, total?: number): void;
@@ -41,7 +41,9 @@ interface Continued<Input, Output> extends Operation<Input, Output> {
   continuation?(job: Job, output: never, input: Input): Promise<Output>;
 }
 
-/** An operation whose output the calling thread then completes, by running further operations. */
+/**
+ * Adds a second step to an operation. It runs on the calling thread, and may start more operations.
+ */
 export function withContinuation<Input, First, Output>(
   operation: Operation<Input, First>,
   continuation: (job: Job, output: First, input: Input) => Promise<Output>,
@@ -51,6 +53,9 @@ export function withContinuation<Input, First, Output>(
 
 /** About three milliseconds of multiply-adds: less than that is not worth another thread. */
 const SMALL_WORK = { native: 4e8, typescript: 3e6 };
+
+/** Results that may wait for the consumer, per thread, so that one slow input idles no thread. */
+const READ_AHEAD = 4;
 
 /** Runs operations on a share of the pool. The calling thread only schedules. */
 export class Job {
@@ -88,7 +93,9 @@ export class Job {
     if (this.signal?.aborted) throw abortError(this.signal);
   }
 
-  /** On abort this rejects at once. An operation that has started runs to its end, which is near. */
+  /**
+   * On abort this rejects at once. An operation that has started still finishes, but all are short.
+   */
   run<Input, Output>(operation: Continued<Input, Output>, input: Input): Promise<Output> {
     const work = this.isInline
       ? this.#runHere(operation, input)
@@ -112,7 +119,7 @@ export class Job {
     inputs: AnyIterable<Input>,
     work: (input: Input) => Promise<Output>,
   ): AsyncGenerator<Output> {
-    const limits = { concurrency: this.threads, backpressure: 4 * this.threads };
+    const limits = { concurrency: this.threads, backpressure: READ_AHEAD * this.threads };
     const outputs = pMapIterable(inputs, work, limits)[Symbol.asyncIterator]();
     try {
       for (;;) {

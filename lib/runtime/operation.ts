@@ -31,7 +31,7 @@ export async function findOperation(
 
 const movable = new WeakSet<ArrayBufferLike>();
 
-/** Marks an array that its maker has done with: it moves to the other thread without a copy. */
+/** Marks an array to be transferred to the other thread, not copied. Do not use it afterwards. */
 export function move<T extends ArrayBufferView>(view: T): T {
   movable.add(view.buffer);
   return view;

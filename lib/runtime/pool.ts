@@ -6,17 +6,21 @@ import type { Piscina } from 'piscina';
 import type { Backend } from '../backend/backend.js';
 import { coded, errorFrom } from '../base/errors.js';
 import { usableCores } from './cores.js';
-import { libuvPlaces } from './libuv.js';
+import { libuvSlots } from './libuv.js';
 import { movedIn, type Operation } from './operation.js';
 import { Semaphore } from './semaphore.js';
 import type { Reply, Request } from './worker.js';
 
 const require = createRequire(import.meta.url);
-/** Found now, as Node would take a package.json that it once lacked a descriptor for as absent. */
+/**
+ * Resolved at load time. Later the process may be out of file descriptors, and Node would then
+ * cache the package.json that it could not open as missing.
+ */
 const PISCINA = require.resolve('piscina');
 
+/** An idle thread exits after this long, which frees its scratch memory. */
 const IDLE_MILLISECONDS = 60_000;
-/** The longest delay that setTimeout takes: a retired pool's running operations are never cut short. */
+/** setTimeout's maximum, so that closing a pool never cuts a running operation short. */
 const MAX_TIMER_MILLISECONDS = 2 ** 31 - 1;
 
 let cores: number | undefined;
@@ -38,8 +42,8 @@ interface Pool {
 let pool: Pool | undefined;
 
 /**
- * piscina leaves an operation queued for ever if the thread that it started for the operation fails to start.
- * Closing the pool rejects the queued operations and lets the running ones finish.
+ * Replaces a pool in which a thread failed to start, because piscina would leave that thread's
+ * operation queued for ever. Closing rejects the queued operations and lets running ones finish.
  */
 function retire(failed: Pool, cause: unknown): void {
   if (pool !== failed) return;
@@ -53,14 +57,15 @@ function startPool(): Pool {
   const { Piscina }: typeof import('piscina') = require(PISCINA);
   const piscina = new Piscina<Request, Reply>({
     filename: new URL('./worker.js', import.meta.url).href,
-    workerData: libuvPlaces(),
+    workerData: libuvSlots(),
     minThreads: 0,
+    // The largest `threads` option. The semaphore above is the real limit.
     maxThreads: 1024,
     idleTimeout: IDLE_MILLISECONDS,
     closeTimeout: MAX_TIMER_MILLISECONDS,
-    // Workers keep their event loop turning between operations, to hear that a model was closed.
+    // Keeps a worker's event loop running between operations, so that it hears when a model closes.
     atomics: 'disabled',
-    // Each image leaves its pixels outside the heap, and only a collection frees them.
+    // Pixels lie outside the heap until a collection frees them, so collections must be frequent.
     resourceLimits: { maxYoungGenerationSizeMb: 3 },
     recordTiming: false,
     // The host's flags, such as a loader or --input-type, are not meant for these threads.
@@ -68,7 +73,8 @@ function startPool(): Pool {
   });
   const started = { piscina };
   piscina.on('error', (error) => retire(started, error));
-  // A thread that exits as it starts emits no error. It shows as an operation that no thread will take.
+  // A thread that exits during start-up emits no error. The only sign is an operation left in the
+  // queue.
   piscina.on('workerDestroy', () =>
     queueMicrotask(() => piscina.queueSize > 0 && retire(started, 'it exited as it started')),
   );

@@ -1,4 +1,4 @@
-/** Lets a limited number of holders in at a time, in order of arrival. */
+/** A counting semaphore that admits its waiters first in, first out. */
 export class Semaphore {
   readonly #waiting = new Set<() => void>();
   #held = 0;

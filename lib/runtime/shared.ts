@@ -30,7 +30,7 @@ export const sharedMatrix = (rows: number, cols: number): Matrix => ({
   cols,
 });
 
-/** How many numbers the calling thread copies before it lets the event loop turn. */
+/** How many numbers the calling thread copies before it yields to the event loop. */
 const COPY_LENGTH = 2 ** 19;
 
 /**
@@ -99,7 +99,7 @@ export function release({ id }: Shared<unknown>): void {
   channel.close();
 }
 
-/** Shares a value for the length of `work`. */
+/** Shares a value while `work` runs. */
 export async function sharing<T, Result>(value: T, work: (shared: Shared<T>) => Promise<Result>) {
   const shared = share(value);
   try {

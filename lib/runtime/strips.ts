@@ -1,5 +1,5 @@
-// Schedules the work on a large image as horizontal strips, so that its memory does not grow with
-// the image's height. An image that has an operation to itself spreads its strips over the pool.
+// Schedules the work on a large image as horizontal strips, so that memory does not grow with the
+// image's height. If the image is alone in its batch, its strips run in parallel.
 
 import { type Matrix, range, sum } from '../base/matrix.js';
 import type { Context } from './context.js';
@@ -7,19 +7,20 @@ import type { Job } from './job.js';
 import { defineOperation } from './operation.js';
 import { sharedFloats, sharedIntegers } from './shared.js';
 
-/** A horizontal part of an image, which is worked on by itself. */
+/** A horizontal part of an image, which is processed independently. */
 export interface Strip {
-  /** It owns the nodes that are centred from this row of pixels... */
+  /** The strip owns the nodes whose centres lie in the pixel rows from `top` up to `bottom`. */
   top: number;
-  /** ...up to this one. */
   bottom: number;
-  /** It also has the nodes within this many pixels of those... */
+  /**
+   * A margin in pixels: the nodes within it are computed too, for windows that overlap the edge.
+   */
   reach: number;
-  /** ...and this many more rows of each layer's grid, which their features are made of. */
+  /** A further margin, in rows of each layer's grid: the nodes that higher levels pool from. */
   rows: number;
 }
 
-/** What a strip needs beyond its own rows, and how many of those it should have. */
+/** A strip's margins, and the height in pixels that it should have without them. */
 export type StripLayout = Pick<Strip, 'reach' | 'rows'> & { height: number };
 
 /** What the scheduler sees of an image. */
@@ -42,8 +43,9 @@ function stripsOf({ size }: Planar, { height, reach, rows }: StripLayout): Strip
 }
 
 /**
- * Shared memory is freed only when every thread has collected its garbage, so each thread has one
- * space for planes, which it lends to one image at a time. The calling thread clears `isLent`.
+ * This thread's shared buffer for planes, which it lends to one image at a time. It is reused
+ * because shared memory is freed only when every thread has collected its garbage. The calling
+ * thread clears `isLent` when the image is done.
  */
 let space: { floats: Float32Array; isLent: Int32Array; since: number } | undefined;
 

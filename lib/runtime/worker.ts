@@ -21,8 +21,8 @@ export interface Request {
 }
 
 /**
- * An error that is thrown across threads loses its class and code, so ours travel as data. So do a
- * operation's other errors, which leaves a rejection to mean that the thread itself failed.
+ * An error that is thrown across threads loses its class and code, so ours travel as data. So do an
+ * operation's other errors, and a rejection therefore always means that the thread itself failed.
  */
 export type Reply = { output: unknown } | { failure: Failure } | { thrown: unknown };
 

@@ -1,5 +1,5 @@
-// Detections: the connected parts of a map where some class beats the background. They do not
-// depend on the threshold, which only says how many of them are reported.
+// Detections: the connected components of a score map in which some class beats the background.
+// They do not depend on the threshold, which only decides how many of them are reported.
 
 import { argMax, type Matrix, rowOf } from '../base/matrix.js';
 import { centreOf, type Grid } from '../features/nodes.js';
@@ -18,9 +18,12 @@ export interface Detection {
 export type Peak = Detection & { node: number };
 
 export interface Detector {
-  /** The least score that is reported. */
+  /** The minimum score that is reported. */
   threshold: number;
-  /** Whether sites are labelled by overlap. A small object is then one object, whatever its labels. */
+  /**
+   * Whether sites are labelled by overlap. If so, adjacent sites of different classes form one
+   * detection.
+   */
   byOverlap: boolean;
 }
 
@@ -47,6 +50,7 @@ export function detect(
   const scoreAt = (site: number) => scores.data[(first + site) * scores.cols + winners[site]];
   const isTaken = new Uint8Array(winners.length);
 
+  /** Flood fill, with 8-connectivity. */
   function grow(seed: number): number[] {
     const sites = [seed];
     isTaken[seed] = 1;
@@ -64,9 +68,9 @@ export function detect(
   }
 
   function extent(axis: Grid['x'], indices: number[], scale: number): [number, number] {
-    const least = indices.reduce((a, b) => Math.min(a, b));
-    const most = indices.reduce((a, b) => Math.max(a, b));
-    const edges = [centreOf(axis, least) - axis.step / 2, centreOf(axis, most) + axis.step / 2];
+    const min = indices.reduce((a, b) => Math.min(a, b));
+    const max = indices.reduce((a, b) => Math.max(a, b));
+    const edges = [centreOf(axis, min) - axis.step / 2, centreOf(axis, max) + axis.step / 2];
     return [Math.max(edges[0], 0) * scale, Math.min(edges[1], axis.limit) * scale];
   }
 

@@ -11,9 +11,9 @@ export interface Labelling {
   masks?: MaskScheme;
   /** If given, every other label is background. */
   classes?: string[];
-  /** For small objects, which few sites or none are centred on. */
+  /** Labels a site by the objects that it overlaps, not by its centre. It suits small objects. */
   byOverlap?: boolean;
-  /** By centre: whether an object that lies between the sites' centres labels the nearest site. */
+  /** When labelling by centre: whether an object that covers no centre labels the nearest site. */
   keepsSmall?: boolean;
 }
 
@@ -27,10 +27,15 @@ export interface SiteLabels {
 export const objectsOf = (groundTruth: GroundTruth, { classes }: Labelling) =>
   groundTruth.objects().filter(({ label }) => isVoid(label) || (classes?.includes(label) ?? true));
 
-/** A site is positive if it holds this share of the most that any site holds of an object. */
+/**
+ * A site is positive if its overlap with an object is at least this fraction of the best site's.
+ */
 const POSITIVE_SHARE = 0.7;
 
-/** How much of an object a square holds. Its middle counts most, so that it also says where. */
+/**
+ * How much of an object a square holds. Points in its central half count fully, and the weight
+ * falls to zero at its edge, so that well-centred sites win.
+ */
 function holding({ points }: AnnotatedObject, x: number, y: number, half: number): number {
   let held = 0;
   for (let at = 0; at < points.length; at += 2) {
@@ -54,9 +59,9 @@ function labelsByOverlap(
       if (x + half <= object.xmin || x - half >= object.xmax) continue;
       touching.push([site, holding(object, x, y, half)]);
     }
-    const most = touching.reduce((best, [, held]) => Math.max(best, held), 0);
+    const maxHeld = touching.reduce((best, [, held]) => Math.max(best, held), 0);
     for (const [site, held] of touching) {
-      const isPositive = held > 0 && held >= POSITIVE_SHARE * most && !isVoid(object.label);
+      const isPositive = held > 0 && held >= POSITIVE_SHARE * maxHeld && !isVoid(object.label);
       labels[site] = isPositive ? object.label : (labels[site] ?? VOID);
     }
   }
@@ -64,8 +69,8 @@ function labelsByOverlap(
 }
 
 /**
- * An object that is in no site of its own label takes the finest site that holds it, and of those the
- * nearest. So a scrap beside a larger part of its class takes none.
+ * If no site that holds an object has its label, labels the smallest such site, and of those the
+ * nearest. So a fragment beside a larger object of its class labels none.
  */
 function keepSmall(
   { data, rows }: Matrix,

@@ -32,8 +32,8 @@ function score(row: Float32Array, { means, precisions, constants }: Words, word:
 }
 
 /**
- * For sparse rows, each word's score of the zero row, which a row's entries then correct. They may
- * all but cancel it, so the rounding of each score to float32 is kept in a second half.
+ * For sparse rows: each word's score for the zero row, to which a row's entries add corrections.
+ * These may nearly cancel it, so the table's second half holds each score's float32 rounding error.
  */
 export function tabulate(words: Words, sparse: boolean): Float32Array {
   const zero = new Float32Array(words.means.cols);

@@ -11,6 +11,7 @@ import {
 import { candidatesOf } from '../candidates.js';
 import { squaredDistance } from './codebook.js';
 
+/** The all-zero node that fills a part with no candidate. */
 const BLANK = -1;
 
 /** The nearer of two nodes, either of which may be blank: the first, if they are equally near. */

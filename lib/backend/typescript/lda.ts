@@ -11,7 +11,7 @@ import {
 } from '../../base/matrix.js';
 import { type InferenceOptions, MAX_WORDS, type TopicStatistics, type Topics } from '../backend.js';
 
-// As in native/core/lda.h, which explains them.
+// As in native/core/lda.h and lda.cc, which explain them.
 const TOPICS_FOR_ONE_AWAKE = 6;
 const MIN_GAMMA_TO_SLEEP = 0.05;
 const MIN_EXPONENT = -50;
@@ -46,7 +46,7 @@ class Workspace {
     this.gamma = rowOf(gammas, row);
   }
 
-  /** What keeps the largest weight from underflowing. */
+  /** About digamma of the largest γ. Subtracting it keeps the largest weight from underflowing. */
   shift(): number {
     return -1 / largestOf(this.gamma);
   }
@@ -57,7 +57,7 @@ class Workspace {
     }
   }
 
-  /** The chosen topics' part of what normalises the φ of the document's word `entry`. */
+  /** The chosen topics' contribution to the normaliser of φ, for the document's word `entry`. */
   norm(entry: number, chosen: number[]): number {
     const { data, cols } = this.topics.beta;
     const start = this.words[entry] * cols;
@@ -67,7 +67,10 @@ class Workspace {
     return norm;
   }
 
-  /** One round on some topics; the others add `rests` to the norms. Returns γ's total change. */
+  /**
+   * One update of the chosen topics' γ, which returns its total change. `rests` is what the other
+   * topics contribute to each word's normaliser.
+   */
   round(chosen: number[], shift: number, rests?: number[]): number {
     const { beta, alpha } = this.topics;
     const sums = this.#sums.fill(0);

@@ -6,6 +6,9 @@ import { gradients, vote } from './gradients.js';
 const HALVES = ORIENTATIONS;
 const QUARTERS = 5 * ORIENTATIONS;
 
+/** A patch with a smaller mean gradient is blank. Normalising it would divide by zero. */
+const MIN_MEAN_GRADIENT = 1e-15;
+
 export function phog(
   layer: Matrix,
   grid: PatchGrid,
@@ -43,7 +46,8 @@ export function phog(
     }
 
     const values = root ? sums.map(Math.sqrt) : sums;
-    const scale = mean < 1e-15 ? 0 : mean / Math.hypot(mean, epsilon) / Math.hypot(...values);
+    const scale =
+      mean < MIN_MEAN_GRADIENT ? 0 : mean / Math.hypot(mean, epsilon) / Math.hypot(...values);
     for (let d = 0; d < PHOG_LENGTH; d++) out[patch * PHOG_LENGTH + d] = values[d] * scale;
   }
 }

@@ -9,8 +9,8 @@ export function mixChannels({ data, channels }: Samples, mix: Mix, out: Matrix):
     let value = total * red;
     if (channels >= 3) value += green * (data[at + 1] - red) + blue * (data[at + 2] - red);
     value /= white;
-    const clear = channels % 2 === 0 ? 1 - data[at + channels - 1] / opaque : 0;
-    out.data[pixel] = value + clear * (total - value);
+    const transparency = channels % 2 === 0 ? 1 - data[at + channels - 1] / opaque : 0;
+    out.data[pixel] = value + transparency * (total - value);
   }
 }
 

@@ -8,8 +8,14 @@ import {
 } from '../backend.js';
 import { gradients, vote } from './gradients.js';
 
-/** The weight of each row or column of cells: a Gaussian as wide as half the patch. */
+/** The weight of each row or column of cells: a Gaussian whose σ is 2 cells, or half the patch. */
 const WINDOW = [-1.5, -0.5, 0.5, 1.5].map((cells) => Math.exp(-(cells ** 2) / 8));
+
+/** Lowe's limit on an entry of the unit-length descriptor. */
+const CLIP = 0.2;
+
+/** A patch with a smaller squared length is blank. Normalising it would divide by zero. */
+const MIN_SQUARED_LENGTH = 1e-30;
 
 /** Returns a function from a cell's top left pixel to its histogram, which it computes once. */
 function cellsOf(layer: Matrix, size: number) {
@@ -46,11 +52,11 @@ function squaredLength(values: Float32Array): number {
 
 function normalise(descriptor: Float32Array, { epsilon, root }: SiftOptions): void {
   const squared = squaredLength(descriptor);
-  if (squared < 1e-30) {
+  if (squared < MIN_SQUARED_LENGTH) {
     descriptor.fill(0);
     return;
   }
-  const ceiling = 0.2 * Math.sqrt(squared);
+  const ceiling = CLIP * Math.sqrt(squared);
   for (let index = 0; index < LENGTH; index++) {
     const clipped = Math.min(descriptor[index], ceiling);
     descriptor[index] = root ? Math.sqrt(clipped) : clipped;

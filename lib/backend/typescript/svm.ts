@@ -1,9 +1,9 @@
 import type { Matrix } from '../../base/matrix.js';
-import { type ActiveSet, LONGEST_ROW, type SvmProblem, type SvmState } from '../backend.js';
+import { type ActiveSet, MAX_SQUARED_LENGTH, type SvmProblem, type SvmState } from '../backend.js';
 
 const INFINITY = Number.POSITIVE_INFINITY;
 
-/** The same order as in native/core/svm.cc. */
+/** Fisher-Yates with the generator of native/core/svm.cc, so that both backends take one order. */
 function shuffle(items: Int32Array, count: number, seed: number): void {
   let bits = seed | 1;
   for (let left = count; left > 1; left--) {
@@ -51,7 +51,7 @@ export function svmEpoch(
   for (let turn = 0; turn < count; turn++) {
     const i = order[turn];
     lengths[i] ||= 1 + (isGram ? data[i * cols + i] : squaredLength(i));
-    if (!(lengths[i] < LONGEST_ROW)) {
+    if (!(lengths[i] < MAX_SQUARED_LENGTH)) {
       Object.assign(active, { count: 0, least: 0, most: 0 });
       return;
     }
@@ -66,10 +66,10 @@ export function svmEpoch(
     order[turn] = order[active.count];
     order[active.count++] = i;
 
-    const isHeld = (alpha === 0 && gradient > 0) || (alpha === ceiling && gradient < 0);
-    active.least = Math.min(active.least, isHeld ? 0 : gradient);
-    active.most = Math.max(active.most, isHeld ? 0 : gradient);
-    if (isHeld) continue;
+    const isAtBound = (alpha === 0 && gradient > 0) || (alpha === ceiling && gradient < 0);
+    active.least = Math.min(active.least, isAtBound ? 0 : gradient);
+    active.most = Math.max(active.most, isAtBound ? 0 : gradient);
+    if (isAtBound) continue;
 
     alphas[i] = Math.min(Math.max(alpha - gradient / (lengths[i] + ridge), 0), ceiling);
     const step = sign * (alphas[i] - alpha);

@@ -1,4 +1,4 @@
-// Joins images to annotations that are kept apart from them.
+// Matches images to annotations that are stored separately.
 
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
@@ -18,7 +18,7 @@ import { MASK_NAMING, withoutMaskSuffix } from './suffixes.js';
 
 const withoutExtension = (file: string) => file.slice(0, file.length - path.extname(file).length);
 
-/** A path without its extension, as its name, then with its folder, and so on. Any page stays. */
+/** The suffixes of a path, shortest first, without its extension: name, folder/name, and so on. */
 function endingsOf(name: string): string[] {
   const { file, page = '' } = splitPage(name);
   const parts = withoutExtension(path.resolve(file)).normalize().split(path.sep);
@@ -43,7 +43,9 @@ async function* annotationsIn(source: string): AsyncGenerator<Example> {
   }
 }
 
-/** Finds the image with an annotation's name; of several, the one whose folders agree furthest. */
+/**
+ * Finds the image with an annotation's name. If there are several, the longest matching path wins.
+ */
 function matcherOf(examples: Example[], rename = (file: string) => file) {
   const byEnding = new Map<string, Example[]>();
   for (const example of examples) {
@@ -66,7 +68,10 @@ function matcherOf(examples: Example[], rename = (file: string) => file) {
 const beforeUpload = (file: string) =>
   path.join(path.dirname(file), nameBeforeUpload(path.basename(file)));
 
-/** Finds an annotation's image by its very name, or else without a mask's suffix or an upload's hash. */
+/**
+ * Finds an annotation's image by its exact name, or else without a mask's suffix or an upload's
+ * hash. Each fallback lowers the agreement by less than one folder's worth.
+ */
 function finderOf(examples: Example[]) {
   const [match, matchUploaded] = [matcherOf(examples), matcherOf(examples, beforeUpload)];
   return ({ image, mask }: Example) => {
@@ -80,7 +85,8 @@ function finderOf(examples: Example[]) {
     ];
     for (const [turn, way] of ways.entries()) {
       const found = way();
-      // Where annotations sit beside the images, each image is met too, and is not its own mask.
+      // If masks share the images' folder, each image is listed as a mask too, and must not match
+      // itself.
       const isItself = keyOf(mask) === keyOf(found?.example.image);
       if (found && !isItself) return { ...found, agreement: found.agreement - turn / ways.length };
       if (found && bare === name) break;
@@ -96,7 +102,7 @@ interface Claim {
   agreement: number;
 }
 
-/** Of the annotations that have an image's name, only the one whose folders agree furthest is its. */
+/** The annotation whose path matches the image's best. A tie is an error. */
 function closest(example: Example, claims: Claim[]) {
   const [best, next] = claims.toSorted((a, b) => b.agreement - a.agreement);
   if (!next || next.agreement < best.agreement) return best?.annotation;
@@ -106,7 +112,7 @@ function closest(example: Example, claims: Claim[]) {
 
 const fileOf = (image: unknown) => (typeof image === 'string' ? splitPage(image).file : image);
 
-/** Gives the pages what was found for their stack as a whole, unless they have their own. */
+/** Passes a stack's annotation on to those of its pages that have none of their own. */
 async function shareAmong(pages: Example[], stack: Example): Promise<void> {
   if (!isAnnotated(stack)) return;
   const all = new Map((await pagesOfExample(stack)).map((page) => [page.image, page]));
@@ -181,7 +187,7 @@ export async function withAnnotations(listed: Example[], source?: string): Promi
   const inSource = (file: unknown) =>
     source !== undefined && `${keyOf(file)}`.startsWith(path.join(path.resolve(source), path.sep));
   const all = [...merged.values()];
-  // Annotations in a sub-folder of the input are masks; in the input itself, they sit beside it.
+  // Files under `source` are masks, not images, unless `source` holds all the inputs.
   const examples = all.every(({ image }) => inSource(image))
     ? all
     : all.filter(({ image }) => !inSource(image));

@@ -1,5 +1,5 @@
-// A mask's objects: its numbered instances, or else its connected parts, which are found by joining
-// each row's runs to those of the row above.
+// A mask's objects: its numbered instances, or else its connected components. Those are labelled by
+// merging each row's runs with the runs of the row above.
 
 import { DisjointSets, groupBy } from '../../base/collections.js';
 import { sum } from '../../base/matrix.js';
@@ -8,16 +8,16 @@ import type { Size } from '../../images/pixels.js';
 import { isVoid } from './labels.js';
 import type { Mask } from './mask.js';
 
-/** A box, an instance, or a connected part of a mask. In the original's pixels. */
+/** A box, an instance, or a connected component of a mask, in the original's pixels. */
 export interface AnnotatedObject extends Box {
   /** The x and y of some points that are spread evenly over it. */
   points: Float32Array;
 }
 
-/** Pixels of one label, side by side. */
+/** A horizontal run of pixels that have one label. */
 interface Run {
   label: string;
-  /** Its value, if that numbers an object. */
+  /** Its instance id, in an instance mask. */
   instance?: number;
   y: number;
   start: number;
@@ -70,7 +70,7 @@ function objectOf(runs: Run[], across: number, down: number): AnnotatedObject {
   };
 }
 
-/** Pixels that touch at a corner are connected. An instance is one object, even in pieces. */
+/** Uses 8-connectivity. An instance is one object, even if it is in several pieces. */
 export function componentsOf(mask: Mask, image: Size): AnnotatedObject[] {
   const rows: Run[][] = [];
   const connected = new DisjointSets();
@@ -87,7 +87,7 @@ export function componentsOf(mask: Mask, image: Size): AnnotatedObject[] {
     rows.push(runs);
   }
 
-  // Instances are never negative, so the two kinds of key cannot meet.
+  // Components get negative keys, so that they cannot collide with instance ids.
   const components = groupBy(rows.flat(), (run) => run.instance ?? -1 - connected.find(run.index));
   return [...components.values()].map((runs) =>
     objectOf(runs, image.width / mask.width, image.height / mask.height),

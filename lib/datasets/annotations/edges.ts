@@ -1,4 +1,4 @@
-// Gives each pixel of a soft or JPEG edge the tone that was meant.
+// Snaps the pixels of an anti-aliased or JPEG mask to its tones: the values that were painted.
 
 import {
   brightest,
@@ -13,7 +13,7 @@ import {
   withDistinct,
 } from './tones.js';
 
-/** A pixel's tone, by its place in the plane. */
+/** A pixel's tone, by its index in the plane. */
 type ToneAt = (at: number) => number;
 
 /** Anti-aliasing and resizing blend a pixel with those that are at most this far away. */
@@ -23,8 +23,8 @@ const EDGE_RADIUS = 3;
 const MAX_RINGING = 1 / 4;
 
 /**
- * An object's outline is at half its tone. One too thin to reach the tone is cut at half its own
- * peak instead, so that it neither vanishes nor falls to pieces.
+ * Thresholds at half the tone. An object that is too thin to reach the tone is thresholded at half
+ * its local peak instead, so that it neither vanishes nor breaks up.
  */
 function halfMaximum(plane: Plane, tone: number): ToneAt {
   const { values } = plane;
@@ -38,7 +38,7 @@ function halfMaximum(plane: Plane, tone: number): ToneAt {
   };
 }
 
-/** The value at which a slope ends, going up (1) or down (-1) its steepest way. */
+/** The value that steepest ascent (direction 1) or descent (-1) from a pixel ends at. */
 function endOfSlope(plane: Plane, start: number, direction: number): number {
   const heightAt = (at: number) => direction * orderOf(plane.values[at]);
   let end = start;
@@ -53,8 +53,9 @@ function endOfSlope(plane: Plane, start: number, direction: number): number {
 }
 
 /**
- * An edge from 0 to 255 passes through 128. So a pixel may take only the tones at the ends of its
- * slope or, where three areas meet, those of the areas beside it.
+ * The nearest tone would be wrong: an edge from 0 to 255 passes through 128, which may be a class.
+ * So a pixel chooses only among the tones at the two ends of its slope and those of flat areas
+ * nearby.
  */
 function nearestBeside(plane: Plane, tones: number[]): ToneAt {
   const { values } = plane;
@@ -90,8 +91,8 @@ const MIN_JPEG_AREA = 16;
 const MIN_TWO_TONE_SHARE = 0.75;
 
 /**
- * The one tone that a JPEG has beside black, or 0 if it is all black. Without an area of it,
- * `isSolid` is false and the tone is only the brightest value.
+ * The foreground tone of a binary JPEG mask, or 0 if it is all black. If no flat area has that
+ * tone, `isSolid` is false and the tone is just the brightest value.
  */
 export function toneOfJpeg(plane: Plane): { tone: number; isSolid: boolean } {
   const { histogram, black } = histogramOf(plane, JPEG.noise);
@@ -109,18 +110,20 @@ export function toneOfJpeg(plane: Plane): { tone: number; isSolid: boolean } {
   if (black === 0 && histogram.size === 1 && brightness(tone) <= JPEG.noise)
     return { tone: 0, isSolid: false };
 
-  const cure = 'Export it as PNG';
+  const advice = 'Export it as PNG';
   if (tone !== 0 && brightness(tone) < JPEG.ringing) {
-    throw new Error(`its values are too close to black to survive JPEG. ${cure}`);
+    throw new Error(`its values are too close to black to survive JPEG. ${advice}`);
   }
   const share = (black + countNear(histogram, [0, tone], JPEG.ringing)) / plane.values.length;
   if (solid.length > 1 || share < MIN_TWO_TONE_SHARE) {
-    throw new Error(`it has several tones, and JPEG changes the colours that name them. ${cure}`);
+    throw new Error(`it has several tones, and JPEG changes the colours that name them. ${advice}`);
   }
   return { tone, isSolid: solid.length > 0 };
 }
 
-/** The JPEG's own tone stands for the nearest of `tones`, if there are any. */
+/**
+ * Thresholds a binary JPEG mask. Its foreground becomes the nearest of `tones`, if there are any.
+ */
 export function hardenedJpeg(plane: Plane, tones: number[]): ToneAt {
   const { tone } = toneOfJpeg(plane);
   if (tone === 0) return () => 0;

@@ -17,7 +17,9 @@ import { boundsOf } from './outlines.js';
 
 type Annotated = Example & { image: string; boxes: Box[] };
 
-/** As in appendix F of the XML standard, but that valid UTF-8 overrules a declaration. */
+/**
+ * Detects the encoding as in appendix F of the XML standard, except that valid UTF-8 always wins.
+ */
 function encodingOf(bytes: Buffer): string {
   const start = bytes.toString('latin1', 0, 100);
   if (/^(\xff\xfe|[^\0]\0)/.test(start)) return 'utf-16le';
@@ -171,7 +173,8 @@ export function readCoco(file: string): Promise<Annotated[]> {
     );
     return images.map((image, index) => {
       const own = objects.get(image.id) ?? [];
-      // A crowd labels its image. Its box holds objects and the gaps between them, so it is void.
+      // A crowd counts towards the image's label. Its box also covers background, so the box is
+      // void.
       const boxes = own.map(({ isCrowd, ...box }) => (isCrowd ? { ...box, label: VOID } : box));
       return { ...annotated(files[index], own, image), boxes };
     });

@@ -12,13 +12,16 @@ import { type MaskScheme, readMask } from './mask.js';
 export interface GroundTruth {
   /** The label at a point of the upright original, or undefined for background. */
   labelAt(x: number, y: number): string | undefined;
-  /** Void ones too, and none of the background. */
+  /** Includes void objects, and excludes background ones. */
   objects(): AnnotatedObject[];
 }
 
 export const areaOf = (box: Omit<Box, 'label'>) => (box.xmax - box.xmin) * (box.ymax - box.ymin);
 
-/** In pixels. Tools round a size that they scaled for display, or write the last pixel's index. */
+/**
+ * How far, in pixels, an annotation's image size may be off. Tools round a size that they scaled
+ * for display, or write the last pixel's index.
+ */
 const MAX_SIZE_ERROR = 1;
 
 function checkBoxes({ boxes = [], frame }: Sample, { width, height }: Size): Box[] {

@@ -1,26 +1,34 @@
-// Tells masks that number their objects from masks whose values are classes.
+// Tells instance masks from semantic masks.
 
 import { sum } from '../../base/matrix.js';
 
-/** An object is in one piece, unless another hides its middle. A class is often in several. */
-const MAX_PARTS_A_VALUE = 1.25;
+/** An instance is one component unless it is occluded, whereas a class often has several. */
+const MAX_PARTS_PER_VALUE = 1.25;
 
-/** Fewer values than this are as likely to be classes, however they are laid out. */
-const MIN_VALUES = { counted: 3, alwaysCounted: 5, unique: 10, inOneMask: 20 };
+/** How many values it takes for each pattern to suggest instances. Fewer may well be classes. */
+const MIN_VALUES = {
+  /** Every mask has the values 1 to n, and n varies. */
+  counted: 3,
+  /** The same, with one n for all masks. */
+  alwaysCounted: 5,
+  /** No value occurs in two masks. */
+  unique: 10,
+  inOneMask: 20,
+};
 
-/** `masks` holds the label of each connected part of each mask, as read without a palette. */
+/** `masks` holds the label of each connected component of each mask, as read without a palette. */
 export function seemNumbered(masks: string[][]): boolean {
   const sets = masks.filter((parts) => parts.length > 0).map((parts) => new Set(parts));
   const sizes = sets.map(({ size }) => size);
-  if (sum(masks.map((parts) => parts.length)) > MAX_PARTS_A_VALUE * sum(sizes)) return false;
+  if (sum(masks.map((parts) => parts.length)) > MAX_PARTS_PER_VALUE * sum(sizes)) return false;
 
-  const most = Math.max(0, ...sizes);
+  const maxSize = Math.max(0, ...sizes);
   const countsFromOne = sets.every((set) => [...set].every((label) => Number(label) <= set.size));
-  const varies = sizes.some((size) => size < most);
+  const varies = sizes.some((size) => size < maxSize);
   const distinct = new Set(masks.flat()).size;
   return (
-    (countsFromOne && most >= MIN_VALUES[varies ? 'counted' : 'alwaysCounted']) ||
+    (countsFromOne && maxSize >= MIN_VALUES[varies ? 'counted' : 'alwaysCounted']) ||
     (distinct === sum(sizes) && distinct >= MIN_VALUES.unique) ||
-    most >= MIN_VALUES.inOneMask
+    maxSize >= MIN_VALUES.inOneMask
   );
 }

@@ -1,4 +1,4 @@
-// The labels that have a meaning of their own.
+// The reserved labels.
 
 export const VOID = 'void';
 

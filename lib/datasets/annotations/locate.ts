@@ -1,5 +1,5 @@
-// Finds the images that an annotation file names. Labelling tools often write where they kept an
-// image themselves: a URL, or a path on another machine, with a name that they changed on upload.
+// Finds the images that an annotation file names. Labelling tools often record their own copy of an
+// image: a URL or a path on another machine, under a name that they changed on upload.
 
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
@@ -7,7 +7,7 @@ import { unescape as percentDecoded } from 'node:querystring';
 import { groupBy } from '../../base/collections.js';
 import { resolveFrom } from '../lists.js';
 
-/** Label Studio's `1a2b3c4d-` or `1a2b3c4d__`, or a UUID. A date has eight digits too, and stays. */
+/** Label Studio's `1a2b3c4d-` or `1a2b3c4d__`, or a UUID. An eight-digit date does not match. */
 const UPLOAD_PREFIX =
   /^(?!(19|20)\d\d[01]\d[0-3]\d)[\da-f]{8}((-[\da-f]{4}){3}-[\da-f]{12}[-_]+|-|__)(?=.)/;
 
@@ -26,19 +26,21 @@ function pathWithin(written: string): string {
   return (encoded === undefined ? written : percentDecoded(encoded)).replaceAll('\\', '/');
 }
 
-/** Looks in folders, each of which it lists once. */
+/** Searches some folders, and caches their listings. */
 export class Locator {
   readonly #listings = new Map<string, Map<string, string[]>>();
 
   /** `folders` are where the usual layouts keep images, the likeliest first. */
   constructor(private readonly folders: string[]) {}
 
-  /** The file that has this very path. */
+  /** The file at exactly this path. */
   exactly(written: string): string | undefined {
     return this.folders.map((folder) => resolveFrom(folder, written)).find(existsSync);
   }
 
-  /** The file that has the most of this path's last folders, and how many that is. */
+  /**
+   * The file that matches the longest suffix of this path. `agreement` counts the matching folders.
+   */
   byEnding(written: string): { file: string; agreement: number } | undefined {
     const parents = pathWithin(written).split('/');
     const name = parents.pop() ?? '';
@@ -53,7 +55,7 @@ export class Locator {
     return undefined;
   }
 
-  /** What an image that is not there is called in messages, and matched to other inputs by. */
+  /** The name of an image that was not found, for messages and for matching with other inputs. */
   missing(written: string): string {
     return resolveFrom(this.folders[0], pathWithin(written));
   }
@@ -94,8 +96,8 @@ function filesIn(folder: string): string[] {
 }
 
 /**
- * The file for each of the paths. Of several different paths that end in one file, only the one that
- * agrees with it furthest gets it, so that no image takes another's boxes.
+ * The file for each path. If several paths resolve to one file, only the best match gets it, so
+ * that no image takes another's boxes.
  */
 export function locateAll(locator: Locator, paths: string[]): string[] {
   const found = [...new Set(paths)].flatMap((written) => {

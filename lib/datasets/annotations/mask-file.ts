@@ -10,7 +10,7 @@ import type { ImageLimits } from '../../images/limits.js';
 import type { ImageSource, Raster } from '../../images/pixels.js';
 import { type Plane, valueOfColour } from './tones.js';
 
-/** Views of a PNG chunk, which is its data's length, its name, its data and a checksum. */
+/** Finds a PNG chunk. After the 8-byte signature, each has a length, a name, its data and a CRC. */
 function chunkOf(bytes: Buffer, name: string) {
   for (let at = 8; at + 12 <= bytes.length; ) {
     const end = at + 8 + bytes.readUInt32BE(at);
@@ -23,8 +23,8 @@ function chunkOf(bytes: Buffer, name: string) {
 }
 
 /**
- * An indexed PNG's colours. It repaints each index in `bytes` as its own grey, because the decoder
- * gives only colours, and several indices may share one.
+ * Returns an indexed PNG's palette, and overwrites it in `bytes` with a grey ramp. The decoder
+ * returns only colours, which several indices may share, so this is how the indices are recovered.
  */
 function unpaint(bytes: Buffer) {
   const [COLOUR_TYPE_AT, INDEXED] = [25, 3];

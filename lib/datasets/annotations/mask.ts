@@ -9,7 +9,7 @@ import { type MaskFile, readMaskFile } from './mask-file.js';
 import type { PaletteEntry } from './palette.js';
 import { brightness, nameOfValue, valueOfColour } from './tones.js';
 
-/** What the user says of a set of masks. A model keeps it. */
+/** The user's options for a set of masks, which the model stores. */
 export interface MaskOptions {
   palette?: PaletteEntry[];
   /** Each value is one object, and not a class. */
@@ -42,7 +42,7 @@ function foregroundOf({ palette = [], instances, foreground }: MaskScheme): stri
   return classes.size > 1 ? undefined : ([...classes][0] ?? OBJECT);
 }
 
-/** With `valueOfIndex`, what is stored is an index. */
+/** Maps a stored value to its label. With `valueOfIndex`, stored values are palette indices. */
 function namer(scheme: MaskScheme, valueOfIndex?: number[]): Mask['nameOf'] {
   const byIndex = new Map<number, string>();
   const byColour = new Map<number, string>();
@@ -59,7 +59,9 @@ function namer(scheme: MaskScheme, valueOfIndex?: number[]): Mask['nameOf'] {
   };
 }
 
-/** Binary masks of one set may be on several scales, such as 0 to 1 and 0 to 255. */
+/**
+ * This mask's foreground value. One set may mix binary masks of 0 and 1 with those of 0 and 255.
+ */
 function scaleOf({ values }: MaskFile, tones: number[]): number {
   if (tones.length === 1) return tones[0];
   let peak = 0;
@@ -67,7 +69,7 @@ function scaleOf({ values }: MaskFile, tones: number[]): number {
   return Math.min(...tones.filter((tone) => tone >= peak), Math.max(...tones));
 }
 
-/** Undefined where the stored values are the tones. */
+/** Snaps blended pixels to tones. Undefined if the mask has hard edges, and needs no snapping. */
 function toneReader(file: MaskFile, { tones = [], isSoft, foreground }: MaskScheme) {
   if (file.isJpeg) return hardenedJpeg(file, tones);
   if (!isSoft) return undefined;

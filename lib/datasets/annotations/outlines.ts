@@ -10,8 +10,8 @@ const runLengths = z.object({
 });
 
 /**
- * COCO's compressed counts. A character holds five bits of a signed number, low bits first, and a
- * sixth that says whether more follow. From the fourth on, a count is relative to the last but one.
+ * Decodes COCO's compressed RLE. Each character holds five bits of a signed number, low bits first,
+ * and a continuation bit. From the fourth count on, each is a difference from the count two before.
  */
 function countsIn(text: string): number[] {
   const counts: number[] = [];

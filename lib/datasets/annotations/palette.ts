@@ -30,8 +30,8 @@ const COLUMNS = {
 type Row = TableRow<keyof typeof COLUMNS>;
 
 /**
- * Whether a row is a spreadsheet's total of those above. Receipts have a class of that name too, so
- * one that could be either is refused.
+ * Whether a row is a spreadsheet's sum of the rows above. "Total" can also be a real class, as on
+ * receipts, so an ambiguous row is an error.
  */
 function isTotal(row: Row, above: Row[]): boolean {
   if (!/^(grand |sub)?(totals?|sum):?$/i.test(row.text('label') ?? '')) return false;
@@ -59,10 +59,10 @@ export async function readPalette(file: string): Promise<PaletteEntry[]> {
     above.push(row);
     const label = row.text('label')?.normalize();
     if (label === undefined) throw row.error('the label is empty');
-    const whole = (name: keyof typeof COLUMNS, most: number) => {
+    const whole = (name: keyof typeof COLUMNS, max: number) => {
       const value = row.number(name);
-      if (Number.isInteger(value) && value >= 0 && value <= most) return value;
-      throw row.error(`${name} is ${value}, and must be a whole number from 0 to ${most}`);
+      if (Number.isInteger(value) && value >= 0 && value <= max) return value;
+      throw row.error(`${name} is ${value}, and must be a whole number from 0 to ${max}`);
     };
 
     let entry: PaletteEntry;

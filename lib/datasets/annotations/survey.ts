@@ -39,19 +39,19 @@ const measureMasks = defineImageOperation(
   },
 );
 
-/** A blend is flat only by chance, and a class is flat in at least this share of its pixels. */
+/** A value is a class if this fraction of its pixels is flat. A blend is flat only by chance. */
 const MIN_FLAT_SHARE = 0.05;
 
 const isSolid = ({ flat, pixels }: Count) => flat >= MIN_FLAT_SHARE * pixels;
 
 const solidIn = (histogram: Histogram) => [...histogram].filter(([, count]) => isSolid(count));
 
-/** Whole values below this are the numbers of classes, which nobody blends on purpose. */
+/** Integers below this are taken for class ids, which are never anti-aliased. */
 const MIN_SOFT_TONE = 32;
 
 /**
- * Soft edges have more blends than there are classes. One blend is not enough, as it may be a class
- * for the objects' outlines.
+ * A mask has soft edges if it has more blended values than classes. A single blend does not count,
+ * as it may be a class for the objects' outlines.
  */
 function hasSoftEdges(histogram: Histogram): boolean {
   const isNumber = (value: number) => Number.isInteger(value) && value < MIN_SOFT_TONE;
@@ -94,7 +94,9 @@ class Census {
   }
 }
 
-/** A wide blur has flat steps near its ends, within this share of the brightest value from a tone. */
+/**
+ * A wide blur has flat steps near each tone. They lie within this fraction of the brightest value.
+ */
 const SOFT_DRIFT = 1 / 32;
 
 /** Soft masks have at least this share of their pixels at a tone. Photographs have less. */
@@ -164,7 +166,7 @@ export async function surveyMasks(
   return schemeOf(census, options, classes);
 }
 
-/** A class that is nowhere three pixels wide cannot be told from the blends of the others. */
+/** Warns that a class under three pixels wide cannot be told from a blend of the others. */
 export function warnOfBlends(run: Run, scheme: MaskScheme): void {
   const { isSoft, tones = [], palette, foreground } = scheme;
   if (!isSoft || palette || foreground !== undefined) return;

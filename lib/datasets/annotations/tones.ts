@@ -3,7 +3,9 @@
 
 import type { Size } from '../../images/pixels.js';
 
-/** A mask's value is a grey level as itself, and any other colour as this plus 0xRRGGBB. */
+/**
+ * A mask's value is one number: the level of a grey, or this plus 0xRRGGBB for any other colour.
+ */
 const COLOUR = 2 ** 24;
 
 /** A grey's 0xRRGGBB is its level times this. */
@@ -34,7 +36,7 @@ export const brightest = (values: Iterable<number>) =>
 export const nearest = (tones: number[], value: number) =>
   tones.reduce((best, next) => (distance(next, value) < distance(best, value) ? next : best));
 
-/** An order of values in which a blend of two lies between them. */
+/** A sort key under which a blend of two values lies between them. */
 export const orderOf = (value: number) => (value < COLOUR ? value * GREY : value - COLOUR);
 
 /** A mask's values, row after row. */
@@ -125,7 +127,9 @@ export function histogramOf(plane: Plane, noise = 0): { histogram: Histogram; bl
   return { histogram, black };
 }
 
-/** Adds to `tones` each value that is further than `tolerance` from them all, the flattest first. */
+/**
+ * Extends `tones` with each value that is over `tolerance` from them all, in order of flat area.
+ */
 export function withDistinct(tones: number[], counts: [number, Count][], tolerance: number) {
   const all = [...tones];
   for (const [value] of counts.toSorted(([, a], [, b]) => b.flat - a.flat)) {

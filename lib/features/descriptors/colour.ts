@@ -10,7 +10,9 @@ import { describePyramid } from './pyramid.js';
 
 const COLOUR_CELLS = 2;
 
-/** Chroma is divided by the brightness plus this: shade then changes it little, nor does noise. */
+/**
+ * Chroma is divided by the brightness, to resist shading, plus this, to resist noise in the dark.
+ */
 const DARKNESS = 0.2;
 
 /** Calls `visit` with the pixel of each cell of each patch, in the descriptors' order. */
@@ -41,7 +43,7 @@ function describeMeans(planes: Matrix[], grid: PatchGrid, out: Float32Array) {
   });
 }
 
-/** Fades the patches whose cells differ by less than `epsilon`. */
+/** Each patch's strength, from 0 to 1. It is near 0 if its cells differ by less than `epsilon`. */
 function colourStrengths({ data, rows, cols }: Matrix, epsilon: number, out: Float32Array) {
   const cell = cols / COLOUR_CELLS ** 2;
   for (let row = 0; row < rows; row++) {

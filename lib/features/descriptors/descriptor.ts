@@ -67,7 +67,7 @@ const pyramidFor = (descriptor: Descriptor) => ({
 export const gridsOf = (descriptor: Descriptor, size: Size) =>
   pyramidOf(size, patchOf(descriptor), pyramidFor(descriptor)).grids;
 
-/** In a multichannel model: what a descriptor reads, as people count channels. */
+/** In a multichannel model: the channel that a descriptor reads, counted from 1. */
 export const channelOf = ({ channels }: Descriptor): { channel?: number | 'all' } =>
   channels ? { channel: channels.length > 1 ? 'all' : channels[0] + 1 } : {};
 
@@ -78,7 +78,7 @@ export function nameOfDescriptor(descriptor: Descriptor): string {
   return `${descriptor.kind} (${channel === 'all' ? 'all channels' : `channel ${channel}`})`;
 }
 
-/** The result is scratch memory, unless `allocate` gives other. */
+/** The result is scratch memory, unless `allocate` is given. */
 export const describe = (
   context: Context,
   descriptor: Descriptor,

@@ -1,4 +1,4 @@
-// What a kind of descriptor must say of itself. table.ts lists the kinds.
+// The interface of a kind of descriptor. table.ts lists the kinds.
 
 import type { z } from 'zod';
 import type { Backend, PatchGrid } from '../../backend/backend.js';
@@ -37,7 +37,9 @@ export interface DescriptorKind<Fields, Settings extends SettingGroup['settings'
   downsampling?(fields: Fields): number;
   /** How many numbers it gives for each plane that it reads. */
   length(fields: Fields): number;
-  /** Whether noise gives rows that are all alike, whose word vector quantisation should delete. */
+  /**
+   * Whether uniform noise maps to one word, which vector quantisation should delete as a stop word.
+   */
   hasStopWord?: boolean;
   describe(context: Context, descriptor: Sampling & Fields, source: PatchSource): Nodes<Matrix>;
 }

@@ -18,12 +18,12 @@ import {
 } from '../nodes.js';
 
 export interface PyramidSettings {
-  /** The most layers. Those too small for a patch are left out. */
+  /** The maximum number of layers. Those too small for a patch are left out. */
   layers: number;
   layersPerOctave: number;
   /** Between patches, in each layer's own pixels. */
   stride: number;
-  /** The image's pixels to one of the finest layer's. Default: 1. */
+  /** How many of the image's pixels make one of the finest layer's. Default: 1. */
   downsampling?: number;
 }
 
@@ -68,7 +68,7 @@ function layOut(size: Size, patch: number, settings: PyramidSettings): Pyramid {
   return { layers, grids: numberNodes(grids) };
 }
 
-// Most collections have few sizes. Keeping the grids also keeps the neighbourhoods made from them.
+// Most collections have few image sizes. Caching the grids also caches their neighbourhoods.
 const known = new QuickLRU<string, Pyramid>({ maxSize: 32 });
 
 /** The neighbourhoods of a larger image take too much memory to keep. */
@@ -90,13 +90,17 @@ export function pyramidOf(size: Size, patch: number, settings: PyramidSettings):
   return pyramid;
 }
 
-/** The rows of each layer that a strip has. They are the whole pyramid's own, so there are no seams. */
+/**
+ * The part of each layer that a strip needs. It keeps the whole pyramid's grids, so there are no
+ * seams.
+ */
 function withinStrip({ layers, grids }: Pyramid, patch: number, strip: Strip): Pyramid {
   const cut = layers.map(({ patches, ...layer }, index) => {
     const { y } = grids[index];
     const first = Math.max(nodeAt(y, strip.top - strip.reach) - strip.rows - 1, 0);
     const end = Math.min(nodeAt(y, strip.bottom + strip.reach) + strip.rows + 1, y.count);
-    // Gradients, and SIFT's outer cells, look a little beyond a patch.
+    // SIFT's outer cells reach half a cell, an eighth of the patch, beyond it. Gradients need one
+    // pixel more.
     const margin = Math.ceil(patch / 8) + 1;
     const start = patches.top + first * patches.stride;
     const top = Math.max(start - margin, 0);

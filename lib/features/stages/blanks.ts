@@ -5,7 +5,7 @@ import type { Nodes } from '../nodes.js';
 /** A blank patch keeps this much of its vote, so that a blank image has features of its own. */
 const MIN_STRENGTH = 0.01;
 
-/** Scales each node's votes by how far it is from blank, in place. */
+/** Scales each node's votes by its strength, in place, so that blank patches hardly vote. */
 export function fadeBlanks(context: Context, codes: SparseMatrix, { values, strengths }: Nodes) {
   const shares = strengths ?? context.floats('strengths', values.rows);
   if (!strengths) context.backend.squaredDistances(zeros(1, values.cols), values, shares);

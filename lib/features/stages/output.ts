@@ -1,7 +1,7 @@
 // The output stage: one level's part of the feature vector of an image, or of each of its windows.
 //
-// It first sums statistics over the nodes, and then normalises the sums. Sums of parts of an image
-// can be added up in between.
+// It has two steps: summing statistics over the nodes, and normalising the sums. In between, the
+// sums of an image's strips can be added together.
 
 import { addColumnSums, type Matrix, type SparseMatrix, sum } from '../../base/matrix.js';
 import { type Mixture, momentsIn, momentsLength } from '../../learn/mixture.js';
@@ -17,7 +17,9 @@ export interface Output {
   kind: OutputKind;
   /** The spatial pyramid: ways of cutting the image into columns and rows of cells. */
   cuts: (readonly [columns: number, rows: number])[];
-  /** The length of the level's part of the vector; for a histogram without roots, its sum. */
+  /**
+   * The L2 norm of the level's part of the vector, or the L1 norm for a histogram without roots.
+   */
   weight: number;
 }
 
@@ -100,12 +102,12 @@ export const sumOutput = (context: Context, level: OutputLevel, coded: Coded, wi
     sumCell(context, level, coded, of(windows), `sums ${cell}`),
   );
 
-/** Running sums leave rounding where nothing voted. Every real vote is far larger than this. */
+/** Running sums leave rounding error in empty bins. Every real vote is far larger than this. */
 const NO_VOTES = 1e-9;
 
 /** The paper's H. It sums to `scale` or, with `squareRoots`, has that length. */
 function writeHistogram(counts: Sums, squareRoots: boolean, scale: number, out: Float32Array) {
-  // The shared sum() sees every kind of array, and so is several times slower than this loop.
+  // sum() is called on every kind of array, so V8 makes it several times slower than this loop.
   let total = 0;
   for (let bin = 0; bin < counts.length; bin++) total += counts[bin];
   const unit = (squareRoots ? scale * scale : scale) / total;

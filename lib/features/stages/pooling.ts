@@ -1,9 +1,9 @@
 // The pooling stage: local histograms over trapezoids in scale space.
 //
-// The pooled nodes sit on the source's grids without the finest, so features grow by one layer a
-// level. A node's neighbourhood is one rectangle of the image, so many of its own grid's steps wide
-// and high. It takes the nodes centred there on its own layer, more from the finer layer and fewer
-// from the coarser: that is the trapezoid. At the image's border it is clipped.
+// The pooled nodes lie on the source's grids, without the finest, so each level starts one layer
+// coarser. A node's neighbourhood is a rectangle of the image, measured in steps of its own grid.
+// It takes the nodes centred in that rectangle, which are more on the finer layer and fewer on the
+// coarser: hence the trapezoid. It is clipped at the image's border.
 
 import type { Neighbourhoods, Pooling } from '../../backend/backend.js';
 import { type SparseMatrix, sum } from '../../base/matrix.js';
@@ -22,20 +22,20 @@ import {
 /** The extent of a neighbourhood, in nodes across, nodes down, and layers. */
 export type Extent = readonly [x: number, y: number, layers: number];
 
-/** For each node of `target`, the first node of `source` in its window, and the end. */
-function windows(target: Axis, source: Axis, width: number): Int32Array {
-  const bounds = new Int32Array(2 * target.count);
+/** For each node of `pooled`, the [first, end) range of the `source` nodes in its window. */
+function windows(pooled: Axis, source: Axis, width: number): Int32Array {
+  const bounds = new Int32Array(2 * pooled.count);
   for (let index = 0; index < bounds.length; index++) {
-    const edge = centreOf(target, index >> 1) + ((index & 1) - 0.5) * width * target.step;
+    const edge = centreOf(pooled, index >> 1) + ((index & 1) - 0.5) * width * pooled.step;
     bounds[index] = nodeAt(source, edge);
   }
   return bounds;
 }
 
-/** The grids that a node on `target` pools from. */
-const layersAround = (target: Grid, sources: readonly Grid[], layers: number) =>
+/** The grids that a node on `pooled` pools from. */
+const layersAround = (pooled: Grid, sources: readonly Grid[], layers: number) =>
   sources.filter(
-    ({ layer }) => layer - target.layer < layers / 2 && target.layer - layer <= layers / 2,
+    ({ layer }) => layer - pooled.layer < layers / 2 && pooled.layer - layer <= layers / 2,
   );
 
 interface Trapezoids extends Neighbourhoods {
@@ -95,18 +95,18 @@ function listRuns(grids: Grid[], viewsOfGrids: View[][]): Neighbourhoods {
 function layOut(sources: readonly Grid[], [width, height, layers]: Extent): Trapezoids {
   // The last layer is never dropped, so that a small image has features at every level.
   const grids = numberNodes(sources.length > 1 ? sources.slice(1) : sources);
-  const viewsOfGrids = grids.map((target) => {
-    const views = layersAround(target, sources, layers).map((source) => ({
+  const viewsOfGrids = grids.map((pooled) => {
+    const views = layersAround(pooled, sources, layers).map((source) => ({
       source,
-      across: windows(target.x, source.x, width),
-      down: windows(target.y, source.y, height),
+      across: windows(pooled.x, source.x, width),
+      down: windows(pooled.y, source.y, height),
     }));
-    target.x = widened(
-      target.x,
+    pooled.x = widened(
+      pooled.x,
       views.map(({ source, across }) => [source.x, across]),
     );
-    target.y = widened(
-      target.y,
+    pooled.y = widened(
+      pooled.y,
       views.map(({ source, down }) => [source.y, down]),
     );
     return views;
@@ -134,7 +134,7 @@ export function pool(
   return { grids: around.grids, values };
 }
 
-/** Histograms that are pooled already, and sum to 1, as {@link pool} would give them. */
+/** Gives histograms that are already pooled, and sum to 1, the form that {@link pool} returns. */
 export function asPooled(
   context: Context,
   { grids, values }: Nodes<SparseMatrix>,

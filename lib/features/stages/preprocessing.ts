@@ -12,7 +12,7 @@ export const COORDINATES = 3;
 export interface Preprocessing {
   /** With coordinates, its last columns are zero, and make room for them. */
   projection?: Affine;
-  /** What the image's width and height count as. Zero appends no coordinates. */
+  /** The weight of the appended coordinates: x and y run from 0 to this. Zero appends none. */
   coordinates: number;
 }
 
@@ -22,7 +22,7 @@ export function withRoomForCoordinates({ weights, bias }: Affine): Affine {
   return { weights: wider, bias: Float32Array.of(...bias, ...new Float32Array(COORDINATES)) };
 }
 
-/** A layer counts as this share of the image's side. */
+/** In the scale coordinate, one pyramid layer equals this fraction of the image's side. */
 const LAYER_STEP = 0.1;
 
 /** The result is scratch memory. */

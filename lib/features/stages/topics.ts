@@ -37,10 +37,10 @@ export function documentsOf(
   return { grids: codes.grids, values: toSparse(counts) };
 }
 
-/** A smaller share of a node is dropped, which keeps the next level sparse. */
+/** A topic with a smaller share of a node's vote is dropped, which keeps the next level sparse. */
 const MIN_SHARE = 1e-3;
 
-/** Each row less `offsets`, scaled to sum to 1. */
+/** Subtracts `offsets` from each row, scales it to sum to 1, and drops its small entries. */
 function sparseShares(context: Context, { data, rows, cols }: Matrix, offsets: Float32Array) {
   const out = context.sparse('topics', rows, cols);
   let end = 0;
@@ -49,10 +49,10 @@ function sparseShares(context: Context, { data, rows, cols }: Matrix, offsets: F
     const start = row * cols;
     let total = 0;
     for (let k = 0; k < cols; k++) total += data[start + k] - offsets[k];
-    const least = Math.max(MIN_SHARE * total, Number.MIN_VALUE);
+    const cutoff = Math.max(MIN_SHARE * total, Number.MIN_VALUE);
     for (let k = 0; k < cols; k++) {
       const value = data[start + k] - offsets[k];
-      if (value < least) continue;
+      if (value < cutoff) continue;
       out.indices[end] = k;
       out.data[end++] = value / total;
     }

@@ -1,23 +1,23 @@
 // Sums of per-node statistics over a lattice of windows, which may overlap.
 //
-// Along each axis the windows that hold a node are consecutive, so a node belongs to a rectangle of
-// the lattice. It is added at that rectangle's four corners, with signs, and running sums then give
-// every window. The cost is that of the nodes plus that of the output, whatever the overlap.
+// This is an integral image in reverse. The windows that hold a node form a rectangle of the
+// lattice. The node is added at that rectangle's four corners, with alternating signs, and prefix
+// sums then give every window. The cost is linear in the nodes and the output, whatever the
+// overlap.
 
 import type { SparseMatrix } from '../../base/matrix.js';
 import type { Size } from '../../images/pixels.js';
 import type { Context } from '../../runtime/context.js';
 import { type Axis, centreOf, type Nodes } from '../nodes.js';
 
-/** Windows along one axis, in the working image's pixels. Every list rises. */
+/**
+ * Windows along one axis, in the working image's pixels, in ascending order. A window holds the
+ * nodes whose support lies within [from, to] and whose centre lies within [low, high).
+ */
 export interface Spans {
-  /** A window holds the nodes whose support lies from here... */
   from: ArrayLike<number>;
-  /** ...to here... */
   to: ArrayLike<number>;
-  /** ...and whose centre lies from here... */
   low: ArrayLike<number>;
-  /** ...up to here. */
   high: ArrayLike<number>;
 }
 
@@ -41,7 +41,7 @@ export function spansAround(axis: Axis, side: number): Spans {
   return { from: axis.from, to: axis.to, low: edges(-side / 2), high: edges(side / 2) };
 }
 
-/** Of each window, the part numbered `index` out of `parts` equal ones. */
+/** Cuts each window into `parts` equal pieces, and returns the piece `index` of each. */
 export function partOf(spans: Spans, index: number, parts: number): Spans {
   if (parts === 1) return spans;
   const edges = (share: number) =>
@@ -62,7 +62,7 @@ export const within = (
 /** Positions are computed in floating point, and a support that just fits must not be lost. */
 export const SUPPORT_SLACK = 1e-3;
 
-/** For each node of an axis, the first window that holds it, and the end of those that do. */
+/** For each node of an axis, the [first, end) range of the windows that hold it. */
 function holders(nodes: Axis, { from, to, low, high }: Spans): Int32Array {
   const bounds = new Int32Array(2 * nodes.count);
   const count = from.length;

@@ -36,13 +36,15 @@ function fitting({ run, settings }: Batch, stage: string) {
   return { iterations, tolerance, seed: seedFor(seed, stage), onIteration };
 }
 
-/** A document holds some thirty features, so topics need fewer rows than a codebook. */
-const DOCUMENTS_A_ROW = 0.2;
+/**
+ * LDA's sample size, relative to a codebook's. It is smaller, as a document pools some 30 features.
+ */
+const DOCUMENTS_PER_ROW = 0.2;
 
 /** Inference may stop early: the last small changes of γ do not change the features. */
 const INFERENCE = { iterations: 20, tolerance: 0.005 };
 
-/** Principal components need far less than a codebook. */
+/** PCA needs a far smaller sample than a codebook. */
 const PCA_SAMPLE = { images: 128, rows: 20_000 };
 
 const nameOfTop = ({ descriptor, levels }: Stream) =>
@@ -110,7 +112,7 @@ async function learnLevel(batch: Batch, stream: Stream, plan: LevelPlan): Promis
   const documents = await sample(
     'documents',
     { level, document },
-    settings.sampleRows * DOCUMENTS_A_ROW,
+    settings.sampleRows * DOCUMENTS_PER_ROW,
   );
   const ldaOptions = { ...fitting(batch, `${name}: topics`), topics, inference: INFERENCE };
   const { lda } = await learnLda(run.job, documents as SparseMatrix, ldaOptions);
@@ -135,7 +137,8 @@ export async function learnInBatch(
   examples: Example[],
   masks?: MaskScheme,
 ) {
-  planEncoder(settings, planInput(settings)); // Settings that are at odds are refused before any image is read.
+  // Refuses conflicting settings before any image is read.
+  planEncoder(settings, planInput(settings));
   const input = await learnInput(run, settings, examples);
   const { preparation, streams: plans, mirror } = planEncoder(settings, input);
   const images = await loadSample(run, examples, { preparation, masks, seed: settings.seed });

@@ -34,7 +34,10 @@ const FORMAT: DocumentFormat<OnlineState & { settings: Partial<EncoderSettings> 
   codes: { corrupt: 'CHECKPOINT_CORRUPT', tooNew: 'CHECKPOINT_MISMATCH' },
 };
 
-/** The images come shuffled, so a few of them tell one list from another. Folders may move. */
+/**
+ * Identifies a training set by its first few images, which are a random sample. Only base names
+ * count, so that the folder may move.
+ */
 export function fingerprintOf(examples: Example[]): string {
   const hash = createHash('sha256');
   for (const [index, example] of examples.entries()) {

@@ -1,4 +1,4 @@
-// Training keeps its images in memory, and so keeps only some squares of a large one.
+// Training keeps its images in memory, so it keeps only square crops of a large one.
 
 import { clamp } from '../../base/matrix.js';
 import type { Random } from '../../base/random.js';
@@ -7,16 +7,18 @@ import type { Size } from '../../images/pixels.js';
 import { scaleToOriginal, type WorkingImage } from '../../images/working.js';
 import { sharedMatrix } from '../../runtime/shared.js';
 
-/** An image with more pixels is cropped. The sample could not hold 128 of this size whole. */
-const LARGE = 2 ** 19;
+/**
+ * An image with more pixels is cropped: only 128 planes of this size fit in the sample's memory.
+ */
+const MAX_WHOLE_PIXELS = 2 ** 19;
 
-/** The sides of a square anywhere, and of one around an object, in patches. */
+/** The side of a random crop, and of a crop around an object, in patches. */
 const SIDES = { anywhere: 16, object: 4 };
 
-/** More squares of one image would add little that is new. */
+/** More crops of one image would add little that is new. */
 const MAX_CROPS = 32;
 
-export const isLarge = ({ width, height }: Size) => width * height > LARGE;
+export const isLarge = ({ width, height }: Size) => width * height > MAX_WHOLE_PIXELS;
 
 /** Part of a working image, and where in it the part begins. */
 export type Crop = WorkingImage & { left: number; top: number };
@@ -42,12 +44,12 @@ interface Cropping {
   patch: number;
   /** About how many pixels of a large image to keep. */
   pixels: number;
-  /** Small objects would hardly ever fall in a random square, so they get their own. */
+  /** Small objects would hardly ever fall in a random crop, so they get crops of their own. */
   objects: AnnotatedObject[];
   random: Random;
 }
 
-/** The parts of an image that training looks at: some squares in shared memory, or the image itself. */
+/** The parts of an image that training uses: crops in shared memory, or the image itself. */
 export function cropsOf(image: WorkingImage, { patch, pixels, objects, random }: Cropping): Crop[] {
   const { size, maps } = image;
   if (maps || !isLarge(size)) return [{ ...image, left: 0, top: 0 }];

@@ -17,7 +17,7 @@ import type { ImageLimits } from '../../images/limits.js';
 import { defineImageOperation } from '../../images/operations.js';
 import { planesOf } from '../../images/planes.js';
 import type { Run } from '../../images/run.js';
-import { type Preparation, readReduced, scaledPlanes } from '../../images/working.js';
+import { type Preparation, readDownscaled, scaledPlanes } from '../../images/working.js';
 import { type Input, planInput } from '../plan.js';
 import type { ImageSettings } from '../settings.js';
 
@@ -39,7 +39,7 @@ const surveyImages = defineImageOperation(
   async (context, { image }, settings: { preparation: Preparation; limits: ImageLimits }) => {
     const opened = await openImage(image, settings.limits);
     if (opened.isOrdinary) return ORDINARY;
-    const { raster, working } = await readReduced(opened, settings.preparation);
+    const { raster, working } = await readDownscaled(opened, settings.preparation);
     const channels = channelsToLearn(raster);
     const source = planesOf(context, raster, { channels });
     const { samples, white } = source;
@@ -57,19 +57,22 @@ function commonest<T>(items: T[], keyOf: (item: T) => number): T[] {
   return largest;
 }
 
-/** A 12-bit camera's dark frames pass for 8 or 10 bits, so all three vote together. */
+/**
+ * Groups white levels for the vote. A 12-bit camera's dark frames look like 8 or 10 bits, so those
+ * three count as one.
+ */
 const familyOf = ({ white }: Survey) => (white < 255 ? white : Math.max(white, 4095));
 
-/** The share of that family's frames that the chosen white must hold. */
+/** The chosen white is this quantile of the whites in the winning group. */
 const HELD_SHARE = 0.9;
 
-/** Floats that stay below one level of 8 bits are in small units, and are not dark pictures. */
+/** Floats that never reach one 8-bit level are data in small units, not dark pictures. */
 const SMALL_UNITS = 1 / 255;
 
-/** The middle of the images, outside which a few odd ones may lie, is within these quantiles. */
+/** The typical range ignores this fraction of the images at each end. */
 const TYPICAL = 0.2;
 
-/** The flattest images may be blank frames. */
+/** The quantile of contrast that counts as the lowest. Anything below it may be a blank frame. */
 const BLANK_SHARE = 0.03;
 
 const hull = (ranges: Range[]): Range => ({
@@ -77,7 +80,7 @@ const hull = (ranges: Range[]): Range => ({
   high: Math.max(...ranges.map(({ high }) => high)),
 });
 
-/** The range of all the images but the outliers, such as one with a marker that it does not declare. */
+/** The range of all the images except outliers, such as one with an undeclared no-data marker. */
 function commonRange(ranges: Range[]): Range {
   const quantileOf = (field: (range: Range) => number, share: number) =>
     quantile(ranges.map(field), share);

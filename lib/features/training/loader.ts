@@ -32,13 +32,16 @@ export interface Loading {
 interface CropOrigin {
   /** The index of its example. */
   index: number;
-  /** What takes lengths in the crop to the original's pixels. */
+  /** The factors that convert lengths in the crop to the original's pixels. */
   scale: { x: number; y: number };
   groundTruth: GroundTruth;
 }
 
 interface Keeper<Options, Kept> {
-  /** Whether `keep` reads the ground truth. Otherwise that of a small image is left empty. */
+  /**
+   * Whether `keep` reads the ground truth. If not, it is loaded only to place a large image's
+   * crops.
+   */
   needsGroundTruth: boolean;
   /** The crop may be scratch memory, and the result must not be. */
   keep(context: Context, crop: Crop, origin: CropOrigin, options: Options): Kept;

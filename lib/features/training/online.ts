@@ -25,13 +25,16 @@ export interface Source {
   checkpoint?: string;
 }
 
-/** How many images start the online levels off: some 100,000 patches, as in batch training. */
+/** The images that initialise the levels: some 100,000 patches, as in batch training. */
 const STARTING_IMAGES = 48;
 
-/** The most work that a crash can lose. Saving takes a small part of it. */
+/** The time between checkpoints, and so the most work that a crash can lose. */
 const CHECKPOINT_MILLISECONDS = 5000;
 
-/** Folders list one class after another, so the examples are shuffled within this many bytes. */
+/**
+ * The size of the shuffle buffer. Folders list one class after another, which would bias the
+ * updates.
+ */
 const SHUFFLE_BYTES = 2 ** 26;
 
 /** Its path and its object take about 512 bytes. */

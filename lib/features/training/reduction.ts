@@ -1,4 +1,4 @@
-// Learns the projection of the final vector: the principal components of the sample's vectors.
+// Learns the reduction: a PCA of the final vectors of the sample's images.
 
 import { invalid } from '../../base/errors.js';
 import { blocksOf, FLOATS_PER_MEGABYTE, type Matrix } from '../../base/matrix.js';
@@ -13,12 +13,15 @@ import type { EncoderSettings } from '../settings.js';
 import type { Spans } from '../stages/windows.js';
 
 /** Fewer rows than this for each dimension leave the last components to chance. */
-const ROWS_A_DIMENSION = 8;
+const ROWS_PER_DIMENSION = 8;
 
 /** The most windows along each side of an image. More would be near copies of each other. */
 const MAX_WINDOWS = 4;
 
-/** `count` overlapping windows along a side. One is the whole of it. */
+/**
+ * `count` overlapping windows along a side, each over half as long as it. A single one covers it
+ * all.
+ */
 function spans(side: number, count: number): Spans {
   const step = side / (2 * count - 1 + (count > 1 ? 2 : 0));
   const from = Array.from({ length: count }, (_, index) => index * step);
@@ -39,7 +42,9 @@ const encodeWindows = defineOperation(
   },
 );
 
-/** With few images, each also gives the vectors of some large windows. */
+/**
+ * If there are too few images for the PCA, each contributes the vectors of several large windows.
+ */
 export async function withReduction(
   run: Run,
   settings: EncoderSettings,
@@ -54,7 +59,7 @@ export async function withReduction(
     throw invalid('dimensions', `at most the ${cols} that the levels give`, dimensions);
 
   const count = Math.min(
-    Math.ceil(Math.sqrt((ROWS_A_DIMENSION * dimensions) / sample.length)),
+    Math.ceil(Math.sqrt((ROWS_PER_DIMENSION * dimensions) / sample.length)),
     MAX_WINDOWS,
   );
   const each = count ** 2;
@@ -74,7 +79,7 @@ export async function withReduction(
       `Some of the ${dimensions} dimensions are unused, because there are too few images to learn them from.`,
     );
   }
-  // The small components of a few images are accidents, which whitening would only amplify.
+  // With few images the minor components are noise, which whitening would amplify.
   const whitening = finalWhitening * Math.min(1, images.length / dimensions);
   const seed = seedFor(settings.seed, 'reduction');
   return {

@@ -42,20 +42,20 @@ export async function loadSample(
   examples: Example[],
   loading: Pick<Loading, 'preparation' | 'masks' | 'seed'>,
 ): Promise<WorkingImage[]> {
-  // The crops around objects take about as much room as one more plane.
+  // Colour takes three planes, and the crops around objects take about as much as one more.
   const planes = Math.max(loading.preparation.intensity?.channels?.length ?? 0, 3) + 1;
   const pixels = MAX_SAMPLE_BYTES / (4 * planes) / examples.length;
   const budget = { images: examples.length, bytes: MAX_SAMPLE_BYTES };
   return (await loadImages(run, examples, { ...loading, pixels, budget }, undefined)).kept;
 }
 
-/** A stream so far, and as much of the level on top of it as has been learned. */
+/** A stream's finished levels, and the learned stages of the level that is being trained. */
 export interface Unfinished {
   stream: Stream;
   top?: Preprocessing | { level: Level; document: DocumentKind };
 }
 
-/** What the next stage learns from: the features above the stream, or what the top makes of them. */
+/** The next stage's training rows: the stream's pooled features, after any stages of `top`. */
 function rowsToLearn(context: Context, { stream, top }: Unfinished, image: WorkingImage): Rows {
   let features: Nodes = describe(context, stream.descriptor, image);
   for (const level of stream.levels) features = applyLevel(context, level, features).next();

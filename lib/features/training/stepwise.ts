@@ -1,8 +1,8 @@
 // The updates of online training.
 //
-// Each update is a step of stepwise EM (Cappé and Moulines). The statistics of a small batch of
-// images are blended with those that the current parameters stand for, and the stage's ordinary
-// update runs on the blend. The steps shrink slowly, so that upper levels can follow the lower ones.
+// Each update is a step of stepwise EM (Cappé and Moulines). A mini-batch's sufficient statistics
+// are blended with those that the current parameters imply, and the stage's usual M-step runs on
+// the blend. The step size decays slowly, so that upper levels can track the lower ones.
 
 import { type Rows, sum } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
@@ -20,10 +20,10 @@ import { type Shared, sharedDoubles, sharedFloats, sharing, unpack } from '../..
 import { climb, type Encoder, type Level, type LevelState } from '../levels.js';
 import { cropsOf } from './crops.js';
 
-/** The images of one update. It is fixed, so that the threads do not change the result. */
+/** The mini-batch size. It is fixed, so that the number of threads does not change the result. */
 export const BATCH_IMAGES = 16;
 
-/** The weight of batch t is (t + 2) to the minus this. Stepwise EM converges if it is in (0.5, 1]. */
+/** Batch t has the step size (t + 2)^-DECAY. Stepwise EM converges for a decay in (0.5, 1]. */
 const DECAY = 0.6;
 
 /** One learned stage of a level. Its statistics are its learner's, and then its count of rows. */
@@ -91,6 +91,7 @@ const accumulateImages = defineImageOperation(
       warn,
     );
     const random = new Random(seedFor(batch.seed, index));
+    // A large image gives one random crop, with twice the usual side.
     const [part] = cropsOf(working, {
       patch: 2 * preparation.patch,
       pixels: 0,

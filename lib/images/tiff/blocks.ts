@@ -1,5 +1,5 @@
-// Decodes the strips or tiles of one directory to numbers. geotiff's own reader would undo a
-// predictor before it swaps the bytes of a big-endian file, and calls a function for each sample.
+// Decodes one directory's blocks, which are TIFF strips or tiles. geotiff's own reader undoes the
+// predictor before it swaps a big-endian file's bytes, which is wrong, and makes a call per sample.
 
 import type { GeoTIFFImage } from 'geotiff';
 import { COMPRESSION, compressionOf, decompressorOf } from './compressions.js';

@@ -50,7 +50,10 @@ export function channelLayoutOf(planes: GeoTIFFImage[]): ChannelLayout {
   };
 }
 
-/** Makes black zero and samples of a few bits fill a byte, and puts straight alpha last. */
+/**
+ * In place: inverts WhiteIsZero, scales samples of under 8 bits to 0-255, undoes premultiplication,
+ * and moves alpha to the last channel.
+ */
 export function standardise({ data, channels, ceiling = 1 }: Raster, layout: ChannelLayout): void {
   const { alphaAt, isPremultiplied } = layout;
   const isInverted = layout.photometric === PHOTOMETRIC.whiteIsZero;

@@ -1,5 +1,5 @@
-// The general compressions of TIFF. geotiff's own LZW and Zstandard never end on some damaged
-// strips, and its Deflate has no bound, so each here stops at the size that a block should have.
+// TIFF's general-purpose compressions. geotiff's LZW and Zstandard decoders loop for ever on some
+// damaged strips, and its Deflate has no output limit. These stop near the block's expected size.
 
 import { inflateSync } from 'node:zlib';
 import { type GeoTIFFImage, getDecoder } from 'geotiff';
@@ -19,7 +19,9 @@ export const COMPRESSION = {
   zstd: 50000,
 };
 
-/** Some writers pad an image's only strip to a round number of rows. */
+/**
+ * The output limit. It is generous, as some writers pad a single strip to a round number of rows.
+ */
 const roomFor = (size: number) => 2 * size + 2 ** 20;
 
 const inflate: Decompress = (input, size) =>
@@ -51,5 +53,5 @@ const DECOMPRESSORS: Record<number, Decompress | undefined> = {
 export const compressionOf = (image: GeoTIFFImage) =>
   image.fileDirectory.getValue('Compression') || COMPRESSION.none;
 
-/** Undefined for a picture's codec, such as JPEG or a fax's. */
+/** Undefined for an image codec, such as JPEG or CCITT fax. */
 export const decompressorOf = (image: GeoTIFFImage) => DECOMPRESSORS[compressionOf(image)];

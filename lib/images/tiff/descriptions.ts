@@ -17,7 +17,7 @@ function imageJOrder(description: string): Order {
   return { count: field('images'), channels: field('channels'), step: 1, mayShareDirectory: true };
 }
 
-/** Planes that are narrower than this are not pictures, but the rows of one. */
+/** In a 3-D array, a narrower last axis holds channels: each plane is then one row of an image. */
 const MIN_WIDTH = 16;
 
 const product = (sides: number[]) => sides.reduce((a, b) => a * b, 1);
@@ -34,7 +34,7 @@ function tifffileOrder({ description, width, height, samples }: Directory): Orde
   const [, before, after] = description.match(/"axes": "(\w*)C(\w*)YX\w?"/i) ?? [];
   const [channels, ...inner] =
     before === undefined ? [1] : shape.slice(before.length, before.length + 1 + after.length);
-  // Channels that are a pixel's samples have no planes of their own.
+  // Interleaved channels have no planes of their own.
   const isApart = count % (channels * product(inner)) === 0;
   const order = isApart ? { channels, step: product(inner) } : { channels: 1, step: 1 };
   return { count, ...order, mayShareDirectory: description.includes('"truncated": true') };

@@ -6,7 +6,7 @@ import { HyperfeaturesError } from '../../base/errors.js';
 /** Gives fewer bytes where the file ends. */
 export type ReadRange = (start: number, length: number) => Buffer | Promise<Buffer>;
 
-/** What tells a stack's planes from its thumbnails. */
+/** The fields that tell a stack's planes from its thumbnails. */
 export interface Directory {
   /** Its place in the chain, from 0. */
   index: number;
@@ -18,7 +18,9 @@ export interface Directory {
   isTiled: boolean;
   /** Whether the file calls it a reduced copy, or a transparency mask, of another image. */
   isAuxiliary: boolean;
-  /** Where programs record what a stack's planes are. After the first directory, only its start. */
+  /**
+   * ImageDescription, in which programs record a stack's layout. Truncated in all but the first.
+   */
   description: string;
 }
 
@@ -42,7 +44,8 @@ export class TiffFile {
       new Uint8Array(await read(offset, length)).buffer;
     const source = { fetch: (slices: never[]) => Promise.all(slices.map(copyOf)) };
     const tiff = await GeoTIFF.fromSource(source as unknown as GeoTIFF['source']);
-    // geotiff takes the arrays that it loads on demand for little-endian.
+    // geotiff reads lazily loaded arrays as little-endian, so a big-endian file must load them
+    // eagerly.
     tiff.parser.eager = !tiff.littleEndian;
     return new TiffFile(tiff);
   }
@@ -84,7 +87,9 @@ export class TiffFile {
 }
 
 export interface Plane extends Directory {
-  /** A very large stack may have one directory. This many planes then come before this one. */
+  /**
+   * A very large stack may have one directory for all its planes. This is the plane's index in it.
+   */
   skip?: number;
 }
 

@@ -2,7 +2,9 @@
 
 const [CLEAR, END, FIRST_FREE, CODES] = [256, 257, 258, 4096];
 
-/** Every string of the table is already in the output: it begins here, and has this length. */
+/**
+ * The string table. Each string is already in the output, so only its position and length are kept.
+ */
 const starts = new Int32Array(CODES);
 const lengths = new Int32Array(CODES);
 

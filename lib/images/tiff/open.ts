@@ -15,6 +15,7 @@ import { blocksOf, type OpenPlane, placementOf, readSamples } from './raster.js'
 import { JPEG, needsSharp, prefersSharp } from './routing.js';
 import { type SampleType, sampleTypeOf, unsupported } from './samples.js';
 
+/** ImageDepth: the number of slices in a volume. */
 const DEPTH_TAG = 32997;
 
 /** Walking a long stack again for each of its pages would take quadratic time. */

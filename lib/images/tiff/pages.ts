@@ -13,15 +13,20 @@ import {
   TiffFile,
 } from './directories.js';
 
-/** The long side of the largest thumbnail, and how many times smaller than its image one is. */
-const THUMBNAIL = { side: 256, reduction: 4 };
+/**
+ * A thumbnail is at most `side` pixels long, and at least `factor` times smaller than its image.
+ */
+const THUMBNAIL = { side: 256, factor: 4 };
 
-/** Slide scanners do not mark their pyramids, whose full image is tiled, nor their thumbnails. */
+/**
+ * Whether an unmarked directory is a thumbnail, or a pyramid level of a tiled image. Slide scanners
+ * mark neither.
+ */
 function isReducedCopy({ width, height }: Directory, full: Directory): boolean {
-  const reduction = full.width / width;
-  const isAlike = Math.abs(full.height / reduction - height) <= 1 + height / width;
-  const isThumbnail = Math.max(width, height) <= THUMBNAIL.side && reduction >= THUMBNAIL.reduction;
-  return isAlike && (isThumbnail || (full.isTiled && Math.round(reduction) >= 2));
+  const factor = full.width / width;
+  const isAlike = Math.abs(full.height / factor - height) <= 1 + height / width;
+  const isThumbnail = Math.max(width, height) <= THUMBNAIL.side && factor >= THUMBNAIL.factor;
+  return isAlike && (isThumbnail || (full.isTiled && Math.round(factor) >= 2));
 }
 
 const largestOf = (directories: Directory[]) =>

@@ -14,7 +14,10 @@ export function undoHorizontal(
   }
 }
 
-/** A row holds the highest byte of each float, then the next, and so on. Gives little-endian floats. */
+/**
+ * Undoes the floating-point predictor, whose rows hold the most significant byte of every float,
+ * then the next byte, and so on. The result is little-endian.
+ */
 export function undoFloatingPoint(
   bytes: Uint8Array,
   rowLength: number,

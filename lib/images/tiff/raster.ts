@@ -55,7 +55,8 @@ export async function blocksOf(
     start: offset + skip * total,
     length: lengths[index] ?? (offsets[index + 1] ?? file.size) - offset, // Old writers list none.
   }));
-  // GDAL and slide scanners leave out blocks that hold nothing. Elsewhere a writer was stopped.
+  // GDAL and slide scanners omit empty blocks. In other files, an empty block means an interrupted
+  // write.
   const maySkip = image.isTiled || image.fileDirectory.hasTag('GeoKeyDirectory');
   const isWhole = blocks.every(
     ({ start, length }) => (length > 0 || maySkip) && start + length <= file.size,

@@ -1,5 +1,6 @@
-// Which decoder reads a page. Ours gives any samples as they are stored. sharp converts colours,
-// has the pictures' codecs and reduces as it streams, but misreads what is not a plain picture.
+// Chooses the decoder for a page. Ours returns any samples exactly as stored. sharp converts colour
+// spaces, has the image codecs and downscales while it decodes, but it misreads anything other than
+// a plain grey or colour picture.
 
 import type { GeoTIFFImage } from 'geotiff';
 import type { ReadOptions } from '../pixels.js';
@@ -13,10 +14,13 @@ const OLD_JPEG = 6;
 /** Fax codes, old and new JPEG, and WebP. */
 const PICTURE_CODECS = [2, 3, 4, OLD_JPEG, JPEG, 50001];
 
-/** libtiff decodes these so much faster that sharp's set-up pays, from this many pixels on. */
+/**
+ * libtiff decodes these so much faster that sharp is worth its overhead on all but small images.
+ */
 const SLOW_CODECS = [COMPRESSION.lzw, COMPRESSION.packBits];
-const SMALL_TILE = 128 * 128;
+const SMALL_IMAGE_PIXELS = 128 * 128;
 
+/** The embedded ICC profile. */
 const PROFILE_TAG = 34675;
 
 interface PageFormat {
@@ -54,7 +58,7 @@ export function needsSharp({ images, layout, type }: PageFormat): boolean {
   );
 }
 
-/** Of a page that both could read: whether sharp gives the same picture, and does it better. */
+/** For a page that both can read: whether sharp should, for its colour management or its speed. */
 export function prefersSharp(format: PageFormat, { size, isExact }: ReadOptions): boolean {
   const { images, layout, type, noData, isAlone } = format;
   const [first] = images;
@@ -65,6 +69,6 @@ export function prefersSharp(format: PageFormat, { size, isExact }: ReadOptions)
   if (!isPlain || !Number.isNaN(noData) || compression === COMPRESSION.zstd) return false;
   if (first.fileDirectory.hasTag(PROFILE_TAG) && !isExact && !isFloat32) return true;
   const isSlow =
-    SLOW_CODECS.includes(compression) && first.getWidth() * first.getHeight() > SMALL_TILE;
+    SLOW_CODECS.includes(compression) && first.getWidth() * first.getHeight() > SMALL_IMAGE_PIXELS;
   return isAlone && (size !== undefined || isSlow);
 }

@@ -7,6 +7,7 @@ const [UNSIGNED, SIGNED, FLOAT] = [1, 2, 3];
 
 export type Numbers = ArrayLike<number> & { subarray(start: number, end: number): Numbers };
 
+/** An IEEE 754 half-precision float. Infinities become NaN, which marks a missing pixel. */
 function fromHalf(bits: number): number {
   const [exponent, fraction] = [(bits >> 10) & 31, (bits & 1023) / 1024];
   const size = exponent > 0 ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14;
@@ -21,7 +22,7 @@ function fromHalves(buffer: ArrayBuffer): Float32Array {
   return new Float32Array(new Uint16Array(buffer)).map((bits) => table[bits]);
 }
 
-/** The numbers in little-endian bytes, by the samples' format and their size in bits. */
+/** Views of little-endian bytes as numbers, by SampleFormat and then BitsPerSample. */
 const VIEWS: Record<number, Record<number, (buffer: ArrayBuffer) => Numbers>> = {
   [UNSIGNED]: {
     8: (buffer) => new Uint8Array(buffer),
@@ -46,7 +47,9 @@ export interface SampleType {
   bits: number;
   /** The largest value. */
   ceiling: number;
-  /** What holds the samples without loss, or else as floats. */
+  /**
+   * The array type for the samples: an exact one for unsigned ones up to 16 bits, or else float32.
+   */
   Samples: Uint8ArrayConstructor | Uint16ArrayConstructor | Float32ArrayConstructor;
   view(buffer: ArrayBuffer): Numbers;
 }
@@ -68,7 +71,7 @@ export function sampleTypeOf(image: GeoTIFFImage): SampleType {
   return { bits, ceiling, Samples, view };
 }
 
-/** Rows of packed samples begin on a byte, and each sample with its highest bit. */
+/** Unpacks bit-packed samples. Rows are byte-aligned, and the most significant bit comes first. */
 export function unpack(input: Uint8Array, rowBytes: number, rowSamples: number, type: SampleType) {
   const { bits, Samples } = type;
   const out = new Samples((input.length / rowBytes) * rowSamples);

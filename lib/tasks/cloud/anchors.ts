@@ -1,4 +1,4 @@
-// Where L-KMEANS puts its anchors: at first on single configurations, and then on their means.
+// The anchors of L-KMEANS: their random initialisation, and their update to the means.
 
 import { type Anchors, type Assignment, anchorsEach } from '../../backend/backend.js';
 import { candidatesOf } from '../../backend/candidates.js';
@@ -11,8 +11,8 @@ import { type CloudGeometry, cloudsIn, type Members } from './scenes.js';
 /** Some roots of a scene, with the model of each. */
 export type Assigned = Members & Assignment;
 
-/** Nodes of one scene, and the row of anchors that each pulls on. Node -1 is blank. */
-export interface Pulls {
+/** Nodes of one scene, and the anchor row to whose mean each contributes. Node -1 is all zeros. */
+export interface Contributions {
   rows: Int32Array;
   nodes: Int32Array;
 }
@@ -20,17 +20,17 @@ export interface Pulls {
 const takeMeans = defineOperation(
   import.meta.url,
   'means',
-  (_, { old, scenes }: { old: Matrix; scenes: (Pulls & { values: Matrix })[] }): Matrix => {
+  (_, { old, scenes }: { old: Matrix; scenes: (Contributions & { values: Matrix })[] }): Matrix => {
     const { cols } = old;
     const sums = new Float64Array(old.data.length);
     const counts = new Float64Array(old.rows);
     for (const { rows, nodes, values } of scenes) {
       const { data } = values;
-      for (let pull = 0; pull < rows.length; pull++) {
-        counts[rows[pull]]++;
-        if (nodes[pull] < 0) continue;
-        const from = nodes[pull] * cols;
-        const to = rows[pull] * cols;
+      for (let index = 0; index < rows.length; index++) {
+        counts[rows[index]]++;
+        if (nodes[index] < 0) continue;
+        const from = nodes[index] * cols;
+        const to = rows[index] * cols;
         for (let d = 0; d < cols; d++) sums[to + d] += data[from + d];
       }
     }
@@ -44,18 +44,21 @@ const takeMeans = defineOperation(
 );
 
 /**
- * Moves each row to the mean of the nodes that pull it, if any do. Each scene has pulls for the
- * root and then for each part.
+ * Moves each anchor row to the mean of its nodes, if it has any. Each scene lists its contributions
+ * to the root and then to each part.
  */
 export async function moveAnchors(
   job: Job,
   anchors: Anchors,
   members: Members[],
-  pulls: Pulls[][],
+  contributions: Contributions[][],
 ): Promise<Anchors> {
   const inputs = [anchors.roots, ...anchors.parts].map((old, part) => ({
     old,
-    scenes: members.map(({ scene }, index) => ({ values: scene.nodes, ...pulls[index][part] })),
+    scenes: members.map(({ scene }, index) => ({
+      values: scene.nodes,
+      ...contributions[index][part],
+    })),
   }));
   const [roots, ...parts] = await job.all(takeMeans, inputs);
   return { roots, parts };

@@ -39,8 +39,8 @@ export function scorePatches(
 }
 
 /**
- * Given a root for each class, the nodes that it chose as its parts, for the class's positive
- * anchor that it fits best. Parts with no candidate are left out.
+ * Given a root for each class, the nodes that fill its parts under the class's best-fitting
+ * positive anchor. Parts with no candidate are left out.
  */
 export function chosenParts(
   context: Context,

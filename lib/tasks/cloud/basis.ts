@@ -8,7 +8,8 @@ import { assignModels, type Objective, searchAll, searchOwn } from './search.js'
 
 /**
  * The paper's 'mixture' gives each model a regression on its own 2 M anchors. 'joint' has one
- * regression on the anchors of all the models, so that a cloud is judged by all that it resembles.
+ * regression on the anchors of all the models, so that every similar anchor adds to a cloud's
+ * score.
  */
 export const REGRESSIONS = ['joint', 'mixture'] as const;
 type RegressionKind = (typeof REGRESSIONS)[number];

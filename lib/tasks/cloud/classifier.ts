@@ -24,9 +24,9 @@ import type { CloudSettings } from './settings.js';
 
 export type CloudClassifier = CloudShape & Basis & Regression;
 
-/** Anchors and weights gain little from more clouds each than this... */
-const CLOUDS_AN_ANCHOR = 25;
-/** ...and so few cost nothing. */
+/** The training sample's size: anchors and weights gain little from more clouds than this. */
+const CLOUDS_PER_ANCHOR = 25;
+/** A sample of this size is cheap, so none is thinned below it. */
 const MIN_CLOUDS = 8000;
 
 /** A joint regression's memory grows with the square of its anchors, and its time with the cube. */
@@ -35,14 +35,14 @@ const MAX_JOINT_ANCHORS = 4096;
 export function checkCloudSettings(settings: CloudSettings): void {
   const { regression, models, configurations, architecture } = settings;
   const hasParts = architecture !== 1 || ownArchitecture(settings) !== undefined;
-  const most = Math.floor(MAX_JOINT_ANCHORS / (hasParts ? 2 * configurations : 2));
-  if (regression === 'joint' && models > most) {
-    throw invalid('models', `at most ${most}, or else the regression 'mixture'`, models);
+  const maxModels = Math.floor(MAX_JOINT_ANCHORS / (hasParts ? 2 * configurations : 2));
+  if (regression === 'joint' && models > maxModels) {
+    throw invalid('models', `at most ${maxModels}, or else the regression 'mixture'`, models);
   }
 }
 
 const sampleFor = (splits: Split[], anchors: number, seed: number) =>
-  thinned(splits, Math.max(CLOUDS_AN_ANCHOR * anchors, MIN_CLOUDS), seed);
+  thinned(splits, Math.max(CLOUDS_PER_ANCHOR * anchors, MIN_CLOUDS), seed);
 
 /** As many of the labelled clouds as a classifier can use. */
 export const trainingClouds = (splits: Split[], { models, configurations, seed }: CloudSettings) =>

@@ -7,7 +7,9 @@ import { softmax } from '../../learn/calibration.js';
 import type { Context } from '../../runtime/context.js';
 import { type CloudModel, chosenParts } from './apply.js';
 
-/** True for each class's likeliest patch in the image, or a point for its likeliest patch there. */
+/**
+ * Which patch to explain for each class: its likeliest in the image (true), or at a given point.
+ */
 type PartsRequest = true | { x: number; y: number };
 
 /** A square of the upright original, by its centre and side. */

@@ -8,14 +8,14 @@ import { seedCentres } from '../../learn/seeding.js';
 import type { Job } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { type Shared, sharing, stackRows, unpack } from '../../runtime/shared.js';
-import { type Assigned, moveAnchors, type Pulls, scatterAnchors } from './anchors.js';
+import { type Assigned, type Contributions, moveAnchors, scatterAnchors } from './anchors.js';
 import { type CloudGeometry, cloudsIn, type Members } from './scenes.js';
 import { assignModels, nearestAmong, type Objective, searchAll, searchOwn } from './search.js';
 
 interface LatentOptions {
   geometry: CloudGeometry;
   objective: Objective;
-  /** M. */
+  /** M, the number of anchors in each model. */
   configurations: number;
   iterations: number;
   seed: number;
@@ -61,12 +61,12 @@ export async function assignAll(
 const pickConfigurations = defineOperation(
   import.meta.url,
   'pick',
-  (context, input: Step & Assigned): { pulls: Pulls[]; cost: number } => {
+  (context, input: Step & Assigned): { contributions: Contributions[]; cost: number } => {
     const { scene, roots, models, options } = input;
     const clouds = cloudsIn(scene, options.geometry);
     const { distances, choices } = searchOwn(context, clouds, unpack(input.anchors), input);
     const { data, cols: each } = distances;
-    // The pairs of a cloud and an anchor that count, as places in `distances`.
+    // The (cloud, anchor) pairs that count towards the cost, as indices into `distances`.
     const pairs =
       options.objective === 'sum'
         ? Int32Array.from(data.keys())
@@ -74,13 +74,13 @@ const pickConfigurations = defineOperation(
     const rows = pairs.map((pair) => models[Math.floor(pair / each)] * each + (pair % each));
     const parts = choices.map((chosen) => ({ rows, nodes: pairs.map((pair) => chosen[pair]) }));
     return {
-      pulls: [{ rows: models, nodes: roots }, ...parts],
+      contributions: [{ rows: models, nodes: roots }, ...parts],
       cost: pairs.reduce((total, pair) => total + data[pair], 0),
     };
   },
 );
 
-/** The relative fall of the cost at which to stop. */
+/** The relative decrease of the cost at which to stop. */
 const TOLERANCE = 2e-3;
 
 /** `reassign` is absent where the clouds keep their models. */
@@ -101,8 +101,8 @@ async function iterate(
         assigned.map((one) => ({ ...one, anchors: shared, options })),
       ),
     );
-    const pulls = picks.map((one) => one.pulls);
-    anchors = await moveAnchors(job, anchors, assigned, pulls);
+    const contributions = picks.map((one) => one.contributions);
+    anchors = await moveAnchors(job, anchors, assigned, contributions);
     const cost = sum(picks.map((one) => one.cost));
     const fall = (history.at(-1) ?? Number.POSITIVE_INFINITY) - cost;
     history.push(cost);

@@ -79,7 +79,9 @@ interface Products {
   ridge: number;
 }
 
-/** The least penalty, as a share of a column's squares. Their float32 sums are no more exact. */
+/**
+ * The minimum penalty, as a fraction of a column's sum of squares. It covers float32's error there.
+ */
 const MIN_PENALTY = 1e-5;
 
 const solveRidge = defineOperation(
@@ -101,7 +103,7 @@ const solveRidge = defineOperation(
       const normal = new Dense(anchors + 1, anchors + 1);
       normal.apply((row, col) => normal.set(row, col, at(group, row, col)));
       const wanted = range(anchors + 1).map((row) => at(group, row, target));
-      // One more row, with the mean of all targets, is what a regression with no rows goes by.
+      // A pseudo-row with the mean target, so that a regression with no rows predicts that mean.
       normal.set(constant, constant, normal.get(constant, constant) + 1);
       wanted[constant] += meanTarget;
 
@@ -110,8 +112,8 @@ const solveRidge = defineOperation(
         const factors = new CholeskyDecomposition(normal);
         return factors.isPositiveDefinite() || !(penalty > 0) ? factors : factorise(10 * penalty);
       };
-      const least = (MIN_PENALTY * (squares || 1)) / anchors;
-      const solution = factorise(Math.max((ridge * (squares - means)) / rows, least))
+      const minPenalty = (MIN_PENALTY * (squares || 1)) / anchors;
+      const solution = factorise(Math.max((ridge * (squares - means)) / rows, minPenalty))
         .solve(Dense.columnVector(wanted))
         .getColumn(0);
       solution[constant] -= centre * sum(solution.slice(0, anchors));
@@ -121,7 +123,8 @@ const solveRidge = defineOperation(
   },
 );
 
-const SCENES_A_BATCH = 8;
+/** Each batch returns whole Gram matrices, so it takes several scenes to be worth the copy. */
+const SCENES_PER_BATCH = 8;
 
 export async function fitRegression(
   job: Job,
@@ -135,11 +138,12 @@ export async function fitRegression(
   );
   const { groups, anchors } = shapeOf(basis);
   const grams = sharedDoubles(groups * (anchors + 2) ** 2);
-  // Φ is this at the mean distance. Taking it off keeps the float32 sums well conditioned.
+  // The value of Φ at the mean distance. Subtracting it keeps the float32 sums well conditioned.
   const centre = Math.exp(-1 / basisWidth);
   return sharing(basis, async (shared) => {
-    // Each batch draws on the whole list, so the first is a fair sample to take the width from.
-    const count = Math.ceil(splits.length / SCENES_A_BATCH);
+    // Batches interleave the scenes, so the first is a fair sample from which to estimate the
+    // width.
+    const count = Math.ceil(splits.length / SCENES_PER_BATCH);
     const batches = range(count).map((batch) => ({
       splits: splits.filter((_, index) => index % count === batch),
       basis: shared,

@@ -15,7 +15,7 @@ export interface Scene {
   nodes: Matrix;
 }
 
-/** What makes clouds of an image's nodes. */
+/** How an image's nodes are joined into clouds. */
 export interface CloudShape {
   architecture: Architecture;
   radius: number;
@@ -66,10 +66,10 @@ export const membersOf = (splits: Split[], side: Side): Members[] =>
     .map((split) => ({ scene: split.scene, roots: split[side] }))
     .filter(({ roots }) => roots.length > 0);
 
-/** At most about `most` roots of each side, from all the scenes alike. */
-export function thinned(splits: Split[], most: number, seed: number): Split[] {
+/** Subsamples the positives and the negatives uniformly, to about `max` of each. */
+export function thinned(splits: Split[], max: number, seed: number): Split[] {
   const random = new Random(seed);
-  const [ofPositives, ofNegatives] = SIDES.map((side) => most / countOf(splits, side));
+  const [ofPositives, ofNegatives] = SIDES.map((side) => max / countOf(splits, side));
   return splits.map(({ scene, positives, negatives }) => ({
     scene,
     positives: positives.filter(() => random.next() < ofPositives),

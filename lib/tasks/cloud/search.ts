@@ -38,7 +38,7 @@ export function searchOwn(
 export const OBJECTIVES = ['nearest', 'sum'] as const;
 export type Objective = (typeof OBJECTIVES)[number];
 
-/** Where the first least of `count` distances is. */
+/** The index of the smallest of `count` distances from `start`. Ties go to the first. */
 export function nearestAmong(distances: Float32Array, start: number, count: number): number {
   let nearest = start;
   for (let at = start + 1; at < start + count; at++) {

@@ -72,7 +72,8 @@ async function loadScenes(
   { preparation, descriptor, labelling }: Input & { labelling: Labelling },
 ) {
   const budget = { images: sampleImages, bytes: 4 * memory * FLOATS_PER_MEGABYTE };
-  // A pyramid has about twice the patches of its finest layer, and objects get crops of their own.
+  // A pyramid has about twice the patches of its finest layer, and the crops around objects add
+  // about as many as that layer again. A float takes 4 bytes.
   const bytesOfAPixel = (3 * 4 * lengthOf(descriptor)) / descriptor.stride ** 2;
   const pixels = budget.bytes / (bytesOfAPixel * Math.min(examples.length, sampleImages));
   const loading = { preparation, masks: labelling.masks, pixels, seed, budget };

@@ -14,7 +14,7 @@ import { learnCloudClassifier, scoreMembers, trainingClouds } from './classifier
 import { type CloudGeometry, hasBothSides, rootsOf, type Split } from './scenes.js';
 import type { CloudSettings } from './settings.js';
 
-/** The radii that are tried, in patches. The paper goes from a half to three. */
+/** The radii that are tried, in patch sides, with the default first. The paper tries 0.5 to 3. */
 const RADII = [2, 1, 3, 4];
 
 /** Trials only have to rank the shapes, so they learn less. */
@@ -39,11 +39,14 @@ function heldScenes(splits: Split[], origins: Origin[]): boolean[] {
     const shows = withClass.has(index) ? 'the class' : undefined;
     return { stratum: shows, shows, group, copyOf };
   });
-  // The choice of the threshold has warned of too few groups already.
+  // No warning here: the split for the threshold has already warned of too few groups.
   return holdOut(() => {}, units);
 }
 
-/** A regression on 0 and 1 becomes a score around the SVM's ±1, which calibration starts from. */
+/**
+ * Calibration starts from SVM-like scores, so a regression on 0 and 1 is centred and scaled by
+ * this.
+ */
 const STRETCH = 4;
 
 /** Each scene's scores are those of its `positives` positives, and then of its negatives. */
@@ -81,9 +84,9 @@ const fitLogit = defineOperation(import.meta.url, 'fit logit', (_, trial: Trial)
 });
 
 /**
- * First the radius is chosen, with the richest architecture, and then the architecture. Where no
- * images can be held out, it is the richest and a middling radius, calibrated on its own images.
- * `origins` holds the example that each scene is from.
+ * Chooses the radius first, with the richest architecture, and then the architecture. If no images
+ * can be held out, it takes the richest and the default radius, and calibrates on the training
+ * images. `origins` holds the example that each scene is from.
  */
 export async function validate(
   job: Job,

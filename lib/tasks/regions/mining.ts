@@ -1,5 +1,5 @@
-// Trains the classifier of regions within a budget of rows. Where an image has more regions than
-// its share, they are sampled; for small objects, the hardest of the rest are then mined.
+// Trains the region classifier within a budget of rows. An image with more regions than its share
+// is subsampled. For small objects, hard negative mining then adds the worst of the rest.
 
 import type { Affine } from '../../backend/backend.js';
 import {
@@ -46,8 +46,8 @@ const POSITIVE_SHARE = 0.4;
 /** The rounds of mining. Each may add as many negatives as were sampled. */
 const ROUNDS = 2;
 
-/** A negative that scores less is too easy to learn from. */
-const EASY = -3;
+/** A negative that scores less is too easy to be worth mining. */
+const MIN_HARD_SCORE = -3;
 
 /** The regions that have given a row already, by the index of their image. */
 type Taken = Map<number, Set<number>>;
@@ -55,7 +55,7 @@ type Taken = Map<number, Set<number>>;
 interface Pass {
   model: Shared<RegionCoder & { labelling: Labelling; miner?: Affine; taken: Taken }>;
   limits: ImageLimits;
-  /** How many rows an image may give. They need not be whole numbers. */
+  /** How many rows an image may give. A fraction is rounded up or down at random. */
   quotas: { positives: number; negatives: number };
   seed: number;
 }
@@ -65,9 +65,10 @@ interface Choice {
   sites: Int32Array;
   labels: Map<number, string>;
   /** How many of them it may keep. */
-  most: number;
+  maxRows: number;
   /** Whether negatives were left out. */
   isSampled: boolean;
+  /** The objects that gave no region its label. */
   lost: Box[];
 }
 
@@ -77,10 +78,10 @@ interface Found {
   scores: number[];
 }
 
-/** The `most` highest scores, in their own order. */
-function hardest({ rows, sites, scores }: Found, most: number): Found {
+/** The `maxRows` regions with the highest scores, in their original order. */
+function hardest({ rows, sites, scores }: Found, maxRows: number): Found {
   const ranked = range(sites.length).sort((a, b) => scores[b] - scores[a]);
-  const kept = ranked.slice(0, most).sort((a, b) => a - b);
+  const kept = ranked.slice(0, maxRows).sort((a, b) => a - b);
   const taken = takeRows(rows, kept);
   move(taken.data);
   return { rows: taken, sites: kept.map((at) => sites[at]), scores: kept.map((at) => scores[at]) };
@@ -114,7 +115,7 @@ const gatherRegions = defineStripOperation(import.meta.url, 'gather regions', {
     return {
       sites: Int32Array.from(sites).sort(),
       labels: new Map(named),
-      most: miner ? whole(quotas.negatives) : sites.length,
+      maxRows: miner ? whole(quotas.negatives) : sites.length,
       isSampled: negatives.length > quotas.negatives,
       lost: miner ? [] : objectsWithoutSites(frames, groundTruth, labelling, labelled),
     };
@@ -129,7 +130,7 @@ const gatherRegions = defineStripOperation(import.meta.url, 'gather regions', {
       const scores = all ? rowOf(all, site - first) : [0];
       return scores[argMax(scores)];
     };
-    const sites = own.filter((site) => scoreOf(site) > EASY);
+    const sites = own.filter((site) => scoreOf(site) > MIN_HARD_SCORE);
     return hardest(
       {
         rows: takeRows(
@@ -139,17 +140,17 @@ const gatherRegions = defineStripOperation(import.meta.url, 'gather regions', {
         sites,
         scores: sites.map(scoreOf),
       },
-      plan.most,
+      plan.maxRows,
     );
   },
 
-  join(_context, parts, _image, { plan: { labels, most, isSampled, lost } }) {
+  join(_context, parts, _image, { plan: { labels, maxRows, isSampled, lost } }) {
     const all = {
       rows: joinRows(parts.map(({ rows }) => rows)),
       sites: parts.flatMap(({ sites }) => sites),
       scores: parts.flatMap(({ scores }) => scores),
     };
-    const { rows, sites } = hardest(all, most);
+    const { rows, sites } = hardest(all, maxRows);
     return { rows, sites, labels: sites.map((site) => labels.get(site)), isSampled, lost };
   },
 });
@@ -185,7 +186,7 @@ export async function learnRegionClassifier(
   };
 
   const advice = '. If masks number their objects, give `instances`';
-  const collector = new TrainingSetBuilder(run.job, levelColumnsOf(encoder), memory, advice);
+  const builder = new TrainingSetBuilder(run.job, levelColumnsOf(encoder), memory, advice);
   const taken: Taken = new Map();
   /** Returns whether any negatives were left out. */
   const gather = (stage: string, miner?: Affine) =>
@@ -199,7 +200,7 @@ export async function learnRegionClassifier(
         examples,
         pass,
       )) {
-        await collector.add(value.rows, value.labels, folds[index]);
+        await builder.add(value.rows, value.labels, folds[index]);
         if (rounds > 0) taken.set(index, new Set([...(taken.get(index) ?? []), ...value.sites]));
         for (const box of value.lost) lost.push({ name: nameOf(example, index), box });
         isSampled ||= value.isSampled;
@@ -211,11 +212,11 @@ export async function learnRegionClassifier(
   try {
     const isSampled = await gather('encoding regions');
     for (let round = 1; isSampled && round <= rounds; round++) {
-      const { classifier } = await learnClassifier(run, settings, await collector.finish(true));
+      const { classifier } = await learnClassifier(run, settings, await builder.finish(true));
       await gather(`mining negatives, round ${round}`, classifier.scorer);
     }
-    return await learnClassifier(run, settings, await collector.finish(true), FOLDS);
+    return await learnClassifier(run, settings, await builder.finish(true), FOLDS);
   } finally {
-    await collector.close();
+    await builder.close();
   }
 }

@@ -1,4 +1,4 @@
-// Regions (section 5 of the hyperfeatures paper): the image is tiled with overlapping squares, and
+// Regions (section 5 of the hyperfeatures paper): the image is covered with overlapping squares, and
 // each is described by the features, of every level and scale, whose support lies inside it.
 
 import { invalid } from '../../base/errors.js';
@@ -38,7 +38,10 @@ function supportsOf({ descriptor, levels }: Stream, side: number): number[] {
   });
 }
 
-/** Supports are measured in the middle of a square image. No level's is wider than half of this. */
+/**
+ * Supports are measured at the centre of a square probe image. This bounds its side, and assumes
+ * that no level's support is wider than half of it.
+ */
 const MAX_PROBE_SIDE = 768;
 
 export function planRegions(
@@ -60,7 +63,7 @@ export function regionEncoder({ encoder, regions }: RegionCoder): Encoder {
   const { preparation, streams, mirror } = encoder;
   const cut = streams.map(({ descriptor, levels }, index) => {
     const octaves = Math.log2(regions.size / footprintOf(descriptor));
-    // One more layer stays, because those that fit pool from it.
+    // One more layer is kept, because the layers that fit pool from it.
     const layers = Math.min(
       Math.floor(Math.max(octaves, 0) * descriptor.layersPerOctave) + 2,
       descriptor.layers,
@@ -82,7 +85,10 @@ export function regionGrid({ width, height }: Size, { size, stride }: Regions): 
   return { layer: 0, first: 0, x, y };
 }
 
-/** The most numbers in the rows of one strip's regions, unless a single line of them has more. */
+/**
+ * Bounds the region vectors of one strip to 32 MB of floats, unless a single line of them takes
+ * more.
+ */
 const MAX_NUMBERS = 2 ** 23;
 
 export function regionStripLayout(model: RegionCoder, size: Size): StripLayout {
@@ -94,7 +100,10 @@ export function regionStripLayout(model: RegionCoder, size: Size): StripLayout {
   return isWhole ? layout : { ...layout, height: Math.min(layout.height, lines * stride) };
 }
 
-/** The rows of the regions that are centred in an image's strip, as scratch memory, and the first's index. */
+/**
+ * The vectors of the regions centred in the image's strip, as scratch memory, and the first one's
+ * index.
+ */
 export function describeRegions(context: Context, model: RegionCoder, image: WorkingImage) {
   const { size } = model.regions;
   const { x, y } = regionGrid(image.size, model.regions);

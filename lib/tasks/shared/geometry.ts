@@ -20,13 +20,19 @@ import { type Labelling, objectsOf } from '../../scoring/sites.js';
 /** Enough for the quantiles of the objects' sizes to settle. */
 const SURVEYED_IMAGES = 200;
 
-/** In the working image's pixels: the paper's region, and the least that has room for features. */
+/**
+ * Region sides in working pixels: the paper's, the smallest with room for features, and the step
+ * between sizes, which is one default SIFT patch.
+ */
 const REGIONS = { usual: 96, min: 48, step: 16 };
 
-/** In the same pixels. Objects are scaled to the first; below the second they are lost. */
+/**
+ * Object sides in working pixels: what the automatic size aims for, and what is too small to
+ * detect.
+ */
 const OBJECTS = { comfortable: 24, lost: 6 };
 
-/** Objects that cover less of their images than this are needles in a haystack. */
+/** Objects count as rare, as defects are, if on average they cover less of an image than this. */
 const RARE = 0.04;
 
 const measureObjects = defineImageOperation(
@@ -56,9 +62,9 @@ interface Survey {
 const areRare = (surveys: Survey[]) => mean(surveys.map(({ covers }) => sum(covers))) < RARE;
 
 /**
- * A quantile of the objects' sides, in images that are scaled to fit `size`. Among rare flaws each
- * counts alike. Otherwise each counts by its area, because the many small ones are distant objects
- * or the scraps of a mask.
+ * A quantile of the objects' sides, once the images are scaled to fit `size`. Rare objects count
+ * equally. Otherwise objects are weighted by area, because the many small ones are then distant
+ * objects or fragments of a mask.
  */
 function sideAt(surveys: Survey[], size: string, share: number): number {
   const isRare = areRare(surveys);
@@ -124,7 +130,7 @@ export async function chooseGeometry(
     const hasAll = labelling.classes?.every((label) => labels.has(label)) ?? true;
     if (surveys.length >= SURVEYED_IMAGES && hasAll) break;
   }
-  // The images without annotations would go on to an error that hides this cause.
+  // Without this, training would fail later with an error that hides the cause.
   const unfit = run.skipped.find(({ error }) => error.code === 'INVALID_ANNOTATION');
   if (labels.size === 0 && unfit) {
     const message = `No annotation can be used. ${unfit.name}: ${unfit.error.message}`;
@@ -139,7 +145,7 @@ export async function chooseGeometry(
     );
   }
   if (surveys.length === 0) {
-    // Training goes on, to the message that says what is missing.
+    // A placeholder, so that training continues to the error that says what is missing.
     surveys.push({ size: { width: 1, height: 1 }, sides: [REGIONS.usual], covers: [1] });
   }
 
@@ -162,7 +168,6 @@ export async function chooseGeometry(
   return {
     size,
     region,
-
     labelBy: settings.labelBy !== 'auto' ? settings.labelBy : isSmall ? 'overlap' : 'centre',
   };
 }
