@@ -11,7 +11,7 @@ const SETS = {
   'VOC 2005': 'voc2005/*.csv',
   '15-Scenes': 'scenes15/*',
   UIUC: 'uiuc/*.csv',
-  EuroSAT: 'eurosat/*.csv',
+  EuroSAT: 'eurosat/*',
 };
 
 type SetName = keyof typeof SETS;

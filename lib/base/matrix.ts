@@ -1,4 +1,4 @@
-/** A dense matrix, row after row. An image plane is one of `height` rows and `width` columns. */
+/** A dense, row-major matrix. An image plane has `height` rows and `width` columns. */
 export interface Matrix {
   data: Float32Array;
   rows: number;
@@ -69,7 +69,9 @@ export function takeRows<T extends Rows>(source: T, chosen: ArrayLike<number>): 
   return { data, indices, offsets, rows: chosen.length, cols: source.cols } as Rows as T;
 }
 
-/** Matrices of one width, one below the other. */
+export const copyMatrix = (matrix: Matrix): Matrix => ({ ...matrix, data: matrix.data.slice() });
+
+/** Stacks matrices of the same width vertically. */
 export function joinRows(parts: Matrix[]): Matrix {
   if (parts.length === 1) return parts[0];
   const joined = zeros(sum(parts.map(({ rows }) => rows)), parts[0].cols);
@@ -81,7 +83,7 @@ export function joinRows(parts: Matrix[]): Matrix {
   return joined;
 }
 
-/** Dense rows as they are, or sparse ones spread out. */
+/** A dense copy of sparse rows. Dense rows are returned without a copy. */
 export function toDense(source: Rows): Matrix {
   if (!isSparse(source)) return source;
   const dense = zeros(source.rows, source.cols);
@@ -94,7 +96,7 @@ export function toDense(source: Rows): Matrix {
   return dense;
 }
 
-/** The entries of a matrix that are not zero. */
+/** A sparse copy of a dense matrix. */
 export function toSparse({ data: dense, rows, cols }: Matrix): SparseMatrix {
   let count = 0;
   for (let at = 0; at < rows * cols; at++) if (dense[at] !== 0) count++;
@@ -120,11 +122,14 @@ export function transpose({ data, rows, cols }: Matrix): Matrix {
   return turned;
 }
 
+export const squaredLength = (values: Float32Array) =>
+  values.reduce((total, value) => total + value * value, 0);
+
 /** Scales each row that is not zero to unit length, in place. */
 export function normaliseRows(matrix: Matrix): Matrix {
   for (let row = 0; row < matrix.rows; row++) {
     const values = rowOf(matrix, row);
-    const length = Math.sqrt(values.reduce((total, value) => total + value * value, 0)) || 1;
+    const length = Math.sqrt(squaredLength(values)) || 1;
     for (let col = 0; col < matrix.cols; col++) values[col] /= length;
   }
   return matrix;
@@ -161,14 +166,18 @@ export function argMax(values: ArrayLike<number>): number {
   return best;
 }
 
-/** The value that a share of the others lie below, to the nearest rank. */
+/** The nearest-rank quantile, for a `share` from 0 to 1. */
 export const quantile = (values: ArrayLike<number>, share: number) =>
   Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
+
+/** If the bounds cross, `min` wins. */
+export const clamp = (value: number, min: number, max: number) =>
+  Math.max(min, Math.min(value, max));
 
 /** 0, 1, ..., count - 1. */
 export const range = (count: number) => Array.from({ length: count }, (_, index) => index);
 
 /** Squared distances between larger values would overflow float32. */
-export const LARGEST_VALUE = 1e15;
+export const MAX_MAGNITUDE = 1e15;
 
 export const FLOATS_PER_MEGABYTE = 2 ** 18;

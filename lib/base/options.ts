@@ -2,13 +2,14 @@
 // "Expected NAME to be ...".
 
 import { z } from 'zod';
+import { memoised } from './collections.js';
 import { HyperfeaturesError, invalid } from './errors.js';
 
-export const integer = (least: number, most: number) =>
-  z.int(`an integer from ${least} to ${most}`).min(least).max(most);
+export const integer = (min: number, max: number) =>
+  z.int(`an integer from ${min} to ${max}`).min(min).max(max);
 
-export const number = (least: number, most: number) =>
-  z.number(`a number from ${least} to ${most}`).min(least).max(most);
+export const number = (min: number, max: number) =>
+  z.number(`a number from ${min} to ${max}`).min(min).max(max);
 
 export const flag = () => z.boolean('true or false');
 
@@ -39,13 +40,12 @@ export const runShape = {
   ...callShape,
 };
 
-const schemas = new WeakMap<object, z.ZodType>();
+/** Making a schema costs far more than using it. */
+const schemaOf = memoised((shape: z.ZodRawShape): z.ZodType => z.strictObject(shape, 'an object'));
 
 /** Checks a caller's options. An unknown one is an error, since it is usually a misspelling. */
 export function parseOptions<Shape extends z.ZodRawShape>(shape: Shape, options: unknown) {
-  // Making a schema costs far more than using it.
-  if (!schemas.has(shape)) schemas.set(shape, z.strictObject(shape, 'an object'));
-  const schema = schemas.get(shape) as z.ZodObject<Shape, z.core.$strict>;
+  const schema = schemaOf(shape) as z.ZodObject<Shape, z.core.$strict>;
   const result = schema.safeParse(options ?? {}, { reportInput: true, jitless: true });
   if (result.success) return result.data;
 

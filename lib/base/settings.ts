@@ -29,7 +29,7 @@ export type Intersection<Union> = (Union extends unknown ? (one: Union) => void 
   : never;
 
 /** The schema of each setting in a union of groups. */
-export type SchemasOf<Groups extends Pick<SettingGroup, 'settings'>> = {
+type SchemasOf<Groups extends Pick<SettingGroup, 'settings'>> = {
   [Name in keyof Intersection<Groups['settings']>]: Intersection<
     Groups['settings']
   >[Name] extends Setting<infer Schema>
@@ -57,7 +57,7 @@ export const defaultsOf = <Groups extends SettingGroup[]>(...groups: Groups) =>
 
 export const namesOf = (...groups: SettingGroup[]) => Object.keys(schemasOf(...groups));
 
-/** The paper stops gaining at four. */
+/** Far more than is useful: the paper's accuracy stops improving at four levels. */
 const MAX_LEVELS = 16;
 
 export const asList = <T>(value: T | readonly T[]) => (Array.isArray(value) ? value : [value]);

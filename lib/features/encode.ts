@@ -1,6 +1,6 @@
 // The operations that take an image file all the way to its features.
 
-import { isSparse, type Matrix, type Rows, toDense } from '../base/matrix.js';
+import { copyMatrix, isSparse, type Matrix, type Rows, toDense } from '../base/matrix.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageOperation } from '../images/operations.js';
 import type { Size } from '../images/pixels.js';
@@ -52,7 +52,7 @@ function joinParts(
   return vectorsOf(context, encoder, first, wholeImage(size));
 }
 
-/** An operation that encodes each image, and gives what `finish` makes of its vector: a matrix of one row. */
+/** An operation that encodes each image, and passes its vector to `finish` as a one-row matrix. */
 export const defineVectorOperation = <Settings extends { limits: ImageLimits }, Result>(
   module: string,
   name: string,
@@ -92,7 +92,7 @@ export interface LocalFeatures {
 }
 
 function denseCopy(rows: Rows): Matrix {
-  const dense = isSparse(rows) ? toDense(rows) : { ...rows, data: rows.data.slice() };
+  const dense = isSparse(rows) ? toDense(rows) : copyMatrix(rows);
   move(dense.data);
   return dense;
 }

@@ -1,7 +1,14 @@
 // The hyperfeature stack in use: the paper's Algorithm 1, without its learning step.
 
 import type { Affine } from '../backend/backend.js';
-import { type Matrix, normaliseRows, rowOf, type SparseMatrix, zeros } from '../base/matrix.js';
+import {
+  copyMatrix,
+  type Matrix,
+  normaliseRows,
+  rowOf,
+  type SparseMatrix,
+  zeros,
+} from '../base/matrix.js';
 import type { Preparation, WorkingImage } from '../images/working.js';
 import { type Coder, code } from '../learn/coder.js';
 import { project } from '../learn/projection.js';
@@ -88,7 +95,10 @@ export function* climb(context: Context, stream: Stream, image: WorkingImage) {
   }
 }
 
-/** The statistics of each level of each stream, and then any mirror image's. Each is scratch memory. */
+/**
+ * Yields each level's statistics, stream by stream, then the same for any mirror image. They are
+ * scratch memory.
+ */
 export function* sumLevels(
   context: Context,
   encoder: Encoder,
@@ -103,7 +113,9 @@ export function* sumLevels(
   }
 }
 
-/** Blends in the mirror image's rows. Windows lie evenly, so each line of them is in reverse. */
+/**
+ * Averages in the mirror image's rows. The windows are symmetric, so each line of them is reversed.
+ */
 function addMirrored(own: Matrix, mirrored: Matrix, weight: number, { x }: Windows): void {
   const across = x.from.length;
   const share = weight / (1 + weight);
@@ -133,7 +145,7 @@ export function vectorsOf(
   if (mirror) addMirrored(matrix, mirrored, mirror, windows);
   if (!reduction) return matrix;
   const reduced = project(context, reduction, matrix);
-  return normaliseRows({ ...reduced, data: reduced.data.slice() });
+  return normaliseRows(copyMatrix(reduced));
 }
 
 export const encodeImage = (

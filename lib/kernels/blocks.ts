@@ -1,6 +1,7 @@
-// Applies what has been fitted to a caller's rows, a block at a time.
+// Applies a fitted estimator to a caller's rows, a block at a time.
 
 import { types } from 'node:util';
+import { memoised } from '../base/collections.js';
 import { blocksOf, type Matrix } from '../base/matrix.js';
 import { blockRows } from '../learn/learner.js';
 import type { Context } from '../runtime/context.js';
@@ -18,7 +19,7 @@ export interface Block<Parameters> {
   into?: Float32Array;
 }
 
-/** Other threads get the parameters shared, so that they make their tables only once. */
+/** Workers get the parameters as a shared value, so that each builds its tables only once. */
 type Sent<Parameters> = Block<Parameters> | (Block<undefined> & { shared: Shared<Parameters> });
 
 export type BlockOperation<Parameters, Out> = Operation<Sent<Parameters>, Out>;
@@ -32,14 +33,12 @@ export const defineBlockOperation = <Parameters, Out>(
     run(context, 'shared' in sent ? { ...sent, parameters: unpack(sent.shared) } : sent),
   );
 
-const shares = new WeakMap<object, Shared<unknown>>();
+const sharedOnce = memoised(share<object>);
 
-function sharedOnce<Parameters extends object>(parameters: Parameters) {
-  if (!shares.has(parameters)) shares.set(parameters, share(parameters));
-  return shares.get(parameters) as Shared<Parameters>;
-}
-
-/** Runs an operation over blocks of `size` rows. Inline, all are one block. `into` is in shared memory. */
+/**
+ * Runs an operation over blocks of `size` rows, or over all at once if inline. `into` is in shared
+ * memory.
+ */
 export async function* mapBlocks<Parameters extends object, Out>(
   job: Job,
   operation: BlockOperation<Parameters, Out>,
@@ -49,7 +48,7 @@ export async function* mapBlocks<Parameters extends object, Out>(
 ): AsyncGenerator<Out> {
   if (job.isInline) return yield await job.run(operation, { parameters, rows: matrix, first: 0 });
   const isShared = types.isSharedArrayBuffer(matrix.data.buffer);
-  const sent = { parameters: undefined, shared: sharedOnce(parameters) };
+  const sent = { parameters: undefined, shared: sharedOnce(parameters) as Shared<Parameters> };
   const places = into && blocksOf(into, size);
   function* blocks() {
     for (const [index, block] of blocksOf(matrix, size).entries()) {
@@ -62,7 +61,7 @@ export async function* mapBlocks<Parameters extends object, Out>(
 }
 
 interface Layout<Out> {
-  /** Of each row. */
+  /** Roughly the multiply-adds for each row. */
   cost: number;
   /** The numbers that each row gives. */
   width: number;

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Anchors, Candidates, Clouds } from '../backend/backend.js';
 import { invalid } from '../base/errors.js';
-import { blocksOf, type Matrix, range, rowOf, zeros } from '../base/matrix.js';
+import { type Matrix, range, rowOf, zeros } from '../base/matrix.js';
 import { flag, integer, number, parseOptions, runShape } from '../base/options.js';
 import { pyramidOf } from '../features/descriptors/pyramid.js';
 import {
@@ -18,7 +18,7 @@ import { defineOperation, move } from '../runtime/operation.js';
 import { sharedFloats, sharedIntegers } from '../runtime/shared.js';
 import type { Descriptors } from './descriptors.js';
 import { checkRows } from './fitting.js';
-import { checkMatrix, checkSize } from './rows.js';
+import { checkMatrix, checkSize, numberedBlocks } from './rows.js';
 
 /** A caller's own graph. */
 export interface Graph {
@@ -42,7 +42,7 @@ export interface LatentSearchOptions extends RunOptions {
 }
 
 export interface LatentMatches {
-  /** The least squared distance from each node's cloud to each anchor: [nodes x anchors]. */
+  /** The minimum squared distance from each node's cloud to each anchor: [nodes x anchors]. */
   distances: Matrix;
   /**
    * For each latent part, the node that fills it: [nodes x anchors]. It is the first of equally
@@ -159,9 +159,9 @@ const searchWhole = defineOperation(import.meta.url, 'search', (context, search:
 );
 
 /** Writes the columns of `out` from `first` on. */
-const searchStrip = defineOperation(
+const searchBlock = defineOperation(
   import.meta.url,
-  'search strip',
+  'search block',
   (context, { first, out, ...search }: Search & { first: number; out: LatentMatches }) => {
     const { distances, choices } = searchInto(context, search, {
       floats: (length) => context.floats('cloud distances', length),
@@ -180,8 +180,11 @@ const searchStrip = defineOperation(
 
 /** About ten milliseconds of the native search. */
 const MAX_OPERATION_COST = 6e8;
-/** The widest tile of the matrix product. */
-const ANCHORS_A_TILE = 64;
+/** The widest register tile of the native matrix product. Blocks of anchors are multiples of it. */
+const ANCHORS_PER_TILE = 64;
+
+/** Fewer anchors than this still fill a whole SIMD vector, and so cost as much. */
+const MIN_COSTED_ANCHORS = 16;
 
 /**
  * Fits each node's cloud to each anchor (eq. 2 of the cloud features paper). An anchor is a root
@@ -203,20 +206,20 @@ export async function latentSearch(
   checkSize('nodes x anchors', descriptors.rows, all.rows);
 
   const cost = descriptors.rows * all.cols;
-  const job = Job.start(parsed).sized(cost * Math.max(all.rows, 16));
+  const job = Job.start(parsed).sized(cost * Math.max(all.rows, MIN_COSTED_ANCHORS));
   const nodes = (await checkRows(job, 'the descriptors', descriptors)).rows;
   const anchors = (await checkRows(job, 'the anchors', all)).rows;
   const search = { clouds: { nodes, parts }, anchors, chosen: parsed.choices ? parts.length : 0 };
-  const step = ANCHORS_A_TILE * Math.ceil(MAX_OPERATION_COST / (ANCHORS_A_TILE * cost));
+  const step = ANCHORS_PER_TILE * Math.ceil(MAX_OPERATION_COST / (ANCHORS_PER_TILE * cost));
   if (anchors.rows <= step) return job.run(searchWhole, search);
 
   const out = matchesFor(search, { floats: sharedFloats, integers: sharedIntegers });
-  const strips = blocksOf(anchors, step).map((strip, index) => ({
+  const blocks = numberedBlocks(anchors, step).map(({ rows, first }) => ({
     ...search,
-    anchors: strip,
-    first: index * step,
+    anchors: rows,
+    first,
     out,
   }));
-  await job.all(searchStrip, strips);
+  await job.all(searchBlock, blocks);
   return out;
 }

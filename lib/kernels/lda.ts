@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MAX_WORDS } from '../backend/backend.js';
 import { HyperfeaturesError } from '../base/errors.js';
-import { blocksOf, type Matrix, toSparse, transpose } from '../base/matrix.js';
+import { type Matrix, toSparse, transpose } from '../base/matrix.js';
 import { type CallOptions, integer, number, parseOptions } from '../base/options.js';
 import {
   inferenceCost,
@@ -18,14 +18,14 @@ import { stackRows } from '../runtime/shared.js';
 import { recycle } from '../runtime/spare.js';
 import { type Block, defineBlockOperation, mapRows } from './blocks.js';
 import { type FitOptions, type FitReport, fitShape, startFit, startingMatrix } from './fitting.js';
-import { checkMatrix, checkSize } from './rows.js';
+import { checkMatrix, checkSize, numberedBlocks } from './rows.js';
 
 export interface LdaOptions extends FitOptions {
   /** The Dirichlet prior on a document's topics. A given one is fixed. Default: learned, per topic. */
   alpha?: number;
   /** The starting topics, [k x words]. Default: well-spread documents. */
   init?: Matrix;
-  /** The most rounds of inference for one document. Default: 100. */
+  /** The maximum rounds of inference for one document. Default: 100. */
   documentIterations?: number;
   /** The mean change of γ at which a document's inference stops. Default: 0.001. */
   documentTolerance?: number;
@@ -58,6 +58,9 @@ function documentsIn(name: string, rows: Matrix, first = 0) {
   return documents;
 }
 
+/** How many dense counts one operation makes sparse, which bounds its time. */
+const COUNTS_PER_BLOCK = 2 ** 20;
+
 const compress = defineOperation(
   import.meta.url,
   'compress',
@@ -87,6 +90,9 @@ function startingBeta(init: Matrix, topics: number, words: number): Matrix {
   return normaliseTopics(transpose(matrix).data, words, topics).beta;
 }
 
+/** Roughly the multiply-adds that a round of EM costs, for each count and topic. */
+const COST_OF_A_ROUND = 20;
+
 const shape = {
   ...fitShape,
   alpha: number(Number.MIN_VALUE, MAX_ALPHA).optional(),
@@ -106,18 +112,17 @@ const shape = {
 export async function fitLda(counts: Matrix, options: LdaOptions): Promise<Lda> {
   const parsed = parseOptions(shape, options);
   const { k, init, alpha } = parsed;
-  const { job, lasting, rows } = await startFit(counts, parsed, 20);
+  const { job, lasting, rows } = await startFit(counts, parsed, COST_OF_A_ROUND);
   const { cols } = rows;
   checkSize('rows x k', rows.rows, k);
-  const size = Math.ceil(2 ** 20 / cols);
-  const blocks = blocksOf(rows, size).map((block, index) => ({ rows: block, first: index * size }));
+  const blocks = numberedBlocks(rows, Math.ceil(COUNTS_PER_BLOCK / cols));
   const { lda, history, converged } = await learnLda(
     job,
     await stackRows(await job.all(compress, blocks)),
     {
       ...parsed,
       topics: k,
-      // Below the least α, a topic that a document does not use is just as absent.
+      // A smaller α than MIN_ALPHA would make no difference: unused topics are already negligible.
       alpha: alpha === undefined ? undefined : new Float32Array(k).fill(Math.max(alpha, MIN_ALPHA)),
       beta: init && startingBeta(init, k, cols),
       inference: { iterations: parsed.documentIterations, tolerance: parsed.documentTolerance },

@@ -3,7 +3,13 @@
 import { types } from 'node:util';
 import { z } from 'zod';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
-import { blocksOf, LARGEST_VALUE, type Matrix, rowOf } from '../base/matrix.js';
+import {
+  blocksOf,
+  FLOATS_PER_MEGABYTE,
+  MAX_MAGNITUDE,
+  type Matrix,
+  rowOf,
+} from '../base/matrix.js';
 import { MAX_ELEMENTS } from '../runtime/context.js';
 import { stackRows } from '../runtime/shared.js';
 
@@ -43,7 +49,7 @@ export function badRow(name: string, row: number): HyperfeaturesError {
 /** Throws for the first row that holds a value which the kernels cannot use. */
 export function checkFinite(name: string, matrix: Matrix, firstRow = 0): void {
   for (let row = 0; row < matrix.rows; row++) {
-    const isUsable = rowOf(matrix, row).every((value) => Math.abs(value) <= LARGEST_VALUE);
+    const isUsable = rowOf(matrix, row).every((value) => Math.abs(value) <= MAX_MAGNITUDE);
     if (!isUsable) throw badRow(name, firstRow + row);
   }
 }
@@ -53,20 +59,24 @@ export function checkAttached({ data, rows, cols }: Matrix): void {
   throw new HyperfeaturesError('INVALID_DATA', 'The rows were transferred away during the call');
 }
 
-/** The rows where every thread can read them, to be recycled. Shared memory is used as it is. */
+/** Views of consecutive blocks of `size` rows, each with the index of its first row. */
+export const numberedBlocks = (matrix: Matrix, size: number) =>
+  blocksOf(matrix, size).map((rows, index) => ({ rows, first: index * size }));
+
+/** The rows in shared memory, copied unless they are there already. Recycle them afterwards. */
 export async function sharedRows(matrix: Matrix): Promise<Matrix> {
   if (types.isSharedArrayBuffer(matrix.data.buffer)) return matrix;
   // Even inline the rows are copied, because the caller may transfer them away.
-  const copy = await stackRows(blocksOf(matrix, Math.ceil(2 ** 18 / matrix.cols))).catch(
-    () => matrix,
-  );
+  const copy = await stackRows(
+    blocksOf(matrix, Math.ceil(FLOATS_PER_MEGABYTE / matrix.cols)),
+  ).catch(() => matrix);
   checkAttached(matrix);
   return copy;
 }
 
 /** The option of the calls whose results are large. */
 export interface IntoOptions {
-  /** Memory for the result, which then is a view of its start. In a loop, that spares the garbage collector. */
+  /** A buffer to write the result into. Reusing one in a loop spares the garbage collector. */
   into?: Float32Array;
 }
 

@@ -11,13 +11,16 @@ import type { Moments } from '../backend/backend.js';
 import type { Context } from '../runtime/context.js';
 import type { Mixture } from './mixture.js';
 
-export interface Normalisation {
+interface Normalisation {
   squareRoots: boolean;
   /** The length of the result, unless it is zero. */
   scale: number;
 }
 
-/** Less than any real vote, and more than the rounding that running sums in float32 leave. */
+/**
+ * A word with less mass is empty: this is below any real vote, and above float32's running-sum
+ * error.
+ */
 const NO_MASS = 1e-4;
 
 /** A word that is this rare is left out of a Fisher vector, which it would swamp. */
@@ -30,14 +33,14 @@ function normalise(values: Float32Array, { squareRoots, scale }: Normalisation):
   }
   const factor = squares > 0 ? scale / Math.sqrt(squares) : 0;
   for (let at = 0; at < values.length; at++) {
-    // Dividing by the root keeps the sign without a branch, which would be a coin toss.
+    // x / sqrt(|x|) is the signed square root, without a branch that would be unpredictable.
     const root = squareRoots ? Math.sqrt(Math.abs(values[at])) + 1e-30 : 1;
     values[at] *= factor / root;
   }
 }
 
 /** `moments` may hold several vectors' words; this one's begin at `firstWord`. */
-export function writeVlad(
+function writeVlad(
   _: Context,
   { means }: Pick<Mixture, 'means'>,
   { mass, first }: Moments<Float32Array | Float64Array>,
@@ -54,7 +57,7 @@ export function writeVlad(
 }
 
 /** As {@link writeVlad}. */
-export function writeFisherVector(
+function writeFisherVector(
   context: Context,
   { means, variances, weights }: Mixture,
   { mass, first, second }: Moments<Float32Array | Float64Array>,
@@ -78,3 +81,10 @@ export function writeFisherVector(
   }
   normalise(out, normalisation);
 }
+
+/** For each kind of vector: how many numbers it has for each number of the means, and its writer. */
+export const RESIDUALS = {
+  vlad: { orders: 1, write: writeVlad },
+  fisher: { orders: 2, write: writeFisherVector },
+};
+export type ResidualKind = keyof typeof RESIDUALS;

@@ -2,7 +2,7 @@
 
 import { parse, View } from 'vega';
 import { compile, type TopLevelSpec } from 'vega-lite';
-import { sum } from '../base/matrix.js';
+import { clamp, sum } from '../base/matrix.js';
 import { defineOperation } from '../runtime/operation.js';
 import type { Assessment } from '../scoring/assessment.js';
 import type { CurvePoint } from '../scoring/metrics.js';
@@ -35,9 +35,12 @@ export interface Curve {
 }
 
 export const MODEL_SERIES = 'model';
+/** From the Okabe-Ito palette, which colour-blind readers can tell apart. */
 const LEVEL_COLOURS = ['#e69f00', '#56b4e9', '#009e73', '#cc79a7', '#d55e00', '#0072b2'];
 
-/** Vega keeps values as the keys of plain objects, where a label such as "constructor" is lost. */
+/**
+ * Prefixes a label, because Vega uses values as object keys, and would lose one like "constructor".
+ */
 const keyOf = (label: string) => `#${label}`;
 const WITHOUT_KEY = { labelExpr: 'slice(datum.value, 1)' };
 
@@ -107,6 +110,9 @@ export function precisionRecallSpec(curves: Curve[]): TopLevelSpec {
   return curvesSpec(curves, axes, ({ hitRate, precision }) => ({ x: hitRate, y: precision }));
 }
 
+/** In pixels: the side that the matrix aims for, and the bounds on the side of a cell. */
+const CONFUSION = { side: 900, minCell: 10, maxCell: 60 };
+
 export function confusionSpec({ labels, counts }: Assessment['confusion']): TopLevelSpec {
   const values = counts.flatMap((row, truth) =>
     row
@@ -118,7 +124,7 @@ export function confusionSpec({ labels, counts }: Assessment['confusion']): TopL
       }))
       .filter(({ count }) => count > 0),
   );
-  const step = Math.max(10, Math.min(60, 900 / labels.length));
+  const step = clamp(CONFUSION.side / labels.length, CONFUSION.minCell, CONFUSION.maxCell);
   const axis = { type: 'nominal', scale: { domain: labels.map(keyOf) } } as const;
   const colour = {
     field: 'share',

@@ -1,6 +1,7 @@
 // Images for people to look at: upright, 8-bit sRGB, on white.
 
 import type { Sharp } from 'sharp';
+import { clamp } from '../base/matrix.js';
 import { coloursOf, hasColours, pickChannels } from '../images/channels.js';
 import { openImage } from '../images/decode.js';
 import { spreadOf } from '../images/intensity.js';
@@ -16,7 +17,10 @@ export interface Picture extends Size {
   data: Uint8ClampedArray;
 }
 
-/** Channels take red, green and blue in turn, each on its own range; a pixel shows the brightest. */
+/**
+ * False colour: channels cycle through red, green and blue, each stretched to its own range. Where
+ * several share a colour, the brightest wins.
+ */
 function falseColours({ data: samples, width, height, channels, alpha }: Raster): Picture {
   const data = new Uint8ClampedArray(3 * width * height);
   for (let channel = 0; channel < channels - Number(alpha ?? false); channel++) {
@@ -56,13 +60,13 @@ export const sharpOf = ({ data, width, height }: Picture) =>
 export type Square = readonly [x: number, y: number, side: number];
 
 function crop({ width, height }: Size, [x, y, side]: Square) {
-  const clamp = (value: number, limit: number) => Math.max(0, Math.min(Math.round(value), limit));
-  const [left, top] = [clamp(x - side / 2, width - 1), clamp(y - side / 2, height - 1)];
-  const [right, bottom] = [clamp(x + side / 2, width), clamp(y + side / 2, height)];
+  const edge = (value: number, limit: number) => clamp(Math.round(value), 0, limit);
+  const [left, top] = [edge(x - side / 2, width - 1), edge(y - side / 2, height - 1)];
+  const [right, bottom] = [edge(x + side / 2, width), edge(y + side / 2, height)];
   return { left, top, width: Math.max(right - left, 1), height: Math.max(bottom - top, 1) };
 }
 
-/** How many times a square's side is shown around it. */
+/** An outlined square is shown within a view of this many times its side. */
 const SURROUNDINGS = 4;
 
 /** A square, outlined within its surroundings. */
@@ -96,9 +100,9 @@ function thumbnailOf(picture: Picture, square: Square | undefined, style: Thumbn
   return sharpOf(picture).extract(crop(picture, square)).resize(side, side);
 }
 
-export interface Thumbnails extends ThumbnailStyle {
+interface Thumbnails extends ThumbnailStyle {
   limits: ImageLimits;
-  /** For each image of the stream, the squares to show. Undefined is the whole image. */
+  /** For each input image, the squares to show. Undefined is the whole image. */
   squares: (Square | undefined)[][];
 }
 

@@ -1,11 +1,11 @@
 // The output stage: one level's part of the feature vector of an image, or of each of its windows.
 //
-// It first sums statistics over the nodes, and then normalises the sums. Sums of parts of an image
-// can be added up in between.
+// It has two steps: summing statistics over the nodes, and normalising the sums. In between, the
+// sums of an image's strips can be added together.
 
 import { addColumnSums, type Matrix, type SparseMatrix, sum } from '../../base/matrix.js';
-import { type Mixture, momentsIn } from '../../learn/mixture.js';
-import { writeFisherVector, writeVlad } from '../../learn/residuals.js';
+import { type Mixture, momentsIn, momentsLength } from '../../learn/mixture.js';
+import { RESIDUALS } from '../../learn/residuals.js';
 import type { Context } from '../../runtime/context.js';
 import type { Nodes } from '../nodes.js';
 import { atCorners, countWindows, integrate, partOf, type Windows, within } from './windows.js';
@@ -17,12 +17,14 @@ export interface Output {
   kind: OutputKind;
   /** The spatial pyramid: ways of cutting the image into columns and rows of cells. */
   cuts: (readonly [columns: number, rows: number])[];
-  /** The length of the level's part of the vector; for a histogram without roots, its sum. */
+  /**
+   * The L2 norm of the level's part of the vector, or the L1 norm for a histogram without roots.
+   */
   weight: number;
 }
 
 /** What an output needs to know of its level. */
-export interface OutputLevel {
+interface OutputLevel {
   output: Output;
   coder: { mixture: Mixture };
   squareRoots: boolean;
@@ -51,13 +53,11 @@ function cellsOf({ cuts }: Output) {
   );
 }
 
-const NUMBERS_A_DIMENSION = { vlad: 1, fisher: 2 };
-
 /** `bins` is the length of the level's votes. */
 export function outputLength({ output, coder }: OutputLevel, bins: number): number {
   const { kind, cuts } = output;
   const each =
-    kind === 'histogram' ? bins : NUMBERS_A_DIMENSION[kind] * coder.mixture.means.data.length;
+    kind === 'histogram' ? bins : RESIDUALS[kind].orders * coder.mixture.means.data.length;
   return each * sum(cuts.map(([columns, rows]) => columns * rows));
 }
 
@@ -93,7 +93,9 @@ function sumCell(
     return sums;
   }
   const { means } = level.coder.mixture;
-  const sums = context.floats(name, count * words * (1 + 2 * means.cols)).fill(0);
+  const sums = context
+    .floats(name, count * momentsLength({ rows: words, cols: means.cols }))
+    .fill(0);
   const moments = momentsIn(sums, { rows: count * words, cols: means.cols });
   context.backend.addMoments(means, coded.features.values, codes, moments);
   for (const part of Object.values(moments)) integrate(part, windows, part.length / count);
@@ -106,12 +108,12 @@ export const sumOutput = (context: Context, level: OutputLevel, coded: Coded, wi
     sumCell(context, level, coded, of(windows), `sums ${cell}`),
   );
 
-/** Running sums leave rounding where nothing voted. Every real vote is far larger than this. */
+/** Running sums leave rounding error in empty bins. Every real vote is far larger than this. */
 const NO_VOTES = 1e-9;
 
 /** The paper's H. It sums to `scale` or, with `squareRoots`, has that length. */
 function writeHistogram(counts: Sums, squareRoots: boolean, scale: number, out: Float32Array) {
-  // The shared sum() sees every kind of array, and so is several times slower than this loop.
+  // sum() is called on every kind of array, so V8 makes it several times slower than this loop.
   let total = 0;
   for (let bin = 0; bin < counts.length; bin++) total += counts[bin];
   const unit = (squareRoots ? scale * scale : scale) / total;
@@ -146,7 +148,7 @@ export function writeOutput(
           out,
         );
       } else {
-        const write = output.kind === 'vlad' ? writeVlad : writeFisherVector;
+        const { write } = RESIDUALS[output.kind];
         write(context, mixture, moments, row * words, { squareRoots, scale }, out);
       }
     }

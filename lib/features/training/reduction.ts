@@ -1,7 +1,7 @@
-// Learns the projection of the final vector: the principal components of the sample's vectors.
+// Learns the reduction: a PCA of the final vectors of the sample's images.
 
 import { invalid } from '../../base/errors.js';
-import { FLOATS_PER_MEGABYTE, type Matrix, sliceRows } from '../../base/matrix.js';
+import { blocksOf, FLOATS_PER_MEGABYTE, type Matrix } from '../../base/matrix.js';
 import { seedFor } from '../../base/random.js';
 import type { Run } from '../../images/run.js';
 import type { WorkingImage } from '../../images/working.js';
@@ -13,12 +13,15 @@ import type { EncoderSettings } from '../settings.js';
 import type { Spans } from '../stages/windows.js';
 
 /** Fewer rows than this for each dimension leave the last components to chance. */
-const ROWS_A_DIMENSION = 8;
+const ROWS_PER_DIMENSION = 8;
 
 /** The most windows along each side of an image. More would be near copies of each other. */
 const MAX_WINDOWS = 4;
 
-/** `count` overlapping windows along a side. One is the whole of it. */
+/**
+ * `count` overlapping windows along a side, each over half as long as it. A single one covers it
+ * all.
+ */
 function spans(side: number, count: number): Spans {
   const step = side / (2 * count - 1 + (count > 1 ? 2 : 0));
   const from = Array.from({ length: count }, (_, index) => index * step);
@@ -39,7 +42,9 @@ const encodeWindows = defineOperation(
   },
 );
 
-/** With few images, each also gives the vectors of some large windows. */
+/**
+ * If there are too few images for the PCA, each contributes the vectors of several large windows.
+ */
 export async function withReduction(
   run: Run,
   settings: EncoderSettings,
@@ -54,31 +59,27 @@ export async function withReduction(
     throw invalid('dimensions', `at most the ${cols} that the levels give`, dimensions);
 
   const count = Math.min(
-    Math.ceil(Math.sqrt((ROWS_A_DIMENSION * dimensions) / sample.length)),
+    Math.ceil(Math.sqrt((ROWS_PER_DIMENSION * dimensions) / sample.length)),
     MAX_WINDOWS,
   );
   const each = count ** 2;
   const images = sample.slice(0, Math.ceil((memory * FLOATS_PER_MEGABYTE) / (each * cols)));
   const rows = sharedMatrix(each * images.length, cols);
-  await sharing(encoder, async (shared) => {
-    const inputs = images.map((image, index) => {
-      return {
-        encoder: shared,
-        image,
-        count,
-        out: sliceRows(rows, index * each, (index + 1) * each),
-      };
-    });
-    let done = 0;
-    for await (const _ of job.map(encodeWindows, inputs))
-      run.progress('final projection', ++done, images.length);
-  });
+  const rowsOfImages = blocksOf(rows, each);
+  await sharing(encoder, (shared) =>
+    job.each(
+      images.entries(),
+      ([index, image]) =>
+        job.run(encodeWindows, { encoder: shared, image, count, out: rowsOfImages[index] }),
+      (done) => run.progress('final projection', done, images.length),
+    ),
+  );
   if (rows.rows <= dimensions) {
     run.warn(
       `Some of the ${dimensions} dimensions are unused, because there are too few images to learn them from.`,
     );
   }
-  // The small components of a few images are accidents, which whitening would only amplify.
+  // With few images the minor components are noise, which whitening would amplify.
   const whitening = finalWhitening * Math.min(1, images.length / dimensions);
   const seed = seedFor(settings.seed, 'reduction');
   return {

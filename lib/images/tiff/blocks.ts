@@ -1,5 +1,5 @@
-// Decodes the strips or tiles of one directory to numbers. geotiff's own reader would undo a
-// predictor before it swaps the bytes of a big-endian file, and calls a function for each sample.
+// Decodes one directory's blocks, which are TIFF strips or tiles. geotiff's own reader undoes the
+// predictor before it swaps a big-endian file's bytes, which is wrong, and makes a call per sample.
 
 import type { GeoTIFFImage } from 'geotiff';
 import { COMPRESSION, compressionOf, decompressorOf } from './compressions.js';
@@ -21,10 +21,16 @@ async function predictorOf(image: GeoTIFFImage, bits: number): Promise<number> {
   throw unsupported(`predictor ${predictor} on ${bits}-bit samples`);
 }
 
+/**
+ * The samples that a block holds for each pixel: all if they are interleaved, and one if planar.
+ */
+export const samplesInBlock = (image: GeoTIFFImage) =>
+  image.planarConfiguration === 1 ? image.getSamplesPerPixel() : 1;
+
 /** Returns a function from a block's bytes to its first `rows` rows. */
 export async function blockDecoder(image: GeoTIFFImage, type: SampleType) {
   const { bits } = type;
-  const samples = image.planarConfiguration === 1 ? image.getSamplesPerPixel() : 1;
+  const samples = samplesInBlock(image);
   const rowLength = image.getTileWidth() * samples;
   const rowBytes = Math.ceil((rowLength * bits) / 8);
   const decompress = decompressorOf(image);

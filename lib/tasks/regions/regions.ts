@@ -1,4 +1,4 @@
-// Regions (section 5 of the hyperfeatures paper): the image is tiled with overlapping squares, and
+// Regions (section 5 of the hyperfeatures paper): the image is covered with overlapping squares, and
 // each is described by the features, of every level and scale, whose support lies inside it.
 
 import { invalid } from '../../base/errors.js';
@@ -7,7 +7,7 @@ import { footprintOf, gridsOf } from '../../features/descriptors/descriptor.js';
 import { type Encoder, encodeImage, type Stream, vectorLength } from '../../features/levels.js';
 import { evenAxis, type Grid, nodeAt, sliceAxis } from '../../features/nodes.js';
 import { trapezoids } from '../../features/stages/pooling.js';
-import { spansAround } from '../../features/stages/windows.js';
+import { SUPPORT_SLACK, spansAround } from '../../features/stages/windows.js';
 import { stripLayoutOf } from '../../features/strips.js';
 import type { Size } from '../../images/pixels.js';
 import type { WorkingImage } from '../../images/working.js';
@@ -15,7 +15,7 @@ import type { Context } from '../../runtime/context.js';
 import type { StripLayout } from '../../runtime/strips.js';
 
 /** In the working image's pixels. */
-export interface Regions {
+interface Regions {
   size: number;
   stride: number;
   /** For each stream, how many levels have features small enough to fit in a region. */
@@ -38,11 +38,11 @@ function supportsOf({ descriptor, levels }: Stream, side: number): number[] {
   });
 }
 
-/** Supports are measured in the middle of a square image. No level's is wider than half of this. */
+/**
+ * Supports are measured at the centre of a square probe image. This bounds its side, and assumes
+ * that no level's support is wider than half of it.
+ */
 const MAX_PROBE_SIDE = 768;
-
-/** Positions are computed in floating point, and a support that just fits must count. */
-const SLACK = 1e-3;
 
 export function planRegions(
   { streams, preparation }: Encoder,
@@ -52,7 +52,7 @@ export function planRegions(
   const side = Math.min(2 * size, MAX_PROBE_SIDE) + 4 * preparation.patch;
   const supports = streams.map((stream) => supportsOf(stream, side));
   const levels = supports.map(
-    (ofStream) => ofStream.filter((support) => support <= size + SLACK).length,
+    (ofStream) => ofStream.filter((support) => support <= size + SUPPORT_SLACK).length,
   );
   if (levels[0] > 0) return { size, stride, levels };
   throw invalid('region', `at least ${Math.ceil(supports[0][0])}, to hold a feature`, size);
@@ -63,7 +63,7 @@ export function regionEncoder({ encoder, regions }: RegionCoder): Encoder {
   const { preparation, streams, mirror } = encoder;
   const cut = streams.map(({ descriptor, levels }, index) => {
     const octaves = Math.log2(regions.size / footprintOf(descriptor));
-    // One more layer stays, because those that fit pool from it.
+    // One more layer is kept, because the layers that fit pool from it.
     const layers = Math.min(
       Math.floor(Math.max(octaves, 0) * descriptor.layersPerOctave) + 2,
       descriptor.layers,
@@ -85,7 +85,10 @@ export function regionGrid({ width, height }: Size, { size, stride }: Regions): 
   return { layer: 0, first: 0, x, y };
 }
 
-/** The most numbers in the rows of one strip's regions, unless a single line of them has more. */
+/**
+ * Bounds the region vectors of one strip to 32 MB of floats, unless a single line of them takes
+ * more.
+ */
 const MAX_NUMBERS = 2 ** 23;
 
 export function regionStripLayout(model: RegionCoder, size: Size): StripLayout {
@@ -97,7 +100,10 @@ export function regionStripLayout(model: RegionCoder, size: Size): StripLayout {
   return isWhole ? layout : { ...layout, height: Math.min(layout.height, lines * stride) };
 }
 
-/** The rows of the regions that are centred in an image's strip, as scratch memory, and the first's index. */
+/**
+ * The vectors of the regions centred in the image's strip, as scratch memory, and the first one's
+ * index.
+ */
 export function describeRegions(context: Context, model: RegionCoder, image: WorkingImage) {
   const { size } = model.regions;
   const { x, y } = regionGrid(image.size, model.regions);
