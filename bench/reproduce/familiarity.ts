@@ -1,7 +1,7 @@
 // How many images a classifier finds familiar: its own test images, another set's, and dead frames.
 
 import path from 'node:path';
-import { type ImageInput, listImages, type Model, type Preset, train } from 'hyperfeatures';
+import { type ImageInput, type Model, type Preset, train } from 'hyperfeatures';
 import { mean, sum } from '../../dist/base/matrix.js';
 import { deadFrames } from '../data/dead-frames.js';
 import { type Experiment, each, percent, table } from './shared.js';
@@ -18,8 +18,8 @@ type SetName = keyof typeof SETS;
 
 async function verdicts(model: Model, images: string | ImageInput[]): Promise<number[]> {
   const found: number[] = [];
-  const inputs = typeof images === 'string' ? listImages(images) : images;
-  for await (const { prediction, error } of model.predictAll(inputs)) {
+
+  for await (const { prediction, error } of model.predictAll(images)) {
     if (error) throw error;
     found.push(Number(prediction.isFamiliar));
   }

@@ -2,6 +2,7 @@
 
 import path from 'node:path';
 import { Command } from 'commander';
+import { timeClassifiers } from './classifiers.js';
 import { compareWithArc1, measurePaperSetting, reproduceCloud } from './cloud.js';
 import { compareCloudWords } from './cloud-words.js';
 import { findDuplicates } from './duplicates.js';
@@ -38,6 +39,7 @@ const EXPERIMENTS: Record<string, Experiment> = {
   inspection: inspectFineSurfaces,
   'inspection-blemished': inspectBlemishedSurfaces,
   'inspection-all': inspectAllSurfaces,
+  classifiers: timeClassifiers,
   familiarity: familiarityBySet,
   'familiarity-presets': familiarityByPreset,
   duplicates: findDuplicates,

@@ -4,8 +4,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { asyncBufferFromFile, parquetMetadataAsync } from 'hyparquet';
 import t from 'tap';
 import { outputsOf, thumbnails } from '../support/jobs.js';
-import { folderOf, smallModel } from '../support/models.js';
-import { patchedCommand, runCommand } from '../support/processes.js';
+import { train } from 'hyperfeatures';
+import { folderOf, scenes, smallModel } from '../support/models.js';
+import { runCommand } from '../support/processes.js';
 
 const [image] = thumbnails;
 const at = folderOf(t, {
@@ -62,17 +63,16 @@ t.match(
 );
 
 t.test('features follow their encoder, whatever its model', async (t) => {
-  const patched = patchedCommand(`
-    Object.defineProperty(prototype, 'encoderHash', { value: 'shared' });
-    prototype.sharesEncoderWith = ({ encoder }) => encoder === 'shared'`);
-  writeFileSync(at('patched.mjs'), patched);
-  const run = (line) =>
-    runCommand(`encode =in/a.jpg ${line}`, { cwd: at(), command: at('patched.mjs') });
+  const examples = scenes(4).map((one, index) => ({ image: one, label: 'ab'[index % 2] }));
+  const classifier = await train(examples, { encoder: at('model') });
+  await classifier.save(at('classifier'));
+  const run = (line) => runCommand(`encode =in/a.jpg ${line}`, { cwd: at() });
   for (const format of ['parquet', 'jsonl']) await run(`-m model -o shared.${format}`);
+  const { encoderHash } = classifier;
   const metadata = await parquetMetadataAsync(await asyncBufferFromFile(at('shared.parquet')));
-  t.strictSame(metadata.key_value_metadata[1], { key: 'hyperfeatures.encoder', value: 'shared' });
-  t.equal(JSON.parse(readFileSync(at('shared.jsonl'))).encoder, 'shared');
-  t.equal(outputsOf(at('shared')).record.encoder, 'shared');
-  t.match(await run('-m other -o - --only-new shared.jsonl'), { status: 0, stdout: /^$/ });
-  t.match(await run('-m other -o - --only-new first.npy'), { status: 1, stderr: /another model/ });
+  t.strictSame(metadata.key_value_metadata[1], { key: 'hyperfeatures.encoder', value: encoderHash });
+  t.equal(JSON.parse(readFileSync(at('shared.jsonl'))).encoder, encoderHash);
+  t.equal(outputsOf(at('shared')).record.encoder, encoderHash);
+  t.match(await run('-m classifier -o - --only-new shared.jsonl'), { status: 0, stdout: /^$/ });
+  t.match(await run('-m other -o - --only-new shared.jsonl'), { status: 1, stderr: /another model/ });
 });

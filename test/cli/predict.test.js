@@ -6,11 +6,11 @@ import { listImages } from 'hyperfeatures';
 import t from 'tap';
 import { stripedScenes } from '../support/annotations.js';
 import { collect, near, until } from '../support/checks.js';
-import { scene } from '../support/images.js';
+import { draw, scene, tinted } from '../support/images.js';
 import { contentsOf, editRecord, outputsOf } from '../support/jobs.js';
 import { folderOf, photo, smallModel } from '../support/models.js';
 import { times } from '../support/numbers.js';
-import { patchedCommand, runCommand, startCommand } from '../support/processes.js';
+import { runCommand, startCommand } from '../support/processes.js';
 import { png } from '../support/writers.js';
 
 const examples = times(12, (seed) => ({
@@ -81,19 +81,16 @@ t.test('features and predictions share no side files', async (t) => {
 });
 
 t.test('unfamiliar images, and several labels', async (t) => {
-  const patched = patchedCommand(`
-    Object.defineProperty(prototype, 'judgesFamiliarity', { value: true });
-    const { predictAll } = prototype;
-    prototype.predictAll = async function* (...given) {
-      for await (const result of predictAll.apply(this, given)) {
-        const isFamiliar = result.input.name?.includes('/a/') ?? result.index === 0;
-        const more = { isFamiliar, labels: isFamiliar ? this.classes : [] };
-        yield { ...result, prediction: { ...result.prediction, ...more } };
-      }
-    }`);
-  const at = folderOf(t, { ...files, 'patched.mjs': patched });
-  const predict = (line) =>
-    runCommand(`predict ${line} -m model -q`, { cwd: at(), command: at('patched.mjs') });
+  const tagged = times(24, (seed) => ({
+    image: tinted(seed, seed % 2 ? ['red'] : []),
+    labels: seed % 2 ? model.classes : [],
+  }));
+  const at = folderOf(t, {
+    model: (await smallModel({ multiLabel: true, colour: [6] }, tagged)).toBuffer(),
+    'in/a/x.png': png(tagged[1].image),
+    'in/b/x.png': png(draw(96, 72, () => 0, Uint8Array)),
+  });
+  const predict = (line) => runCommand(`predict ${line} -m model -q`, { cwd: at() });
   const both = 'in/a/x.png in/b/x.png';
   t.match(await predict(`${both} -o x.csv`), {
     status: 0,

@@ -1,12 +1,11 @@
 // The stored model of format version 2, which has four channels. `node test/golden/channels.js` made
 // it, and refuses to replace it: users' saved models change meaning when these results do.
 
-import { writeFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+
 import { loadModel, train } from 'hyperfeatures';
 import { draw } from '../support/images.js';
 import { times } from '../support/numbers.js';
-import { fileAt } from './results.js';
+import { addIfMain, fileAt } from './results.js';
 
 /** Waves, on another range in each channel. */
 const pictureOf = (seed) =>
@@ -27,12 +26,8 @@ export async function channelResults(options) {
   return { vector: [...(await model.encode(pictureOf(2.5)))], scores: Object.values(scores) };
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
+await addIfMain(import.meta.url, 'channels', channelResults, () => {
   const examples = times(8, (seed) => ({ image: pictureOf(seed), label: seed < 4 ? 'a' : 'b' }));
   const settings = { layers: 4, words: [4, 3], colour: [3], pca: [4, 3], cutoff: 1e-6, cost: 1 };
-  const model = await train(examples, { task: 'classify', iterations: 3, ...settings });
-  writeFileSync(fileAt('channels.safetensors'), model.toBuffer(), { flag: 'wx' });
-  const rounded = (_, value) => (typeof value === 'number' ? Number(value.toFixed(5)) : value);
-  const results = await channelResults({ backend: 'typescript' });
-  writeFileSync(fileAt('channels.json'), JSON.stringify(results, rounded));
-}
+  return train(examples, { task: 'classify', iterations: 3, ...settings });
+});

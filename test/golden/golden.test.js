@@ -5,6 +5,7 @@ import t from 'tap';
 import { near } from '../support/checks.js';
 import { channelResults } from './channels.js';
 import { fileAt, resultsOf } from './results.js';
+import { taggedResults } from './tagged.js';
 
 const stored = JSON.parse(readFileSync(fileAt('results.json'), 'utf8'));
 
@@ -17,10 +18,12 @@ for (const [name, wanted] of Object.entries(stored)) {
   }
 }
 
-for (const backend of ['native', 'typescript']) {
-  t.test(`channels on ${backend}`, async (t) => {
-    const found = await channelResults({ backend });
-    const wanted = JSON.parse(readFileSync(fileAt('channels.json'), 'utf8'));
-    for (const [part, values] of Object.entries(wanted)) near(t, found[part], values, 1e-3, part);
-  });
+for (const [name, results] of Object.entries({ channels: channelResults, tagged: taggedResults })) {
+  for (const backend of ['native', 'typescript']) {
+    t.test(`${name} on ${backend}`, async (t) => {
+      const found = await results({ backend });
+      const wanted = JSON.parse(readFileSync(fileAt(`${name}.json`), 'utf8'));
+      for (const [part, values] of Object.entries(wanted)) near(t, found[part], values, 1e-3, part);
+    });
+  }
 }

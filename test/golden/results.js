@@ -1,5 +1,7 @@
 // What the stored models are held to.
 
+import { writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { loadModel } from 'hyperfeatures';
 
 export const fileAt = (name) => new URL(name, import.meta.url);
@@ -19,4 +21,13 @@ export async function resultsOf(name, options) {
     maps: layers.flatMap(Object.values).flatMap(({ data }) => [...data]),
     boxes: detections.flatMap(({ box }) => Object.values(box)),
   };
+}
+
+/** If `module` is the program that was run, stores a new model and its results. It replaces none. */
+export async function addIfMain(module, name, results, learn) {
+  if (process.argv[1] !== fileURLToPath(module)) return;
+  writeFileSync(fileAt(`${name}.safetensors`), (await learn()).toBuffer(), { flag: 'wx' });
+  const rounded = (_, value) => (typeof value === 'number' ? Number(value.toFixed(5)) : value);
+  const found = await results({ backend: 'typescript' });
+  writeFileSync(fileAt(`${name}.json`), JSON.stringify(found, rounded));
 }

@@ -36,6 +36,26 @@ def figures(sets):
     return [of(**one) for one in sets]
 
 
+def multi_label_figures(truth, scores):
+    truth, scores = np.array(truth), np.array(scores)
+    given = scores > 0
+    return {
+        "overall": {
+            "accuracy": metrics.accuracy_score(truth, given),
+            "meanClassAccuracy": metrics.recall_score(truth, given, average="macro"),
+            "macroF1": metrics.f1_score(truth, given, average="macro"),
+            "microF1": metrics.f1_score(truth, given, average="micro"),
+            "meanAveragePrecision": metrics.average_precision_score(truth, scores),
+            "meanMissRate": 1 - metrics.roc_auc_score(truth, scores),
+        },
+        "classes": {
+            "precision": metrics.precision_score(truth, given, average=None),
+            "accuracy": metrics.recall_score(truth, given, average=None),
+            "f1": metrics.f1_score(truth, given, average=None),
+        },
+    }
+
+
 def intervals(labels, scores):
     """Percentile intervals of the accuracy and the mean miss rate, from resampling the rows."""
 

@@ -37,6 +37,14 @@ export function scene(seed, width = 96, height = 72) {
   return draw(width, height, shade, Uint8Array);
 }
 
+/** A dull scene. Each of `colours`, of 'red', 'green' and 'blue', tints its own third. */
+export const tinted = (seed, colours) =>
+  repaint(scene(seed), ([grey], x) => {
+    const third = Math.floor(x / 32);
+    const tint = colours.includes(['red', 'green', 'blue'][third]) ? 100 : 0;
+    return times(3, (channel) => 40 + grey / 3 + (channel === third ? tint : 0));
+  });
+
 /** BT.601 luma of 8-bit RGB, from 0 to 1. */
 export const lumaOf = (picture) =>
   repaint(picture, ([r, g, b]) => (0.299 * r + 0.587 * g + 0.114 * b) / 255, Float32Array);

@@ -1,6 +1,7 @@
 // Chooses each class's C and use of the levels, by cross-validation.
 
 import type { SvmProblem } from '../../backend/backend.js';
+import { groupBy } from '../../base/collections.js';
 import { argMax, type Matrix, mean, range, sum, zeros } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
 import type { Job, Reporter } from '../../runtime/job.js';
@@ -24,8 +25,10 @@ const MAX_RISE = 1.02;
 /** LIBLINEAR's default tolerance, which is enough to rank the choices. */
 const SOLVER = { tolerance: 0.1, epochs: 200 };
 
-/** With more classes, this many are searched, and all take the choice that served those best. */
+/** With more classes, this many are searched, and all then choose from a shortlist. */
 const MAX_SEARCHED = 32;
+/** On a mix of textures, scenes and objects, three did as well as a full search, and one lost 5 points. */
+const SHORTLIST = 3;
 
 /** A sample of this many numbers is enough for the mean length of the rows. */
 const SAMPLED_NUMBERS = 2 ** 23;
@@ -145,6 +148,29 @@ function classesToSearch({ isLone }: Validation, seed: number): number[] {
     .slice(0, MAX_SEARCHED);
 }
 
+/** A use of the levels at one cost, with the trial of each class whose path got so far. */
+interface Candidate extends Choice {
+  trials: (Trial | undefined)[];
+  /** Over the searched classes. */
+  meanLoss: number;
+}
+
+/** One class's losses are noisy, so each trial is also judged by how it served all the classes. */
+const lossOf = ({ trials, meanLoss }: Candidate, target: number) =>
+  (trials[target]?.loss ?? Number.MAX_VALUE) + meanLoss;
+
+/** The candidates that between them serve the searched classes best, chosen greedily. */
+function shortlistOf(candidates: Candidate[]): Candidate[] {
+  const searched = range(candidates[0].trials.length);
+  const lossWith = (some: Candidate[]) =>
+    sum(searched.map((target) => Math.min(...some.map((one) => lossOf(one, target)))));
+  const shortlist = new Set<Candidate>();
+  for (let round = 0; round < SHORTLIST; round++) {
+    shortlist.add(candidates[argMax(candidates.map((one) => -lossWith([...shortlist, one])))]);
+  }
+  return candidates.filter((one) => shortlist.has(one));
+}
+
 export interface Selection {
   /** The best choice of all, and each row's held-out score under it. */
   best: Choice;
@@ -169,10 +195,10 @@ export async function selectSvms(
     .map((use) => ({ use, costs: costsFor(settings, data, use, squares) }));
   const classes = range(data.positives.length);
   const searched = classesToSearch(data, settings.seed);
-  const isShared = searched.length < classes.length;
+  const isSampled = searched.length < classes.length;
 
   let done = 0;
-  const total = uses.length * searched.length + (isShared ? classes.length : 0);
+  let total = uses.length * searched.length;
   async function pathsOf(targets: number[], use: LevelUse, costs: number[]) {
     const view = await viewOf(job, data, use);
     const paths: Trial[][] = [];
@@ -184,8 +210,7 @@ export async function selectSvms(
     return paths;
   }
 
-  /** Each use of the levels at each cost, with the trial of every searched class that got so far. */
-  const candidates: (Choice & { trials: (Trial | undefined)[]; meanLoss: number })[] = [];
+  const candidates: Candidate[] = [];
   for (const { use, costs } of uses) {
     const paths = await pathsOf(searched, use, costs);
     for (const [step, cost] of costs.entries()) {
@@ -193,7 +218,22 @@ export async function selectSvms(
       candidates.push({ ...use, cost, trials: paths.map((path) => path[step]), meanLoss });
     }
   }
-  type Candidate = (typeof candidates)[number];
+  if (isSampled) {
+    const shortlist = groupBy(shortlistOf(candidates), ({ depth, weight }) => `${depth} ${weight}`);
+    total += shortlist.size * classes.length;
+    for (const candidate of candidates) candidate.trials = [];
+    for (const alike of shortlist.values()) {
+      const paths = await pathsOf(
+        classes,
+        alike[0],
+        alike.map(({ cost }) => cost),
+      );
+      for (const [step, candidate] of alike.entries())
+        candidate.trials = paths.map((path) => path[step]);
+    }
+    // At a depth where a class has no trial, it takes the candidate that served the others best.
+    candidates.sort((a, b) => a.meanLoss - b.meanLoss);
+  }
 
   // C weighs a sum over the rows, and its best value falls about as the root of their number.
   const rescale = settings.cost === 'auto' ? Math.sqrt(data.rows.rows / data.population) : 1;
@@ -202,26 +242,14 @@ export async function selectSvms(
     weight,
     cost: cost * rescale,
   });
-  const selectionOf = (ranked: Candidate[], scores: Float32Array): Selection => ({
-    best: choiceOf(ranked[0]),
-    scores,
-    byDepth: depths.map((depth) =>
-      choiceOf(ranked.find((one) => one.depth === depth) as Candidate),
-    ),
-  });
-  const rankedBy = (lossOf: (candidate: Candidate) => number) =>
-    candidates.toSorted((a, b) => lossOf(a) - lossOf(b));
-
-  if (isShared) {
-    const ranked = rankedBy(({ meanLoss }) => meanLoss);
-    const paths = await pathsOf(classes, ranked[0], [ranked[0].cost]);
-    return paths.map(([{ scores }]) => selectionOf(ranked, scores));
-  }
   return classes.map((target) => {
-    // One class's losses are noisy, so each trial is also judged by how it served all the classes.
-    const ranked = rankedBy(
-      ({ trials, meanLoss }) => (trials[target]?.loss ?? Number.MAX_VALUE) + meanLoss,
-    );
-    return selectionOf(ranked, (ranked[0].trials[target] as Trial).scores);
+    const ranked = candidates.toSorted((a, b) => lossOf(a, target) - lossOf(b, target));
+    return {
+      best: choiceOf(ranked[0]),
+      scores: (ranked[0].trials[target] as Trial).scores,
+      byDepth: depths.map((depth) =>
+        choiceOf(ranked.find((one) => one.depth === depth) as Candidate),
+      ),
+    };
   });
 }
