@@ -33,7 +33,9 @@ async function writeClasses(folder: string, count: number): Promise<void> {
       await mkdir(own, { recursive: true });
       for (const view of range(views)) {
         const crop = { left: random.below(80), top: random.below(60), width: 240, height: 180 };
-        await sharp(whole).extract(crop).toFile(path.join(own, `${view}.jpg`));
+        await sharp(whole)
+          .extract(crop)
+          .toFile(path.join(own, `${view}.jpg`));
       }
     }
   }
@@ -41,15 +43,31 @@ async function writeClasses(folder: string, count: number): Promise<void> {
 
 async function compare(folder: string, seeds: number[], scratch: string) {
   const [images, test] = ['train', 'test'].map((part) => path.join(folder, part));
-  const [first, second, rows] = ['first', 'second', 'rows.npy'].map((name) => path.join(scratch, name));
+  const [first, second, rows] = ['first', 'second', 'rows.npy'].map((name) =>
+    path.join(scratch, name),
+  );
   const runs = await each(seeds, async (seed) => {
-    const fromImages = timed('train', images, '-o', first, '--task', 'classify', '--seed', `${seed}`);
+    const fromImages = timed(
+      'train',
+      images,
+      '-o',
+      first,
+      '--task',
+      'classify',
+      '--seed',
+      `${seed}`,
+    );
     timed('encode', images, '-m', first, '-o', rows);
     const fromRows = timed('train', rows, '-o', second, '--encoder', first, '--seed', `${seed}`);
-    const accuracies = await each([first, second], async (file) => (await (await loadModel(file)).evaluate(test)).accuracy);
+    const accuracies = await each(
+      [first, second],
+      async (file) => (await (await loadModel(file)).evaluate(test)).accuracy,
+    );
     return [fromImages, fromRows, ...accuracies];
   });
-  const [fromImages, fromRows, ...accuracies] = runs[0].map((_, at) => mean(runs.map((run) => run[at])));
+  const [fromImages, fromRows, ...accuracies] = runs[0].map((_, at) =>
+    mean(runs.map((run) => run[at])),
+  );
   return [fromImages.toFixed(2), fromRows.toFixed(2), ...accuracies.map((one) => percent(one))];
 }
 

@@ -4,7 +4,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { statfs } from 'node:fs/promises';
 import path from 'node:path';
 import { HyperfeaturesError } from '../base/errors.js';
-import { range } from '../base/matrix.js';
+import { clamp, range } from '../base/matrix.js';
 import { holdingLock } from '../formats/lock.js';
 import { formatFor } from '../formats/tables/index.js';
 import { checkSiblings, filesOf } from '../formats/tables/record.js';
@@ -39,7 +39,7 @@ const DOCUMENT_BYTES_PER_CLASS = 64;
 function shardSizeFor(request: Request, dimensions: number): number {
   if (holdsMaps(request)) return MIN_SHARD_IMAGES;
   const rowBytes = dimensions * (request.documents ? DOCUMENT_BYTES_PER_CLASS : 4);
-  return Math.max(MIN_SHARD_IMAGES, Math.min(MAX_SHARD_IMAGES, Math.floor(SHARD_BYTES / rowBytes)));
+  return clamp(Math.floor(SHARD_BYTES / rowBytes), MIN_SHARD_IMAGES, MAX_SHARD_IMAGES);
 }
 
 const digestOf = (inputs: string[]) =>
@@ -108,7 +108,7 @@ async function started(run: ResumableRun, folder: string): Promise<Checkpoint> {
 }
 
 function bytesText(bytes: number): string {
-  const power = Math.min(Math.max(Math.floor(Math.log10(bytes || 1) / 3), 1), 4);
+  const power = clamp(Math.floor(Math.log10(bytes || 1) / 3), 1, 4);
   return `${Number((bytes / 1000 ** power).toPrecision(2))} ${' kMGT'[power]}B`;
 }
 

@@ -2,8 +2,8 @@
 
 import { createHash } from 'node:crypto';
 import path from 'node:path';
+import { bytesOf } from '../base/bytes.js';
 import { groupBy } from '../base/collections.js';
-import { bytesOf } from '../formats/safetensors.js';
 import { openImage, stackOf } from '../images/decode.js';
 import type { Example } from '../images/example.js';
 import { isFeatureMaps } from '../images/feature-maps.js';

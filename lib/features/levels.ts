@@ -23,7 +23,7 @@ import {
   outputLength,
   type Sums,
   sumOutput,
-  writeOutput,
+  writeLevel,
 } from './stages/output.js';
 import { asPooled, type Extent, pool } from './stages/pooling.js';
 import { type Preprocessing, projectNodes } from './stages/preprocessing.js';
@@ -140,7 +140,7 @@ export function vectorsOf(
   let index = 0;
   for (const ofLevel of sums) {
     const place = layout[index % layout.length];
-    writeOutput(context, place.level, ofLevel, index++ < layout.length ? matrix : mirrored, place);
+    writeLevel(context, place.level, ofLevel, index++ < layout.length ? matrix : mirrored, place);
   }
   if (mirror) addMirrored(matrix, mirrored, mirror, windows);
   if (!reduction) return matrix;

@@ -3,6 +3,7 @@
 
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { bytesOf } from '../base/bytes.js';
 
 export interface Tensor {
   data: Float32Array;
@@ -29,9 +30,6 @@ export function checksumOf(bytes: Buffer): string {
     .update(bytes.subarray(CHECKSUM_AT + BLANK_CHECKSUM.length))
     .digest('hex');
 }
-
-export const bytesOf = ({ buffer, byteOffset, byteLength }: ArrayBufferView) =>
-  Buffer.from(buffer, byteOffset, byteLength);
 
 export function writeSafetensors({ metadata, tensors }: Container): Buffer {
   const header: Record<string, unknown> = { __metadata__: { sha256: BLANK_CHECKSUM, ...metadata } };

@@ -35,10 +35,15 @@ export const isExample = (item: unknown): item is Example =>
 export const exampleOf = (item: ImageInput | Example): Example =>
   isExample(item) ? item : { image: item };
 
-/** How messages name an image. */
-export const nameOf = ({ image, name, id }: Example, index: number) =>
+/** How messages name an image. Examples that have been shuffled keep their first `position`. */
+export const nameOf = (
+  { image, name, id, position }: Example & { position?: number },
+  index: number,
+) =>
   name ??
-  (typeof image === 'string' || image instanceof URL ? String(image) : (id ?? `image ${index}`));
+  (typeof image === 'string' || image instanceof URL
+    ? String(image)
+    : (id ?? `image ${position ?? index}`));
 
 export const isAnnotated = ({ boxes, mask }: Example) => Boolean(boxes?.length || mask);
 

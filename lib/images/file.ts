@@ -2,6 +2,7 @@
 // Reads are synchronous: they block only this worker, and leave libuv's threads to the host.
 
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { bytesOf } from '../base/bytes.js';
 import { HyperfeaturesError, messageOf } from '../base/errors.js';
 import { clamp } from '../base/matrix.js';
 import { checkBytes, type ImageLimits } from './limits.js';
@@ -72,7 +73,7 @@ export function openFile(source: string | FilePart | Uint8Array, ahead = FIRST_B
     if (source.problem) throw new HyperfeaturesError('IMAGE_CORRUPT', source.problem);
     return openOnDisk(source, ahead);
   }
-  const bytes = Buffer.from(source.buffer, source.byteOffset, source.length);
+  const bytes = bytesOf(source);
   return { size: bytes.length, read: (start, length) => bytes.subarray(start, start + length) };
 }
 

@@ -36,10 +36,9 @@ export function writeScores(
   async function* chunks(): AsyncGenerator<Results> {
     const failures = run.skipped.map(({ name, error }) => ({ path: name, ...failureFrom(error) }));
     const names = rows.map((row) => {
-      const { id, position } = examples[row];
       return {
-        path: nameOf(examples[row], position),
-        id,
+        path: nameOf(examples[row], row),
+        id: examples[row].id,
         ...labelsOfRow(testSet, row),
         fold: `${folds[row] + 1}`,
       };

@@ -1,10 +1,10 @@
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { types } from 'node:util';
+import { bytesOf } from '../base/bytes.js';
 import { coded, HyperfeaturesError } from '../base/errors.js';
 import { integer, MAX_MODEL_BYTES, parseOptions } from '../base/options.js';
 import { readDocument } from '../formats/document.js';
-import { bytesOf } from '../formats/safetensors.js';
 import { checkedPath } from '../images/source.js';
 import { Job } from '../runtime/job.js';
 import { Model } from './model.js';

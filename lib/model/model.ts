@@ -1,4 +1,5 @@
 import type { BackendName } from '../backend/backend.js';
+import { bytesOf } from '../base/bytes.js';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
 import { type CallOptions, parseOptions } from '../base/options.js';
 import type { Inputs } from '../datasets/inputs.js';
@@ -195,7 +196,7 @@ export class Model {
     const { drawOverlays } = await import('../report/overlay.js');
     const settings = { limits: this.#limits, classes: this.classes, prediction };
     const png = await this.#calls.one({ operation: drawOverlays, settings }, image, options);
-    return Buffer.from(png.buffer, png.byteOffset, png.length);
+    return bytesOf(png);
   }
 
   /**

@@ -1,7 +1,7 @@
 // Level 0's words as SIFT glyphs, as in Fig. 2 of the hyperfeatures paper.
 
 import { ORIENTATIONS, SIFT_CELLS } from '../backend/backend.js';
-import { range } from '../base/matrix.js';
+import { clamp, range } from '../base/matrix.js';
 import { type Html, html } from './html.js';
 
 /** In pixels. */
@@ -20,7 +20,7 @@ export function glyphOf(descriptor: Float32Array, brightest: number): Html {
     // Opposite gradients share a direction, so each stroke moves a little to its brighter side.
     const x = ((cell % SIFT_CELLS) + 0.5) * CELL + across + (STROKE / 2) * down;
     const y = (Math.floor(cell / SIFT_CELLS) + 0.5) * CELL + down - (STROKE / 2) * across;
-    const shade = Math.round(SHADES * Math.min(Math.max(weight, 0) / brightest, 1) ** 1.5);
+    const shade = Math.round(SHADES * clamp(weight / brightest, 0, 1) ** 1.5);
     strokes[shade] +=
       `M${x.toFixed(1)} ${y.toFixed(1)}l${Math.round(-STROKE * down)} ${Math.round(STROKE * across)}`;
   }

@@ -1,6 +1,7 @@
 // Draws a prediction over its image.
 
 import { invalid } from '../base/errors.js';
+import { clamp } from '../base/matrix.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageOperation } from '../images/operations.js';
 import type { Prediction } from '../model/tasks.js';
@@ -22,7 +23,7 @@ const STRONGEST_TINT = 0.6;
 /** For each pixel along an axis, the two sites around it and the second one's share. */
 function blends(pixels: number, start: number, step: number, sites: number) {
   return Array.from({ length: pixels }, (_, pixel) => {
-    const place = Math.max(0, Math.min((pixel + 0.5 - start) / step, sites - 1));
+    const place = clamp((pixel + 0.5 - start) / step, 0, sites - 1);
     const before = Math.floor(place);
     return { before, after: Math.ceil(place), share: place - before };
   });
@@ -93,7 +94,7 @@ function cloudShapes({ prediction: { clouds = [] } }: Overlay, stroke: number): 
 /** A frame around each detection, in its class's colour, with a white edge that shows on any tint. */
 function detectionShapes({ classes, prediction: { detections = [] } }: Overlay, widest: number) {
   return detections.map(({ label, box: { xmin, ymin, xmax, ymax } }) => {
-    const stroke = Math.max(1, Math.min(widest, Math.min(xmax - xmin, ymax - ymin) / 4));
+    const stroke = clamp(Math.min(xmax - xmin, ymax - ymin) / 4, 1, widest);
     const path = `M${xmin - stroke} ${ymin - stroke}H${xmax + stroke}V${ymax + stroke}H${xmin - stroke}Z`;
     const outline = (colour: string, width: number) =>
       html`<path d="${path}" fill="none" stroke="${colour}" stroke-width="${width}"/>`;

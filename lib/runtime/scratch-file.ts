@@ -1,6 +1,7 @@
 import { type FileHandle, mkdtemp, open, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { bytesOf } from '../base/bytes.js';
 import { coded } from '../base/errors.js';
 
 /** Holds floats that do not fit in memory. The file is made at the first write. */
@@ -15,9 +16,7 @@ export class ScratchFile {
         // Where an open file can be deleted, not even a killed process leaves it behind.
         await rm(folder, { recursive: true }).catch(() => {});
       }
-      await this.#open.handle.appendFile(
-        new Uint8Array(floats.buffer, floats.byteOffset, floats.byteLength),
-      );
+      await this.#open.handle.appendFile(bytesOf(floats));
     } catch (error) {
       throw coded('OUTPUT_FAILED', `A temporary file in ${tmpdir()} cannot be written`, error);
     }

@@ -96,14 +96,21 @@ export interface CurvePoint {
   precision: number;
 }
 
+/** The smallest steps that a plot shows: a share of a linear axis, and a ratio on a logarithmic one. */
+const VISIBLE_STEP = { linear: 0.01, logarithmic: 0.05 };
+
 /** The operating points, thinned to those that a linear or a logarithmic plot can tell apart. */
 export function curveOf({ positives, negatives, corners }: Ranking): CurvePoint[] {
   const points: CurvePoint[] = [];
   let last = { hits: -1, alarms: -1 };
   for (let at = 0; at < corners.length; at += 2) {
     const [hits, alarms] = [corners[at], corners[at + 1]];
-    const hitsGap = Math.min(0.01 * positives.length, 0.05 * (positives.length - last.hits));
-    const isNew = hits - last.hits > hitsGap || alarms > 1.05 * last.alarms;
+    const { linear, logarithmic } = VISIBLE_STEP;
+    const hitsGap = Math.min(
+      linear * positives.length,
+      logarithmic * (positives.length - last.hits),
+    );
+    const isNew = hits - last.hits > hitsGap || alarms > (1 + logarithmic) * last.alarms;
     if (!isNew && at + 2 < corners.length) continue;
     last = { hits, alarms };
     points.push({

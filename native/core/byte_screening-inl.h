@@ -25,7 +25,7 @@ HWY_BEFORE_NAMESPACE();
 namespace hyperfeatures::HWY_NAMESPACE {
 
 // Keeps steps, and their reciprocals, normal numbers.
-constexpr float kLeastStep = 1e-30f;
+constexpr float kMinStep = 1e-30f;
 
 // Precisions are capped at this multiple of the usual one, or a few sharp words would set all
 // gains.
@@ -81,7 +81,7 @@ inline void RoundWeights(const Tables<float>& tables, size_t word, float* length
     return hn::IfThenElseZero(is_real, hn::Mul(own, Splat(1 / tables.gains[d])));
   };
 
-  Floats step = Splat(kLeastStep);
+  Floats step = Splat(kMinStep);
   for (size_t first = 0; first < depth; first += 4 * kQuadsInRun) {
     Floats squares[2] = {hn::Zero(kFloats), hn::Zero(kFloats)};  // of each 16-bit sum
     for (size_t d = first; d < std::min(first + 4 * kQuadsInRun, depth); ++d) {
@@ -168,7 +168,7 @@ HWY_INLINE float ExpandWithGains(const Codebook& codebook, const float* row, flo
     write(hn::Mul(y, access.Load(gains + d)), d);
     write(hn::Mul(hn::Mul(y, y), access.Load(gains + count + d)), count + d);
   });
-  const float step = std::max(hn::ReduceMax(kFloats, largest) * (1 / kLargestTerm), kLeastStep);
+  const float step = std::max(hn::ReduceMax(kFloats, largest) * (1 / kLargestTerm), kMinStep);
   if (kHasWideSums) return step;
   return std::max(step, std::sqrt(hn::ReduceSum(kFloats, squares)) * (1 / kLongestRow));
 }

@@ -119,25 +119,25 @@ Span Reach(const Candidates& candidates, size_t nodes) {
 }
 
 // As many anchors as one tile of the product takes.
-constexpr size_t kStrip = kTileVectors * kLanes;
+constexpr size_t kBlock = kTileVectors * kLanes;
 
-// The squared distances from nodes to a strip of anchors, as |x|² + |z|² - 2 x.z.
+// The squared distances from nodes to a block of anchors, as |x|² + |z|² - 2 x.z.
 class Distances {
  public:
   explicit Distances(Matrix<const float> nodes)
       : nodes_(nodes),
         lengths_(nodes.rows),
-        weights_(Panels<float>::Size(nodes.cols, kStrip), 0.0f),
+        weights_(Panels<float>::Size(nodes.cols, kBlock), 0.0f),
         last_tile_(kTileRows * nodes.cols, 0.0f),
-        distances_(kStrip * nodes.rows) {
+        distances_(kBlock * nodes.rows) {
     for (size_t node = 0; node < nodes.rows; ++node) {
       lengths_[node] = SquaredLength(nodes.Row(node), nodes.cols);
     }
   }
 
-  void Measure(Matrix<const float> strip, Span span) const {
-    Pack(strip);
-    WithWidth<kTileVectors>(DivideUp(strip.rows, kLanes), [&](auto width) HWY_ATTR {
+  void Measure(Matrix<const float> block, Span span) const {
+    Pack(block);
+    WithWidth<kTileVectors>(DivideUp(block.rows, kLanes), [&](auto width) HWY_ATTR {
       for (size_t first = span.begin; first < span.end; first += kTileRows) {
         const size_t count = std::min(kTileRows, span.end - first);
         const float* rows = nodes_.Row(first);
@@ -145,14 +145,14 @@ class Distances {
           std::copy_n(rows, count * nodes_.cols, last_tile_.data());
           rows = last_tile_.data();
         }
-        HWY_ALIGN float products[kTileRows * kStrip];
-        MultiplyTile<width()>(rows, nodes_.cols, Weights(), 0, products, kStrip);
-        for (size_t r = 0; r < count; ++r) Complete(strip, first + r, products + r * kStrip);
+        HWY_ALIGN float products[kTileRows * kBlock];
+        MultiplyTile<width()>(rows, nodes_.cols, Weights(), 0, products, kBlock);
+        for (size_t r = 0; r < count; ++r) Complete(block, first + r, products + r * kBlock);
       }
     });
   }
 
-  // The distances from a node to vector `v` of the strip.
+  // The distances from a node to vector `v` of the block.
   HWY_INLINE float* From(size_t node, size_t v) const {
     return &distances_[(v * nodes_.rows + node) * kLanes];
   }
@@ -170,31 +170,31 @@ class Distances {
   // recomputed directly.
   static constexpr float kCancelled = 0x1p-8f;
 
-  Panels<const float> Weights() const { return {weights_.data(), nodes_.cols, kStrip}; }
+  Panels<const float> Weights() const { return {weights_.data(), nodes_.cols, kBlock}; }
 
   // The weights are -2 z and the bias is |z|². Spare lanes keep what they held, and are not used.
-  void Pack(Matrix<const float> strip) const {
-    const Panels<float> panels{weights_.data(), nodes_.cols, kStrip};
-    for (size_t anchor = 0; anchor < strip.rows; ++anchor) {
-      const float* row = strip.Row(anchor);
+  void Pack(Matrix<const float> block) const {
+    const Panels<float> panels{weights_.data(), nodes_.cols, kBlock};
+    for (size_t anchor = 0; anchor < block.rows; ++anchor) {
+      const float* row = block.Row(anchor);
       float* column = panels.Weight(0, anchor);
-      for (size_t d = 0; d < strip.cols; ++d) column[d * kMaxLanes] = -2 * row[d];
-      *panels.Bias(anchor) = SquaredLength(row, strip.cols);
+      for (size_t d = 0; d < block.cols; ++d) column[d * kMaxLanes] = -2 * row[d];
+      *panels.Bias(anchor) = SquaredLength(row, block.cols);
     }
   }
 
-  HWY_INLINE void Complete(Matrix<const float> strip, size_t node, const float* products) const {
+  HWY_INLINE void Complete(Matrix<const float> block, size_t node, const float* products) const {
     const Floats length = Splat(lengths_[node]);
-    for (size_t v = 0; v * kLanes < strip.rows; ++v) {
+    for (size_t v = 0; v * kLanes < block.rows; ++v) {
       const Floats distance = hn::Add(hn::Load(kFloats, products + v * kLanes), length);
       hn::Store(distance, kFloats, From(node, v));
       const Floats least = hn::Mul(hn::Add(length, OfBlank(v)), Splat(kCancelled));
       uint64_t doubtful = hn::BitsFromMask(kFloats, hn::Lt(distance, least));
       for (; doubtful != 0; doubtful &= doubtful - 1) {
         const size_t lane = hwy::Num0BitsBelowLS1Bit_Nonzero64(doubtful);
-        if (v * kLanes + lane >= strip.rows) break;
-        const float* anchor = strip.Row(v * kLanes + lane);
-        From(node, v)[lane] = SquaredDistance(nodes_.Row(node), anchor, nullptr, strip.cols);
+        if (v * kLanes + lane >= block.rows) break;
+        const float* anchor = block.Row(v * kLanes + lane);
+        From(node, v)[lane] = SquaredDistance(nodes_.Row(node), anchor, nullptr, block.cols);
       }
     }
   }
@@ -262,19 +262,19 @@ class Chooser {
   MatchArray table_;
 };
 
-Matrix<const float> StripOf(Matrix<const float> anchors, size_t first) {
-  return {anchors.Row(first), std::min(kStrip, anchors.rows - first), anchors.cols};
+Matrix<const float> BlockOf(Matrix<const float> anchors, size_t first) {
+  return {anchors.Row(first), std::min(kBlock, anchors.rows - first), anchors.cols};
 }
 
 // Starts each anchor's distance as that of its model's root.
 void MeasureRoots(const Distances& distances, const Anchors& anchors, Matrix<float> out) {
   const size_t each = anchors.Each();
-  for (size_t first = 0; first < anchors.roots.rows; first += kStrip) {
-    const Matrix<const float> strip = StripOf(anchors.roots, first);
-    distances.Measure(strip, {0, out.rows});
+  for (size_t first = 0; first < anchors.roots.rows; first += kBlock) {
+    const Matrix<const float> block = BlockOf(anchors.roots, first);
+    distances.Measure(block, {0, out.rows});
     for (size_t root = 0; root < out.rows; ++root) {
       float* row = out.Row(root) + first * each;
-      for (size_t model = 0; model < strip.rows; ++model) {
+      for (size_t model = 0; model < block.rows; ++model) {
         const float distance = distances.From(root, model / kLanes)[model % kLanes];
         for (size_t member = 0; member < each; ++member) *row++ = distance;
       }
@@ -290,12 +290,12 @@ void SearchClouds(const Clouds& clouds, const Anchors& anchors, const Matches& o
   if (clouds.parts.empty()) return;
 
   const Chooser chooser(clouds);
-  const Buffer<float> sums(kStrip * roots);  // [vector][root][lane]
-  for (size_t first = 0; first < count; first += kStrip) {
-    const size_t width = std::min(kStrip, count - first);
+  const Buffer<float> sums(kBlock * roots);  // [vector][root][lane]
+  for (size_t first = 0; first < count; first += kBlock) {
+    const size_t width = std::min(kBlock, count - first);
     std::fill_n(sums.data(), DivideUp(width, kLanes) * kLanes * roots, 0.0f);
     for (size_t part = 0; part < clouds.parts.size(); ++part) {
-      distances.Measure(StripOf(anchors.parts[part], first), Reach(clouds.parts[part], roots));
+      distances.Measure(BlockOf(anchors.parts[part], first), Reach(clouds.parts[part], roots));
       int32_t* choices = out.choices.empty() ? nullptr : out.choices[part] + first;
       for (size_t a = 0; a < width; a += kLanes) {
         const MatchArray& bests = chooser.Choose(clouds.parts[part], distances, a / kLanes);

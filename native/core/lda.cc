@@ -16,7 +16,7 @@ namespace hyperfeatures::HWY_NAMESPACE {
 namespace {
 
 // A topic's weight is kept above e^-50 of the largest, so that its products are never subnormal.
-constexpr float kLeastExponent = -50.0f;
+constexpr float kMinExponent = -50.0f;
 
 // The alpha and gamma of padding lanes, whose beta is 0. It is never the largest gamma.
 constexpr float kPadding = 1e-6f;
@@ -25,8 +25,8 @@ constexpr float kPadding = 1e-6f;
 template <typename Visit>
 HWY_INLINE void Combine(const float* factors, const float* const* rows, size_t count, size_t width,
                         const Visit& visit) {
-  ForEachStrip<8>(width, [&](size_t first, auto vectors) HWY_ATTR {
-    // A narrow strip takes several rows at a time, so that its sums do not wait for each other.
+  ForEachColumnBlock<8>(width, [&](size_t first, auto vectors) HWY_ATTR {
+    // A narrow block takes several rows at a time, so that its sums do not wait for each other.
     constexpr size_t kVectors = vectors();
     constexpr size_t kWays = DivideUp(4, kVectors);
     Floats sums[kWays][kVectors];
@@ -132,7 +132,7 @@ struct Mixture {
     for (size_t k = 0, end = count; k < end; k += kLanes) {
       const ExpDigamma parts(hn::Load(kFloats, from + k));
       const Floats exponent = hn::Sub(parts.exponent, Splat(shift));
-      const Floats power = Exp(hn::Max(exponent, Splat(kLeastExponent)));
+      const Floats power = Exp(hn::Max(exponent, Splat(kMinExponent)));
       hn::Store(hn::Mul(parts.factor, power), kFloats, to + k);
     }
   }
@@ -184,7 +184,7 @@ class Workspace {
       const auto is_topic = hn::FirstN(kFloats, all.count - k);
       hn::Store(hn::IfThenElse(is_topic, start, Splat(kPadding)), kFloats, &all.gamma[k]);
     });
-    return total <= kMostWords;
+    return total <= kMaxWords;
   }
 
   // Sets the weights, and returns the shift that keeps the largest from underflowing.
@@ -244,7 +244,7 @@ class AwakeTopics {
       const auto is_awake = hn::RebindMask(kInts, hn::Ge(share, Splat(tolerance)));
       count += hn::CompressStore(hn::Iota(kInts, k), is_awake, kInts, &chosen_[count]);
     }
-    return count <= most_ && all.LargestGamma() >= kLeastGammaToSleep;
+    return count <= most_ && all.LargestGamma() >= kMinGammaToSleep;
   }
 
   // Runs at most `rounds`, until one changes gamma by less than `enough`. Returns how many it ran.

@@ -22,10 +22,10 @@ namespace hyperfeatures {
 // Topics sleep only when at most one in this many is awake...
 constexpr size_t kTopicsForOneAwake = 6;
 // ...and the largest gamma is at least this, so that one scale serves all the rounds that follow.
-constexpr float kLeastGammaToSleep = 0.05f;
+constexpr float kMinGammaToSleep = 0.05f;
 
 // A longer document would overflow float32.
-constexpr float kMostWords = 1e9f;
+constexpr float kMaxWords = 1e9f;
 
 struct Topics {
   Matrix<const float> beta;  // [words x topics]; each column sums to 1, and none is below 1e-12
@@ -38,7 +38,7 @@ struct InferenceOptions {
 };
 
 // Refines `gamma`, [documents x topics], in place. A row whose first entry is zero is initialised
-// uniformly. A document with a negative count, a NaN or a total over kMostWords gets NaN.
+// uniformly. A document with a negative count, a NaN or a total over kMaxWords gets NaN.
 void InferTopics(Target target, const Topics& topics, const Rows& documents,
                  const InferenceOptions& options, Matrix<float> gamma);
 

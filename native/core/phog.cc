@@ -23,7 +23,7 @@ constexpr size_t kQuarters = 5 * kOrientations;
 
 // Sums one line of SumColumns over one row of four cells, and adds those to the larger cells.
 // `out` points at the line's first orientation in a descriptor.
-HWY_INLINE void SumBand(const float* line, const Edges& edges, size_t band, float* out) {
+HWY_INLINE void SumCellRow(const float* line, const Edges& edges, size_t cell_row, float* out) {
   const hn::CappedTag<float, 4> tag;
   for (size_t o = 0; o < 4; o += hn::Lanes(tag)) {
     for (size_t cell = 0; cell < 4; ++cell) {
@@ -31,8 +31,8 @@ HWY_INLINE void SumBand(const float* line, const Edges& edges, size_t band, floa
       for (size_t x = edges[cell]; x < edges[cell + 1]; ++x) {
         sum = hn::Add(sum, hn::Load(tag, line + 4 * x + o));
       }
-      float* half = out + kHalves + (band / 2 * 2 + cell / 2) * kOrientations + o;
-      hn::StoreU(sum, tag, out + kQuarters + (band * 4 + cell) * kOrientations + o);
+      float* half = out + kHalves + (cell_row / 2 * 2 + cell / 2) * kOrientations + o;
+      hn::StoreU(sum, tag, out + kQuarters + (cell_row * 4 + cell) * kOrientations + o);
       hn::StoreU(hn::Add(sum, hn::LoadU(tag, half)), tag, half);
       hn::StoreU(hn::Add(sum, hn::LoadU(tag, out + o)), tag, out + o);
     }
@@ -70,16 +70,16 @@ void DensePhog(Matrix<const float> layer, const PatchGrid& grid, const PhogOptio
   std::vector<WeightedRow> rows;
   for (size_t row = 0; row < grid.rows; ++row, out += grid.columns * kPhogLength) {
     std::fill_n(out, grid.columns * kPhogLength, 0.0f);
-    for (size_t band = 0; band < 4; ++band) {
+    for (size_t cell_row = 0; cell_row < 4; ++cell_row) {
       rows.clear();
-      for (size_t y = edges[band]; y < edges[band + 1]; ++y) {
+      for (size_t y = edges[cell_row]; y < edges[cell_row + 1]; ++y) {
         rows.push_back({ring.At(grid.top + row * grid.stride + y), 1.0f});
       }
       SumColumns(rows, layer.cols, low.data(), high.data());
       for (size_t column = 0; column < grid.columns; ++column) {
         const size_t left = 4 * (grid.left + column * grid.stride);
-        SumBand(&low[left], edges, band, out + column * kPhogLength);
-        SumBand(&high[left], edges, band, out + column * kPhogLength + 4);
+        SumCellRow(&low[left], edges, cell_row, out + column * kPhogLength);
+        SumCellRow(&high[left], edges, cell_row, out + column * kPhogLength + 4);
       }
     }
     for (size_t column = 0; column < grid.columns; ++column) {

@@ -24,7 +24,7 @@ constexpr uint32_t kShuffleMultiplier = 0x93d765dd;
 // Rows come in random order, which defeats the hardware prefetcher, so each product also prefetches
 // the row that is about this many numbers ahead in the order.
 constexpr size_t kNumbersAhead = 1024;
-constexpr size_t kMostRowsAhead = 12;
+constexpr size_t kMaxRowsAhead = 12;
 
 HWY_INLINE float Dot(const float* row, const float* weights, size_t width, const float* ahead) {
   Floats sums[4];
@@ -81,7 +81,7 @@ ActiveSet SvmEpoch(const SvmProblem problem, const SvmState state, const ActiveS
   const float above = active.most > 0 ? active.most : kInfinity;
   const float below = active.least < 0 ? active.least : -kInfinity;
 
-  const size_t lead = std::min(kNumbersAhead / (width + 1) + 1, kMostRowsAhead);
+  const size_t lead = std::min(kNumbersAhead / (width + 1) + 1, kMaxRowsAhead);
   ActiveSet next{active.rows, 0, kInfinity, -kInfinity};
   for (size_t turn = 0; turn < active.count; ++turn) {
     const size_t i = static_cast<size_t>(active.rows[turn]);

@@ -120,7 +120,7 @@ template <typename Meanwhile>
 void MultiplyBytes(const uint8_t* rows, size_t count, size_t stride, size_t quads,
                    const Panels<const float>& weights, float* out, const Meanwhile& meanwhile) {
   const size_t out_stride = Padded(weights.columns);
-  ForEachStrip<kTileVectors>(weights.columns, [&](size_t column, auto width) HWY_ATTR {
+  ForEachColumnBlock<kTileVectors>(weights.columns, [&](size_t column, auto width) HWY_ATTR {
     for (size_t r = 0; r < count; r += kTileRows) {
       meanwhile();
       MultiplyByteTile<width()>(rows + r * stride, stride, quads, weights, column,

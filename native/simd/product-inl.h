@@ -25,24 +25,25 @@ constexpr size_t kTileVectors = HWY_REGISTERS >= 32 ? 4 : 2;
 // The rows of one call of MultiplyDense: enough to pay for bringing the weights into the cache.
 constexpr size_t kBlockRows = 48;
 
-// Calls visit(width) with `vectors`, at most kMost, as a compile-time constant.
-template <size_t kMost, typename Visit>
+// Calls visit(width) with `vectors`, at most kMaxVectors, as a compile-time constant.
+template <size_t kMaxVectors, typename Visit>
 HWY_INLINE void WithWidth(size_t vectors, const Visit& visit) {
-  if constexpr (kMost > 1) {
-    if (vectors < kMost) return WithWidth<kMost - 1>(vectors, visit);
+  if constexpr (kMaxVectors > 1) {
+    if (vectors < kMaxVectors) return WithWidth<kMaxVectors - 1>(vectors, visit);
   }
-  visit(std::integral_constant<size_t, kMost>());
+  visit(std::integral_constant<size_t, kMaxVectors>());
 }
 
-// Cuts `columns` into strips of at most kMost vectors, and calls visit(first column, width). The
-// strips are nearly equal, because a narrow one has too few independent sums to fill the pipeline.
-template <size_t kMost, typename Visit>
-HWY_INLINE void ForEachStrip(size_t columns, const Visit& visit) {
+// Cuts `columns` into blocks of at most kMaxVectors vectors, and calls visit(first column, width).
+// The blocks are nearly equal, because a narrow one has too few independent sums to fill the
+// pipeline.
+template <size_t kMaxVectors, typename Visit>
+HWY_INLINE void ForEachColumnBlock(size_t columns, const Visit& visit) {
   const size_t vectors = DivideUp(columns, kLanes);
   size_t done = 0;
-  for (size_t strips = DivideUp(vectors, kMost); strips > 0; --strips) {
-    const size_t width = DivideUp(vectors - done, strips);
-    WithWidth<kMost>(width, [&](auto constant) HWY_ATTR { visit(done * kLanes, constant); });
+  for (size_t blocks = DivideUp(vectors, kMaxVectors); blocks > 0; --blocks) {
+    const size_t width = DivideUp(vectors - done, blocks);
+    WithWidth<kMaxVectors>(width, [&](auto constant) HWY_ATTR { visit(done * kLanes, constant); });
     done += width;
   }
 }
@@ -80,7 +81,7 @@ HWY_NOINLINE void MultiplyTile(const float* HWY_RESTRICT rows, size_t stride,
 inline void MultiplyDense(const float* rows, size_t count, size_t stride,
                           const Panels<const float>& weights, float* out) {
   const size_t out_stride = Padded(weights.columns);
-  ForEachStrip<kTileVectors>(weights.columns, [&](size_t column, auto width) HWY_ATTR {
+  ForEachColumnBlock<kTileVectors>(weights.columns, [&](size_t column, auto width) HWY_ATTR {
     for (size_t r = 0; r < count; r += kTileRows) {
       MultiplyTile<width()>(rows + r * stride, stride, weights, column,
                             out + r * out_stride + column, out_stride);
@@ -91,7 +92,7 @@ inline void MultiplyDense(const float* rows, size_t count, size_t stride,
 // Multiplies one row, given as `count` entries, into the aligned and padded `out`.
 inline void MultiplySparse(const int32_t* indices, const float* values, size_t count,
                            const Panels<const float>& weights, float* out) {
-  ForEachStrip<8>(weights.columns, [&](size_t column, auto width) HWY_ATTR {
+  ForEachColumnBlock<8>(weights.columns, [&](size_t column, auto width) HWY_ATTR {
     constexpr size_t kVectors = width();
     const float* panels[kVectors];
     Floats sums[kVectors];

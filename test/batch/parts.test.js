@@ -2,9 +2,9 @@
 
 import { readFileSync, writeFileSync } from 'node:fs';
 import { asyncBufferFromFile, parquetMetadataAsync } from 'hyparquet';
+import { train } from 'hyperfeatures';
 import t from 'tap';
 import { outputsOf, thumbnails } from '../support/jobs.js';
-import { train } from 'hyperfeatures';
 import { folderOf, scenes, smallModel } from '../support/models.js';
 import { runCommand } from '../support/processes.js';
 
@@ -70,9 +70,15 @@ t.test('features follow their encoder, whatever its model', async (t) => {
   for (const format of ['parquet', 'jsonl']) await run(`-m model -o shared.${format}`);
   const { encoderHash } = classifier;
   const metadata = await parquetMetadataAsync(await asyncBufferFromFile(at('shared.parquet')));
-  t.strictSame(metadata.key_value_metadata[1], { key: 'hyperfeatures.encoder', value: encoderHash });
+  t.strictSame(metadata.key_value_metadata[1], {
+    key: 'hyperfeatures.encoder',
+    value: encoderHash,
+  });
   t.equal(JSON.parse(readFileSync(at('shared.jsonl'))).encoder, encoderHash);
   t.equal(outputsOf(at('shared')).record.encoder, encoderHash);
   t.match(await run('-m classifier -o - --only-new shared.jsonl'), { status: 0, stdout: /^$/ });
-  t.match(await run('-m other -o - --only-new shared.jsonl'), { status: 1, stderr: /another model/ });
+  t.match(await run('-m other -o - --only-new shared.jsonl'), {
+    status: 1,
+    stderr: /another model/,
+  });
 });

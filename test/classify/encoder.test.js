@@ -14,7 +14,10 @@ import { png } from '../support/writers.js';
 
 const folder = (root, label, firstSeed) =>
   times(8, (index) => [`${root}/${label}/${index}.png`, png(tinted(firstSeed + index, [label]))]);
-const encoder = await smallModel({ colour: [6] }, times(9, (seed) => tinted(seed, [['red', 'green', 'blue'][seed % 3]])));
+const encoder = await smallModel(
+  { colour: [6] },
+  times(9, (seed) => tinted(seed, [['red', 'green', 'blue'][seed % 3]])),
+);
 const images = [...folder('in', 'red', 0), ...folder('in', 'green', 10)];
 const at = folderOf(t, {
   ...Object.fromEntries([...images, ...folder('more', 'blue', 20)]),
@@ -41,7 +44,10 @@ for (const format of ['npy', 'parquet', 'csv', 'libsvm', 'jsonl']) {
     const file = at(`${format}/x.${format}`);
     await run(`encode in -m encoder -o ${file}`);
     const stages = new Set();
-    const model = await train(file, { encoder: at('encoder'), onProgress: ({ stage }) => stages.add(stage) });
+    const model = await train(file, {
+      encoder: at('encoder'),
+      onProgress: ({ stage }) => stages.add(stage),
+    });
     t.equal(model.hash, fromImages.hash);
     t.notOk(stages.has('encoding'));
     t.strictSame(await model.evaluate(file), await model.evaluate(at('in')));
@@ -69,15 +75,21 @@ t.test('a new class is encoded, and joins the stored rows', async (t) => {
   }
 });
 
-t.test("an output that records only its model's hash serves that model's descendants", async (t) => {
-  await run('encode in -m encoder -o old.npy');
-  editRecord(at('old'), { encoder: undefined, content: undefined, order: undefined });
-  const child = await train(at('old.npy'), { encoder });
-  const grandchild = await train(at('old.npy'), { encoder: child.toBuffer(), cost: 1 });
-  await grandchild.save(at('grandchild'));
-  t.match(await run('encode in -m grandchild -o - --only-new old.npy'), { status: 0, stdout: /^$/ });
-  await refuses(t, train(at('old.npy'), { encoder: at('other') }), 'CHECKPOINT_MISMATCH');
-});
+t.test(
+  "an output that records only its model's hash serves that model's descendants",
+  async (t) => {
+    await run('encode in -m encoder -o old.npy');
+    editRecord(at('old'), { encoder: undefined, content: undefined, order: undefined });
+    const child = await train(at('old.npy'), { encoder });
+    const grandchild = await train(at('old.npy'), { encoder: child.toBuffer(), cost: 1 });
+    await grandchild.save(at('grandchild'));
+    t.match(await run('encode in -m grandchild -o - --only-new old.npy'), {
+      status: 0,
+      stdout: /^$/,
+    });
+    await refuses(t, train(at('old.npy'), { encoder: at('other') }), 'CHECKPOINT_MISMATCH');
+  },
+);
 
 t.test('regions keep an encoder too', async (t) => {
   const annotated = stripedScenes(12).map(({ picture, boxes }) => ({ image: picture, boxes }));

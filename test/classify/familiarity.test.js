@@ -13,13 +13,20 @@ const dead = [
   frame(() => 10 + 6 * random.next()),
 ];
 const checks = times(6, (index) =>
-  draw(96, 72, (x, y) => Array(3).fill(((x ^ y) >> (2 + (index % 2))) & 1 ? 200 - index : 40), Uint8Array),
+  draw(
+    96,
+    72,
+    (x, y) => Array(3).fill(((x ^ y) >> (2 + (index % 2))) & 1 ? 200 - index : 40),
+    Uint8Array,
+  ),
 );
 
 const SENSORS = {
   '8-bit colour': (picture) => picture,
-  'a narrow range of 16 bits': (picture) => repaint(picture, ([, green]) => 3000 + 4 * green, Uint16Array),
-  'five channels': (picture) => repaint(picture, (rgb) => [...rgb, rgb[0] + rgb[1], 9 * rgb[2]], Float32Array),
+  'a narrow range of 16 bits': (picture) =>
+    repaint(picture, ([, green]) => 3000 + 4 * green, Uint16Array),
+  'five channels': (picture) =>
+    repaint(picture, (rgb) => [...rgb, rgb[0] + rgb[1], 9 * rgb[2]], Float32Array),
 };
 
 async function familiarAmong(model, images) {
@@ -34,7 +41,10 @@ for (const [name, sense] of Object.entries(SENSORS)) {
   t.test(name, async (t) => {
     const trained = await train(labelled(times(60, (seed) => sense(scene(seed)))), QUICK);
     const model = await loadModel(trained.toBuffer());
-    const own = await familiarAmong(model, times(40, (seed) => sense(scene(100 + seed))));
+    const own = await familiarAmong(
+      model,
+      times(40, (seed) => sense(scene(100 + seed))),
+    );
     t.ok(own >= 36, `${own} of 40 new images are familiar`);
     t.equal(await familiarAmong(model, dead.map(sense)), 0, 'no dead frame is');
     t.equal(await familiarAmong(model, checks.map(sense)), 0, 'nor is another kind of picture');

@@ -41,20 +41,32 @@ t.test("the figures are scikit-learn's", needsPython, async (t) => {
   });
   const { classes, ...found } = await model.evaluate(test);
   t.ok(found.accuracy < 0.9);
-  for (const [name, value] of Object.entries(wanted.overall)) near(t, found[name], value, 1e-6, name);
+  for (const [name, value] of Object.entries(wanted.overall))
+    near(t, found[name], value, 1e-6, name);
   for (const [name, values] of Object.entries(wanted.classes)) {
-    near(t, classes.map((one) => one[name]), values, 1e-6, name);
+    near(
+      t,
+      classes.map((one) => one[name]),
+      values,
+      1e-6,
+      name,
+    );
   }
 });
 
 t.test('every way to write the labels gives the same model', async (t) => {
   const listOf = (heading, linesOf) =>
-    [heading, ...examples.flatMap(({ labels }, index) => linesOf(`${index}.png`, labels))].join('\n');
+    [heading, ...examples.flatMap(({ labels }, index) => linesOf(`${index}.png`, labels))].join(
+      '\n',
+    );
   const lists = {
     semicolons: listOf('path,label', (name, labels) => `${name},${labels.join(';')}`),
     commas: listOf('path,Tags', (name, labels) => `${name},"${labels.join(', ')}"`),
     bars: listOf('path;labels', (name, labels) => `${name};${labels.toReversed().join('|')}`),
-    python: listOf('path,labels', (name, labels) => `${name},"[${labels.map((one) => `'${one}'`)}]"`),
+    python: listOf(
+      'path,labels',
+      (name, labels) => `${name},"[${labels.map((one) => `'${one}'`)}]"`,
+    ),
   };
   const at = folderOf(t, {
     ...Object.fromEntries(examples.map(({ image }, index) => [`${index}.png`, png(image)])),

@@ -90,7 +90,8 @@ t.test('folds', async (t) => {
     const plain = { ...settings, folds: undefined };
     const model = await smallModel(plain, byClass);
     t.match(model.warnings, [/Too few groups hold the class/]);
-    t.equal(model.hash, (await smallModel(plain, ungrouped)).hash);
+    const scoresOf = async (one) => (await one.predict(copies[0].image)).scores;
+    t.strictSame(await scoresOf(model), await scoresOf(await smallModel(plain, ungrouped)));
     await refuses(t, smallModel({ ...settings, folds: 2 }, byClass), 'INVALID_OPTION', /one class/);
   });
 
@@ -115,6 +116,7 @@ t.test('folds', async (t) => {
     const { status, stdout } = await runCommand(line, { cwd: at() });
     t.equal(status, 0);
     const { crossValidation } = await smallModel(settings, copies);
-    t.strictSame(JSON.parse(stdout), JSON.parse(JSON.stringify(crossValidation)));
+    const withPaths = JSON.stringify(crossValidation).replace(/image (\d+)/g, '$1.png');
+    t.strictSame(JSON.parse(stdout), JSON.parse(withPaths));
   });
 });

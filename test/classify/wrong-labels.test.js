@@ -19,7 +19,12 @@ const at = folderOf(t, {
   ...Object.fromEntries(rows.map(({ name, truth }, seed) => [name, png(tinted(seed, [truth]))])),
   'list.csv': `path,label,group\n${rows.map(({ name, label, group }) => `${name},${label},${group}\n`).join('')}`,
 });
-const options = { task: 'classify', colour: [6], scores: at('scores.csv'), report: at('report.html') };
+const options = {
+  task: 'classify',
+  colour: [6],
+  scores: at('scores.csv'),
+  report: at('report.html'),
+};
 const { crossValidation } = await smallModel({ ...options, folds: 3 }, at('list.csv'));
 
 t.test('the table has every image once, in the order of the list', async (t) => {
@@ -28,10 +33,18 @@ t.test('the table has every image once, in the order of the list', async (t) => 
     table.map(({ path, label, predicted }) => [path, label, predicted]),
     rows.map(({ name, label, truth }) => [at(name), label, truth]),
   );
-  near(t, table.map(({ red, green }) => Number(red) + Number(green)), Array(36).fill(1), 1e-5);
+  near(
+    t,
+    table.map(({ red, green }) => Number(red) + Number(green)),
+    Array(36).fill(1),
+    1e-5,
+  );
   t.ok(table.every((row) => row[row.predicted] > 0.5));
   t.strictSame([...new Set(table.map(({ fold }) => fold))].sort(), ['1', '2', '3']);
-  t.ok(table.every(({ fold }, row) => fold === table[row ^ 1].fold), 'a group has one fold');
+  t.ok(
+    table.every(({ fold }, row) => fold === table[row ^ 1].fold),
+    'a group has one fold',
+  );
   near(t, crossValidation.accuracy, 34 / 36, 1e-9);
 });
 

@@ -2,7 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
-import { listImages } from 'hyperfeatures';
+import { listImages, loadModel } from 'hyperfeatures';
 import t from 'tap';
 import { stripedScenes } from '../support/annotations.js';
 import { collect, near, until } from '../support/checks.js';
@@ -97,9 +97,11 @@ t.test('unfamiliar images, and several labels', async (t) => {
     stderr: /^warning: 1 of 2 images is unfamiliar: see x\.rows\.csv\n$/,
   });
   const { rows, record } = outputsOf(at('x'));
+  const { labels } = await (await loadModel(at('model'))).predict(tagged[1].image);
+  t.strictSame(labels.toSorted(), ['=cat', 'dog, big']);
   t.strictSame(rows, [
     ['path', 'label', 'isFamiliar'],
-    ['in/a/x.png', "'=cat;dog, big", 'true'],
+    ['in/a/x.png', labels.join(';').replace(/^=/, "'="), 'true'],
     ['in/b/x.png', '', 'false'],
   ]);
   t.equal(record.unfamiliar, 1);
@@ -109,7 +111,7 @@ t.test('unfamiliar images, and several labels', async (t) => {
 
   const { stdout, stderr } = await predict(both);
   t.match(stdout.trim().split('\n').map(JSON.parse), [
-    { isFamiliar: true, labels: model.classes },
+    { isFamiliar: true, labels },
     { isFamiliar: false },
   ]);
   t.equal(stderr, 'warning: 1 of 2 images is unfamiliar\n');

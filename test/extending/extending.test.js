@@ -63,7 +63,7 @@ t.test('the descriptor serves a task that has never heard of it', async (t) => {
     `import { loadModel } from './dist/index.js';
      const model = await loadModel('raw');
      const [{ descriptor, features }] = await model.localFeatures('in/dark/0.png');
-     console.log(JSON.stringify({ descriptor, first: [...features.data.slice(0, features.cols)] }));`,
+     console.log(JSON.stringify({ descriptor, first: [...features.data.slice(0, 9)] }));`,
     { cwd: at() },
   );
   const { descriptor, first } = JSON.parse(stdout);

@@ -17,10 +17,16 @@ const FLOORS = {
 for (const [lists, floors] of Object.entries(FLOORS)) {
   t.test(lists, needsData, async (t) => {
     const partOf = async (name) =>
-      (await collect(listImages(path.join(data, lists.replace('*', name))))).filter((_, index) => index % 2 === 0);
+      (await collect(listImages(path.join(data, lists.replace('*', name))))).filter(
+        (_, index) => index % 2 === 0,
+      );
     const [learned, tested] = [await partOf('train'), await partOf('test')];
     for (const [preset, floor] of Object.entries(floors)) {
-      const model = await train(learned, { task: 'classify', preset, seed: Number(process.env.SEED) });
+      const model = await train(learned, {
+        task: 'classify',
+        preset,
+        seed: Number(process.env.SEED),
+      });
       const percent = 100 * (await model.evaluate(tested)).accuracy;
       t.ok(percent >= floor, `${preset}: ${percent.toFixed(1)}%, at least ${floor}`);
     }

@@ -1,7 +1,6 @@
 // The stored model of format version 2, which has four channels. `node test/golden/channels.js` made
 // it, and refuses to replace it: users' saved models change meaning when these results do.
 
-
 import { loadModel, train } from 'hyperfeatures';
 import { draw } from '../support/images.js';
 import { times } from '../support/numbers.js';

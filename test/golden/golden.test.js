@@ -1,6 +1,7 @@
 // A saved model of each task keeps its features and its scores, on every backend.
 
 import { readFileSync } from 'node:fs';
+import { loadModel } from 'hyperfeatures';
 import t from 'tap';
 import { near } from '../support/checks.js';
 import { channelResults } from './channels.js';
@@ -27,3 +28,11 @@ for (const [name, results] of Object.entries({ channels: channelResults, tagged:
     });
   }
 }
+
+// Stored features carry this hash, so a change to it would orphan them.
+t.test("an encoder's hash is the same in every format version", async (t) => {
+  for (const name of ['classify', 'tagged']) {
+    const { encoderHash } = await loadModel(fileAt(`${name}.safetensors`));
+    t.equal(encoderHash, 'f93d5cd1f5c21a3d423a51cf036f1b3d4fc847ee8754388827e56197a1ace22e', name);
+  }
+});

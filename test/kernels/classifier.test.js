@@ -3,13 +3,26 @@
 import { fitClassifier } from 'hyperfeatures/kernels';
 import t from 'tap';
 import { near, refuses } from '../support/checks.js';
-import { clusters, dot, matrixOf, Random, rowsOf, squaredDistance, sum, times } from '../support/numbers.js';
+import {
+  clusters,
+  dot,
+  matrixOf,
+  Random,
+  rowsOf,
+  squaredDistance,
+  sum,
+  times,
+} from '../support/numbers.js';
 
-const shareRight = (found, k) => sum(found.map((label, row) => Number(label === `${row % k}`))) / found.length;
+const shareRight = (found, k) =>
+  sum(found.map((label, row) => Number(label === `${row % k}`))) / found.length;
 
 t.test("overlapping Gaussians get Bayes's probabilities", async (t) => {
   const { matrix, centres } = clusters({ rows: 3000, cols: 5, k: 3, deviation: 4 });
-  const classifier = await fitClassifier(matrix, times(3000, (row) => row % 3));
+  const classifier = await fitClassifier(
+    matrix,
+    times(3000, (row) => row % 3),
+  );
   t.strictSame(classifier.classes, ['0', '1', '2']);
   const rows = rowsOf(matrix);
   const wanted = rows.map((row) => {
@@ -17,7 +30,9 @@ t.test("overlapping Gaussians get Bayes's probabilities", async (t) => {
     return densities.map((density) => density / sum(densities));
   });
   const found = rowsOf(await classifier.probabilities(matrix));
-  const gaps = found.flatMap((row, at) => row.map((value, col) => Math.abs(value - wanted[at][col])));
+  const gaps = found.flatMap((row, at) =>
+    row.map((value, col) => Math.abs(value - wanted[at][col])),
+  );
   near(t, sum(gaps) / gaps.length, 0, 0.03, 'the mean gap');
   const best = wanted.map((row) => `${row.indexOf(Math.max(...row))}`);
   near(t, shareRight(await classifier.predict(matrix), 3), shareRight(best, 3), 0.015, 'accuracy');
@@ -40,15 +55,28 @@ t.test('with more classes than are searched, each still gets a cost that suits i
   const labels = times(20 * k, (row) => row % k);
   const matrix = matrixFor(20 * k);
   const classifier = await fitClassifier(matrix, labels);
-  t.match([2, 3], (sizes) => sizes, 'placeholder');
+  const costs = new Set(classifier.costs).size;
+  t.ok(costs === 2 || costs === 3, `${costs} costs`);
+  const found = await classifier.predict(matrixFor(20 * k));
+  const recallOf = (parity) =>
+    found.filter((label, row) => row % 2 === parity && label === `${row % k}`).length / (10 * k);
+  t.equal(recallOf(0), 1);
+  t.ok(recallOf(1) > 0.3, `${recallOf(1)}, where chance is 0.04`);
 });
 
 t.test('lists of labels make it multi-label', async (t) => {
   const random = new Random(1);
-  const rows = times(400, () => [random.normal(), random.normal()]).filter((row) => row.every((value) => Math.abs(value) > 0.2));
+  const rows = times(400, () => [random.normal(), random.normal()]).filter((row) =>
+    row.every((value) => Math.abs(value) > 0.2),
+  );
   const labels = rows.map((row) => ['right', 'up'].filter((_, axis) => row[axis] > 0));
   const classifier = await fitClassifier(matrixOf(rows), labels);
-  const corners = matrixOf([[2, 1], [1, -1], [-1, 1], [-1, -1]]);
+  const corners = matrixOf([
+    [2, 1],
+    [1, -1],
+    [-1, 1],
+    [-1, -1],
+  ]);
   t.strictSame(await classifier.predict(corners), [['right', 'up'], ['right'], ['up'], []]);
 });
 
@@ -57,7 +85,8 @@ t.test('a group is never split, so copies do not flatter the figure', async (t) 
   const originals = times(60, () => times(80, () => random.normal()));
   const matrix = matrixOf(times(240, (row) => originals[row % 60]));
   const labels = times(240, (row) => row % 2);
-  const accuracyWith = async (groups) => (await fitClassifier(matrix, labels, { groups })).heldOut.accuracy;
+  const accuracyWith = async (groups) =>
+    (await fitClassifier(matrix, labels, { groups })).heldOut.accuracy;
   t.ok((await accuracyWith(undefined)) > 0.9);
   t.ok((await accuracyWith(times(240, (row) => row % 60))) < 0.75);
 });
@@ -65,7 +94,9 @@ t.test('a group is never split, so copies do not flatter the figure', async (t) 
 t.test('the same bytes on any number of threads', async (t) => {
   const { matrix } = clusters({ rows: 400, cols: 40, k: 40, deviation: 3 });
   const labels = times(400, (row) => row % 40);
-  const [one, three] = await Promise.all([1, 3].map((threads) => fitClassifier(matrix, labels, { threads })));
+  const [one, three] = await Promise.all(
+    [1, 3].map((threads) => fitClassifier(matrix, labels, { threads })),
+  );
   t.strictSame([one.weights, one.bias], [three.weights, three.bias]);
 });
 

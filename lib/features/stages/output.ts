@@ -124,7 +124,7 @@ function writeHistogram(counts: Sums, squareRoots: boolean, scale: number, out: 
 }
 
 /** Fills the columns from `start` up to `end`, in a row for each window. An empty cell is zero. */
-export function writeOutput(
+export function writeLevel(
   context: Context,
   { output, coder: { mixture }, squareRoots }: OutputLevel,
   sums: Sums[],

@@ -40,8 +40,8 @@ const FORMAT: DocumentFormat<OnlineState & { settings: Partial<EncoderSettings> 
  */
 export function fingerprintOf(examples: Example[]): string {
   const hash = createHash('sha256');
-  for (const [index, example] of examples.entries()) {
-    hash.update(memoryOf(example) ?? `${path.basename(nameOf(example, index))}\n`);
+  for (const [index, { image, name, id }] of examples.entries()) {
+    hash.update(memoryOf({ image }) ?? `${path.basename(nameOf({ image, name, id }, index))}\n`);
   }
   return hash.digest('hex');
 }

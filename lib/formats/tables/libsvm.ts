@@ -10,7 +10,8 @@ export const write = lineWriter(
   'libsvm',
   ({ labelNumbers }, { label = '' }, vector) => {
     const labels = labelNumbers?.has(label) ? [label] : label.split(LABEL_SEPARATOR);
-    const pairs = [labels.map((one) => labelNumbers?.get(one) ?? 0).join()];
+    const numbers = labels.map((one) => labelNumbers?.get(one) ?? 0);
+    const pairs = [numbers.sort((a, b) => a - b).join()];
     for (let index = 0; index < vector.length; index++) {
       if (vector[index] !== 0 || index === vector.length - 1) {
         pairs.push(`${index + 1}:${decimal(vector[index])}`);

@@ -1,9 +1,9 @@
 // NumPy's .npy format, for float32 matrices.
 
 import { open } from 'node:fs/promises';
+import { bytesOf } from '../../base/bytes.js';
 import { rowOf, zeros } from '../../base/matrix.js';
 import { npyHeader, parseNpyHeader } from '../npy-header.js';
-import { bytesOf } from '../safetensors.js';
 import type { TableReader, TableWriter } from './table.js';
 
 /** Enough that a read's own cost does not count, and more than any header takes. */
