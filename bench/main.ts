@@ -7,14 +7,14 @@ import path from 'node:path';
 import { readNpy } from 'hyperfeatures/kernels';
 import { loadBackend } from '../dist/backend/load.js';
 import { messageOf } from '../dist/base/errors.js';
-import { findImages } from './data/images.js';
-import { Workload } from './data/workload.js';
-import type { Case } from './harness/case.js';
-import { type Bench, measure, type Row } from './harness/measure.js';
-import { measurePeak } from './harness/peak.js';
-import { findPython, Python } from './harness/python.js';
-import { type Options, parseCommandLine } from './options.js';
-import { formatRow, LEGEND, TABLE_HEAD } from './report/table.js';
+import { findImages } from './data/images.ts';
+import { Workload } from './data/workload.ts';
+import type { Case } from './harness/case.ts';
+import { type Bench, measure, type Row } from './harness/measure.ts';
+import { measurePeak } from './harness/peak.ts';
+import { findPython, Python } from './harness/python.ts';
+import { type Options, parseCommandLine } from './options.ts';
+import { formatRow, LEGEND, TABLE_HEAD } from './report/table.ts';
 
 const NO_PEERS = 'left out; `npm run peers` installs them, or HYPERFEATURES_PYTHON names a Python';
 
@@ -88,7 +88,7 @@ async function main(): Promise<void> {
     if (options.json)
       await save(options.json, `${JSON.stringify({ ...setting, rows }, null, 2)}\n`);
     if (options.chart) {
-      const { drawChart } = await import('./report/chart.js');
+      const { drawChart } = await import('./report/chart.ts');
       await save(
         options.chart,
         await drawChart(rows, `CPU time on one thread. ${setting.machine}`),

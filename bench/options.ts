@@ -1,7 +1,7 @@
 // The benchmark's command line.
 
 import { Command, InvalidArgumentError } from 'commander';
-import { CASES } from './cases/index.js';
+import { CASES } from './cases/index.ts';
 
 export interface Options {
   sweep?: boolean;

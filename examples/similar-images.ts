@@ -1,6 +1,6 @@
 // Finds the images that are nearest to a query, and the groups of near-copies in a folder.
 //
-//   npx tsx examples/similar-images.ts FOLDER [QUERY]
+//   node examples/similar-images.ts FOLDER [QUERY]
 //
 // The preset `search` needs no labels. Its vectors have unit length, so their dot product is their
 // similarity, and any vector index can hold them. This one is USearch.
@@ -12,7 +12,7 @@ import { Index, MetricKind } from 'usearch';
 
 const [folder, query] = process.argv.slice(2);
 if (!folder || (query && !existsSync(query))) {
-  console.error('Usage: npx tsx examples/similar-images.ts FOLDER [QUERY]');
+  console.error('Usage: node examples/similar-images.ts FOLDER [QUERY]');
   process.exit(2);
 }
 

@@ -9,7 +9,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { type Example, HyperfeaturesError, listImages, loadModel, train } from 'hyperfeatures';
-import { writeMotifs } from './motifs.js';
+import { writeMotifs } from './motifs.ts';
 
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
@@ -65,9 +65,7 @@ async function tour(own?: string): Promise<void> {
   for await (const example of listImages(folder)) {
     const { label } = example;
     examples.push(example);
-    if (label === undefined) continue;
-    if (!classes.has(label)) classes.set(label, []);
-    classes.get(label)?.push(example);
+    if (label !== undefined) classes.getOrInsert(label, []).push(example);
   }
 
   await encode(examples, work);

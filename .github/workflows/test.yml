@@ -19,23 +19,20 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
-        node: [20, 22, 24]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
-          node-version: ${{ matrix.node }}
+          node-version: 26
           cache: npm
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes redis-server
       - run: npm ci --ignore-scripts
       - run: npm test
-      - if: matrix.node == 20
-        run: npm run prebuilds
-      - if: matrix.node == 20
-        uses: actions/upload-artifact@v4
+      - run: npm run prebuilds
+      - uses: actions/upload-artifact@v4
         with:
           name: prebuild-${{ matrix.os }}
           path: prebuilds/
@@ -48,7 +45,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
-          node-version: 22
+          node-version: 26
           cache: npm
       - uses: actions/download-artifact@v4
         with:

@@ -5,11 +5,11 @@ import { range, sliceRows, takeRows, zeros } from '../../dist/base/matrix.js';
 import { Random } from '../../dist/base/random.js';
 import { pyramidOf } from '../../dist/features/descriptors/pyramid.js';
 import { ARCS, partsOf } from '../../dist/features/neighbour-graph.js';
-import { nameOfSize, PHOTO, SCREEN, type Size, WORKING_SIZE } from '../data/images.js';
-import type { Workload } from '../data/workload.js';
-import { atSizes, defineCase } from '../harness/case.js';
-import { cosineOfRows } from '../harness/quality.js';
-import { countImages } from './shared.js';
+import { nameOfSize, PHOTO, SCREEN, type Size, WORKING_SIZE } from '../data/images.ts';
+import type { Workload } from '../data/workload.ts';
+import { atSizes, defineCase } from '../harness/case.ts';
+import { cosineOfRows } from '../harness/quality.ts';
+import { countImages } from './shared.ts';
 
 const SMALL = { width: 96, height: 96 };
 

@@ -1,9 +1,9 @@
 import { fitGmm, type GmmParameters, type Matrix } from 'hyperfeatures/kernels';
 import { mean } from '../../dist/base/matrix.js';
-import type { Workload } from '../data/workload.js';
-import { atSizes, defineCase } from '../harness/case.js';
-import { cosineOfRows, joined } from '../harness/quality.js';
-import { centresFor } from './kmeans.js';
+import type { Workload } from '../data/workload.ts';
+import { atSizes, defineCase } from '../harness/case.ts';
+import { cosineOfRows, joined } from '../harness/quality.ts';
+import { centresFor } from './kmeans.ts';
 import {
   type Clustering,
   fewerRows,
@@ -14,7 +14,7 @@ import {
   reusable,
   type Shape,
   shapes,
-} from './shared.js';
+} from './shared.ts';
 
 /** The least variance, as a share of the values' own: enough for every library's float32. */
 const VARIANCE_FLOOR = 0.01;

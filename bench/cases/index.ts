@@ -1,15 +1,15 @@
-import type { Case } from '../harness/case.js';
-import { cloudCases } from './cloud.js';
-import { gmmCases } from './gmm.js';
-import { kMeansCases } from './kmeans.js';
-import { ldaCases } from './lda.js';
-import { overheadCases } from './overheads.js';
-import { pipelineCases } from './pipeline.js';
-import { poolingCases } from './pooling.js';
-import { siftCases } from './sift.js';
-import { svmCases } from './svm.js';
-import { trainingCases } from './training.js';
-import { writerCases } from './writers.js';
+import type { Case } from '../harness/case.ts';
+import { cloudCases } from './cloud.ts';
+import { gmmCases } from './gmm.ts';
+import { kMeansCases } from './kmeans.ts';
+import { ldaCases } from './lda.ts';
+import { overheadCases } from './overheads.ts';
+import { pipelineCases } from './pipeline.ts';
+import { poolingCases } from './pooling.ts';
+import { siftCases } from './sift.ts';
+import { svmCases } from './svm.ts';
+import { trainingCases } from './training.ts';
+import { writerCases } from './writers.ts';
 
 export const CASES: Case[] = [
   ...siftCases,

@@ -1,7 +1,7 @@
 import { fitKMeans, type KMeans } from 'hyperfeatures/kernels';
-import type { Workload } from '../data/workload.js';
-import { atSizes, defineCase } from '../harness/case.js';
-import { cosineOfRows, sameLabels } from '../harness/quality.js';
+import type { Workload } from '../data/workload.ts';
+import { atSizes, defineCase } from '../harness/case.ts';
+import { cosineOfRows, sameLabels } from '../harness/quality.ts';
 import {
   type Clustering,
   fewerRows,
@@ -10,7 +10,7 @@ import {
   ROWS_OF_AN_IMAGE,
   type Shape,
   shapes,
-} from './shared.js';
+} from './shared.ts';
 
 /** Centres after some rounds on a sample. With no rounds they are those of k-means++. */
 export async function centresFor(workload: Workload, { k, width }: Shape, iterations: number) {

@@ -6,11 +6,11 @@ import { climb } from '../../dist/features/levels.js';
 import { pool } from '../../dist/features/stages/pooling.js';
 import { workingImage } from '../../dist/images/working.js';
 import { Context } from '../../dist/runtime/context.js';
-import { WORKING_SIZE } from '../data/images.js';
-import { encoderOf, PLAIN_SETTINGS } from '../data/models.js';
-import type { Workload } from '../data/workload.js';
-import { atSizes, defineCase } from '../harness/case.js';
-import { cosineOfRows, joined } from '../harness/quality.js';
+import { WORKING_SIZE } from '../data/images.ts';
+import { encoderOf, PLAIN_SETTINGS } from '../data/models.ts';
+import type { Workload } from '../data/workload.ts';
+import { atSizes, defineCase } from '../harness/case.ts';
+import { cosineOfRows, joined } from '../harness/quality.ts';
 
 interface Shape {
   coder: 'vq' | 'gmm';

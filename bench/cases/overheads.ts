@@ -9,11 +9,11 @@ import { encodeImage } from '../../dist/features/levels.js';
 import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
 import { decodeImage, workingImage } from '../../dist/images/working.js';
 import { contextFor } from '../../dist/runtime/context.js';
-import { nameOfSize, THUMBNAIL, WORKING_SIZE } from '../data/images.js';
-import { encoderOf } from '../data/models.js';
-import { atSizes, defineCase } from '../harness/case.js';
-import { encodeAll } from './pipeline.js';
-import { countImages } from './shared.js';
+import { nameOfSize, THUMBNAIL, WORKING_SIZE } from '../data/images.ts';
+import { encoderOf } from '../data/models.ts';
+import { atSizes, defineCase } from '../harness/case.ts';
+import { encodeAll } from './pipeline.ts';
+import { countImages } from './shared.ts';
 
 const COMMAND = fileURLToPath(new URL('../../dist/cli/bin.cjs', import.meta.url));
 

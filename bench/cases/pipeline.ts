@@ -10,12 +10,12 @@ import {
   THUMBNAIL,
   WORKING_SIZE,
   workingArea,
-} from '../data/images.js';
-import { PAPER_WORDS, PLAIN_SETTINGS, type Trained } from '../data/models.js';
-import type { Workload } from '../data/workload.js';
-import { atSizes, defineCase, type Engine } from '../harness/case.js';
-import { cosineOfRows, joined } from '../harness/quality.js';
-import { countImages, fewerImages, WORD_SWEEP } from './shared.js';
+} from '../data/images.ts';
+import { PAPER_WORDS, PLAIN_SETTINGS, type Trained } from '../data/models.ts';
+import type { Workload } from '../data/workload.ts';
+import { atSizes, defineCase, type Engine } from '../harness/case.ts';
+import { cosineOfRows, joined } from '../harness/quality.ts';
+import { countImages, fewerImages, WORD_SWEEP } from './shared.ts';
 
 export async function encodeAll(model: Model, images: ImageInput[]): Promise<Float32Array[]> {
   const vectors: Float32Array[] = [];

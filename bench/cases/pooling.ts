@@ -6,11 +6,11 @@ import { climb } from '../../dist/features/levels.js';
 import { pool } from '../../dist/features/stages/pooling.js';
 import { workingImage } from '../../dist/images/working.js';
 import { Context, contextFor } from '../../dist/runtime/context.js';
-import { WORKING_SIZE } from '../data/images.js';
-import { encoderOf, PLAIN_SETTINGS } from '../data/models.js';
-import { atSizes, defineCase } from '../harness/case.js';
-import { cosineOfRows } from '../harness/quality.js';
-import { WORD_SWEEP } from './shared.js';
+import { WORKING_SIZE } from '../data/images.ts';
+import { encoderOf, PLAIN_SETTINGS } from '../data/models.ts';
+import { atSizes, defineCase } from '../harness/case.ts';
+import { cosineOfRows } from '../harness/quality.ts';
+import { WORD_SWEEP } from './shared.ts';
 
 export const poolingCases = (['vq', 'gmm'] as const).flatMap((coder) =>
   atSizes({ headline: [200], sweep: WORD_SWEEP }, (k, tier) =>

@@ -4,7 +4,7 @@ import type { BackendName } from 'hyperfeatures';
 import type { Matrix } from 'hyperfeatures/kernels';
 import { sliceRows, sum } from '../../dist/base/matrix.js';
 import { sharedFloats } from '../../dist/runtime/shared.js';
-import type { Tier } from '../harness/case.js';
+import type { Tier } from '../harness/case.ts';
 
 /** The descriptors of one 320x240 image, near enough. */
 export const ROWS_OF_AN_IMAGE = 2800;

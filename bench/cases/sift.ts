@@ -1,9 +1,9 @@
 import { type Descriptors, denseSift, type Pixels, type SiftOptions } from 'hyperfeatures/kernels';
-import { nameOfSize, PHOTO, SCREEN, THUMBNAIL, WORKING_SIZE } from '../data/images.js';
-import { PLAIN_SETTINGS } from '../data/models.js';
-import { atSizes, defineCase } from '../harness/case.js';
-import { cosineOfRows } from '../harness/quality.js';
-import { countImages, NEW_MEMORY, reusable } from './shared.js';
+import { nameOfSize, PHOTO, SCREEN, THUMBNAIL, WORKING_SIZE } from '../data/images.ts';
+import { PLAIN_SETTINGS } from '../data/models.ts';
+import { atSizes, defineCase } from '../harness/case.ts';
+import { cosineOfRows } from '../harness/quality.ts';
+import { countImages, NEW_MEMORY, reusable } from './shared.ts';
 
 const { layers, layersPerOctave, stride, cellSize } = PLAIN_SETTINGS;
 const geometry = { layers, layersPerOctave, stride, cellSize };

@@ -1,9 +1,9 @@
 import { fitSvm, type Matrix, type Svm } from 'hyperfeatures/kernels';
 import { rowOf, sliceRows } from '../../dist/base/matrix.js';
 import { Random } from '../../dist/base/random.js';
-import type { Workload } from '../data/workload.js';
-import { atSizes, defineCase } from '../harness/case.js';
-import { joined } from '../harness/quality.js';
+import type { Workload } from '../data/workload.ts';
+import { atSizes, defineCase } from '../harness/case.ts';
+import { joined } from '../harness/quality.ts';
 
 interface Shape {
   count: number;

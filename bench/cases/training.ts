@@ -1,9 +1,9 @@
 // From files to a four-level model.
 
 import { train } from 'hyperfeatures';
-import { PLAIN_SETTINGS } from '../data/models.js';
-import { defineCase } from '../harness/case.js';
-import { fewerImages } from './shared.js';
+import { PLAIN_SETTINGS } from '../data/models.ts';
+import { defineCase } from '../harness/case.ts';
+import { fewerImages } from './shared.ts';
 
 // With every round run, and so many rows from each image, the work is proportional to the images.
 const ROUNDS = { iterations: 20, tolerance: 0 };

@@ -7,9 +7,9 @@ import { AtomicFile } from '../../dist/formats/atomic.js';
 import { formatFor } from '../../dist/formats/tables/index.js';
 import type { Chunk } from '../../dist/formats/tables/table.js';
 import { Job } from '../../dist/runtime/job.js';
-import { defineCase } from '../harness/case.js';
-import { joined } from '../harness/quality.js';
-import { encodeAll } from './pipeline.js';
+import { defineCase } from '../harness/case.ts';
+import { joined } from '../harness/quality.ts';
+import { encodeAll } from './pipeline.ts';
 
 const CHUNK_ROWS = 256;
 const CHUNKS = 8;

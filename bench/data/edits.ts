@@ -1,7 +1,7 @@
 // The edits that make near-copies of a photograph.
 
 import sharp, { type Sharp } from 'sharp';
-import type { Size } from './images.js';
+import type { Size } from './images.ts';
 
 type Edit = (image: Sharp, size: Size) => Sharp;
 

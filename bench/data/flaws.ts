@@ -4,7 +4,7 @@ import type { Box, Pixels } from 'hyperfeatures';
 import sharp from 'sharp';
 import { mean, range } from '../../dist/base/matrix.js';
 import { Random } from '../../dist/base/random.js';
-import type { Size } from './images.js';
+import type { Size } from './images.ts';
 
 /** As shares of the 16-bit range. */
 const SURFACE = { brightness: 0.45, deviation: 0.015, noise: 0.002 };

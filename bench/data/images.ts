@@ -6,7 +6,7 @@ import { HyperfeaturesError, listImages } from 'hyperfeatures';
 import sharp, { type Sharp } from 'sharp';
 import { Random } from '../../dist/base/random.js';
 import { workingSize } from '../../dist/images/working.js';
-import { generateImage } from './generate.js';
+import { generateImage } from './generate.ts';
 
 export interface Size {
   width: number;

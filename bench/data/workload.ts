@@ -5,9 +5,9 @@ import type { Box, TrainOptions } from 'hyperfeatures';
 import { denseSift, type Matrix } from 'hyperfeatures/kernels';
 import { range, takeRows, zeros } from '../../dist/base/matrix.js';
 import { Random } from '../../dist/base/random.js';
-import { joined } from '../harness/quality.js';
-import { fitted, nameOfSize, type Picture, pictureOf, type Size, WORKING_SIZE } from './images.js';
-import { type Trained, trainModel } from './models.js';
+import { joined } from '../harness/quality.ts';
+import { fitted, nameOfSize, type Picture, pictureOf, type Size, WORKING_SIZE } from './images.ts';
+import { type Trained, trainModel } from './models.ts';
 
 /** One run covers about this many pixels, so large sizes use fewer images. */
 const PIXELS_IN_A_RUN = 4e6;
@@ -15,13 +15,17 @@ const PIXELS_IN_A_RUN = 4e6;
 export class Workload {
   readonly #made = new Map<string, Promise<unknown>>();
 
-  constructor(
-    /** The images as they were found. */
-    readonly files: string[],
-    /** A folder that is deleted at the end. */
-    readonly scratch: string,
-    private readonly ownMatrix?: Matrix,
-  ) {}
+  /** The images as they were found. */
+  readonly files: string[];
+  /** A folder that is deleted at the end. */
+  readonly scratch: string;
+  private readonly ownMatrix?: Matrix;
+
+  constructor(files: string[], scratch: string, ownMatrix?: Matrix) {
+    this.files = files;
+    this.scratch = scratch;
+    this.ownMatrix = ownMatrix;
+  }
 
   /** The images as 8-bit pixels of one size. */
   pictures(size: Size, colour: 'grey' | 'rgb'): Promise<Picture[]> {
@@ -84,7 +88,6 @@ export class Workload {
   }
 
   #once<T>(key: string, make: () => Promise<T>): Promise<T> {
-    if (!this.#made.has(key)) this.#made.set(key, make());
-    return this.#made.get(key) as Promise<T>;
+    return this.#made.getOrInsertComputed(key, make) as Promise<T>;
   }
 }

@@ -1,8 +1,8 @@
 // What a benchmark case is. The files in ../cases/ are lists of these.
 
 import type { BackendName } from 'hyperfeatures';
-import type { Workload } from '../data/workload.js';
-import type { ClockName } from './clocks.js';
+import type { Workload } from '../data/workload.ts';
+import type { ClockName } from './clocks.ts';
 
 /** Headline cases always run; `--sweep` adds the others. */
 export type Tier = 'headline' | 'sweep';

@@ -1,11 +1,11 @@
 // From a case to its row of results.
 
 import type { BackendName } from 'hyperfeatures';
-import type { Workload } from '../data/workload.js';
-import type { Case, Tier } from './case.js';
-import type { ClockName } from './clocks.js';
-import type { Python } from './python.js';
-import { type Contender, type Role, race, summarise, timer } from './race.js';
+import type { Workload } from '../data/workload.ts';
+import type { Case, Tier } from './case.ts';
+import type { ClockName } from './clocks.ts';
+import type { Python } from './python.ts';
+import { type Contender, type Role, race, summarise, timer } from './race.ts';
 
 export interface Timing {
   name: string;

@@ -2,8 +2,8 @@
 
 import { nativeBackends } from '../../dist/backend/load.js';
 import { zeros } from '../../dist/base/matrix.js';
-import type { Python } from './python.js';
-import { type Contender, race, timer } from './race.js';
+import type { Python } from './python.ts';
+import { type Contender, race, timer } from './race.ts';
 
 export interface Peak {
   /** Floating-point operations a second. */

@@ -8,7 +8,7 @@ import type { Readable, Writable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
 import { readNpy } from 'hyperfeatures/kernels';
-import type { Contender } from './race.js';
+import type { Contender } from './race.ts';
 
 const inCheckout = (file: string) => fileURLToPath(new URL(`../../${file}`, import.meta.url));
 

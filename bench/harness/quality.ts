@@ -1,6 +1,6 @@
 // Ways to compare a contender's answer with the native backend's.
 
-import type { Quality } from './case.js';
+import type { Quality } from './case.ts';
 
 /** Joins arrays end to end, as the peers do with a list of them. */
 export function joined(parts: Float32Array[]): Float32Array {

@@ -1,6 +1,6 @@
 // Times contenders against each other. They take turns, so that noise falls on all alike.
 
-import { CLOCKS, type ClockName } from './clocks.js';
+import { CLOCKS, type ClockName } from './clocks.ts';
 
 export type Role = 'native' | 'fallback' | 'peer' | 'extra';
 

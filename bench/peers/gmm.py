@@ -12,7 +12,7 @@ from vlfeat import library
 sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
 
 #: Far smaller posteriors are subnormal in float32, and some processors multiply those very slowly.
-LEAST_LOG_POSTERIOR = -40
+MIN_LOG_POSTERIOR = -40
 
 
 def sklearn_mixture(given):
@@ -50,7 +50,7 @@ def sklearn_round(given, is_floored):
         mixture = sklearn_mixture(given)
         _, log_posteriors = mixture._e_step(given.rows)
         if is_floored:
-            np.maximum(log_posteriors, LEAST_LOG_POSTERIOR, out=log_posteriors)
+            np.maximum(log_posteriors, MIN_LOG_POSTERIOR, out=log_posteriors)
         mixture._m_step(given.rows, log_posteriors)
         return mixture
 

@@ -2,8 +2,8 @@
 
 import { parse, View } from 'vega';
 import { compile, type TopLevelSpec } from 'vega-lite';
-import { type Row, timingOf } from '../harness/measure.js';
-import { ratio } from './table.js';
+import { type Row, timingOf } from '../harness/measure.ts';
+import { ratio } from './table.ts';
 
 export async function drawChart(rows: Row[], subtitle: string): Promise<string> {
   const values = rows

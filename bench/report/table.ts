@@ -1,6 +1,6 @@
 // The results as text. Columns have fixed widths, so each row can appear as soon as it is measured.
 
-import { type Row, type Timing, timingOf } from '../harness/measure.js';
+import { type Row, type Timing, timingOf } from '../harness/measure.ts';
 
 const COLUMNS = [
   { title: 'case', width: 15, isText: true },

@@ -7,9 +7,9 @@ import { loadModel } from 'hyperfeatures';
 import sharp from 'sharp';
 import { mean, range } from '../../dist/base/matrix.js';
 import { Random } from '../../dist/base/random.js';
-import { generateImage } from '../data/generate.js';
-import { fileAt, inScratch } from '../scale/trial.js';
-import { type Experiment, each, percent, table } from './shared.js';
+import { generateImage } from '../data/generate.ts';
+import { fileAt, inScratch } from '../scale/trial.ts';
+import { type Experiment, each, percent, table } from './shared.ts';
 
 /** The wall time of the command, in seconds. */
 function timed(...words: string[]): number {

@@ -1,6 +1,6 @@
 // Cloud words on VOC 2005: L-KMEANS as level 0 of a hyperfeature stack, beside the usual coders
 // with as many words. Every stack has the same SIFT, upper levels and SVM.
-//   npx tsx bench/reproduce/cloud-words.ts
+//   node bench/reproduce/cloud-words.ts
 
 import path from 'node:path';
 import type { Settings } from 'hyperfeatures';
@@ -34,7 +34,7 @@ import { rank, rankingFigures } from '../../dist/scoring/metrics.js';
 import { latentKMeans } from '../../dist/tasks/cloud/latent-kmeans.js';
 import { cloudsOf } from '../../dist/tasks/cloud/scenes.js';
 import { nearestAmong, searchAll } from '../../dist/tasks/cloud/search.js';
-import { type ReproduceOptions, table } from './shared.js';
+import { type ReproduceOptions, table } from './shared.ts';
 
 const WORDS = [200, 100, 100];
 const SAMPLE = { images: 100, rowsEach: 500 };

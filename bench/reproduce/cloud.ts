@@ -1,12 +1,12 @@
 // The cloud features paper's experiment on MSRC, and our default beside it:
-//   npx tsx bench/reproduce/cloud.ts [figure|default|cost]
+//   node bench/reproduce/cloud.ts [figure|default|cost]
 
 import path from 'node:path';
 import { type Model, type TrainOptions, train } from 'hyperfeatures';
 import { mean } from '../../dist/base/matrix.js';
 import { collect } from '../../dist/datasets/examples.js';
 import type { Inputs } from '../../dist/datasets/inputs.js';
-import { type ReproduceOptions, table } from './shared.js';
+import { type ReproduceOptions, table } from './shared.ts';
 
 const CLASSES = ['car', 'face', 'plane', 'cow', 'bike'];
 

@@ -4,8 +4,8 @@ import path from 'node:path';
 import { listImages, train } from 'hyperfeatures';
 import sharp from 'sharp';
 import { argMax, range } from '../../dist/base/matrix.js';
-import { EDITS, edited } from '../data/edits.js';
-import { type Experiment, each, percent, table } from './shared.js';
+import { EDITS, edited } from '../data/edits.ts';
+import { type Experiment, each, percent, table } from './shared.ts';
 
 const LISTS = ['voc2005/*.csv', 'scenes15/*', 'msrc/*.csv'];
 

@@ -3,8 +3,8 @@
 import path from 'node:path';
 import { type ImageInput, type Model, type Preset, train } from 'hyperfeatures';
 import { mean, sum } from '../../dist/base/matrix.js';
-import { deadFrames } from '../data/dead-frames.js';
-import { type Experiment, each, percent, table } from './shared.js';
+import { deadFrames } from '../data/dead-frames.ts';
+import { type Experiment, each, percent, table } from './shared.ts';
 
 const SETS = {
   'KTH-TIPS': 'kth-tips/*.csv',

@@ -4,9 +4,9 @@ import { type Evaluation, listImages } from 'hyperfeatures';
 import sharp from 'sharp';
 import { range } from '../../dist/base/matrix.js';
 import { Random, seedFor } from '../../dist/base/random.js';
-import { blemishOf, generateSurface } from '../data/flaws.js';
-import { inScratch, megabytes, startCommand } from '../scale/trial.js';
-import { type Experiment, each, listOf, percent, type ReproduceOptions, table } from './shared.js';
+import { blemishOf, generateSurface } from '../data/flaws.ts';
+import { inScratch, megabytes, startCommand } from '../scale/trial.ts';
+import { type Experiment, each, listOf, percent, type ReproduceOptions, table } from './shared.ts';
 
 const SURFACE = { width: 4096, height: 3000, flaws: 6 };
 const IMAGES = { train: 40, test: 30 };

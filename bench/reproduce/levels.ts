@@ -1,10 +1,10 @@
-import { type Example, listImages, type TrainOptions } from 'hyperfeatures';
+import { listImages, type TrainOptions } from 'hyperfeatures';
 import { mean, range, sum } from '../../dist/base/matrix.js';
 import { Random } from '../../dist/base/random.js';
 import { defaultsOf } from '../../dist/base/settings.js';
 import { LEVELS } from '../../dist/features/settings.js';
 import { rank, rankingFigures } from '../../dist/scoring/metrics.js';
-import { inScratch, megabytes, startNode } from '../scale/trial.js';
+import { inScratch, megabytes, startNode } from '../scale/trial.ts';
 import {
   type Experiment,
   each,
@@ -15,7 +15,7 @@ import {
   type SetName,
   table,
   trainOn,
-} from './shared.js';
+} from './shared.ts';
 
 const { words, colour } = defaultsOf(LEVELS);
 
@@ -29,8 +29,7 @@ const BASELINES: Record<string, TrainOptions> = {
 
 /** The mean miss rate over the seeds, as a function of a weight for each test image. */
 async function missRateOf({ data, seeds }: ReproduceOptions, set: SetName, options: TrainOptions) {
-  const examples: Example[] = [];
-  for await (const example of listImages(listOf(data, set, 'test'))) examples.push(example);
+  const examples = await Array.fromAsync(listImages(listOf(data, set, 'test')));
   const rankings = await each(seeds, async (seed) => {
     console.error(`${set}, seed ${seed}: ${JSON.stringify(options)}`);
     const model = await trainOn(data, set, { ...options, seed });

@@ -2,17 +2,17 @@
 
 import path from 'node:path';
 import { Command } from 'commander';
-import { timeClassifiers } from './classifiers.js';
-import { compareWithArc1, measurePaperSetting, reproduceCloud } from './cloud.js';
-import { compareCloudWords } from './cloud-words.js';
-import { findDuplicates } from './duplicates.js';
-import { familiarityByPreset, familiarityBySet } from './familiarity.js';
-import { inspectAllSurfaces, inspectBlemishedSurfaces, inspectFineSurfaces } from './inspection.js';
-import { compareLevels, compareOnline } from './levels.js';
-import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.js';
-import { ablation, accuratePreset, defaultPreset, otherPresets } from './presets.js';
-import { compareBitDepths, compareChannels } from './sensors.js';
-import type { Experiment } from './shared.js';
+import { timeClassifiers } from './classifiers.ts';
+import { compareWithArc1, measurePaperSetting, reproduceCloud } from './cloud.ts';
+import { compareCloudWords } from './cloud-words.ts';
+import { findDuplicates } from './duplicates.ts';
+import { familiarityByPreset, familiarityBySet } from './familiarity.ts';
+import { inspectAllSurfaces, inspectBlemishedSurfaces, inspectFineSurfaces } from './inspection.ts';
+import { compareLevels, compareOnline } from './levels.ts';
+import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.ts';
+import { ablation, accuratePreset, defaultPreset, otherPresets } from './presets.ts';
+import { compareBitDepths, compareChannels } from './sensors.ts';
+import type { Experiment } from './shared.ts';
 
 const PAPERS = {
   figure5,

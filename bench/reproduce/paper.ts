@@ -9,7 +9,7 @@ import {
   type ReproduceOptions,
   type SetName,
   table,
-} from './shared.js';
+} from './shared.ts';
 
 const PRESETS = ['paper', 'default'] as const;
 

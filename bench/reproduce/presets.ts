@@ -2,7 +2,7 @@
 
 import type { Preset, TrainOptions } from 'hyperfeatures';
 import { PRESETS } from '../../dist/model/presets.js';
-import { type Experiment, each, measure, table } from './shared.js';
+import { type Experiment, each, measure, table } from './shared.ts';
 
 const HEADER = [
   'VOC miss rate',

@@ -5,7 +5,7 @@ import { type Example, listImages, type Pixels, train } from 'hyperfeatures';
 import sharp from 'sharp';
 import { mean, range } from '../../dist/base/matrix.js';
 import { Random } from '../../dist/base/random.js';
-import { type Experiment, each, listOf, percent, table, trainOn } from './shared.js';
+import { type Experiment, each, listOf, percent, table, trainOn } from './shared.ts';
 
 interface Labelled extends Example {
   image: Pixels;

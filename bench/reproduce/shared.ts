@@ -45,7 +45,11 @@ export const trainOn = (data: string, set: SetName, options: TrainOptions) =>
 
 /** The evaluations of one setting, one for each seed. */
 export class Results {
-  constructor(readonly evaluations: Evaluation[]) {}
+  readonly evaluations: Evaluation[];
+
+  constructor(evaluations: Evaluation[]) {
+    this.evaluations = evaluations;
+  }
 
   /** The mean of a figure, as a percentage. */
   of(pick: (evaluation: Evaluation) => number | null | undefined, digits = 2): string {

@@ -2,8 +2,8 @@
 
 import { setTimeout } from 'node:timers/promises';
 import { loadModel, type TrainOptions, train } from 'hyperfeatures';
-import { CLOCKS } from '../harness/clocks.js';
-import type { Trial } from './trial.js';
+import { CLOCKS } from '../harness/clocks.ts';
+import type { Trial } from './trial.ts';
 
 const STEP_MILLISECONDS = 10;
 

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { Random } from '../../dist/base/random.js';
 import { hasRedis, startRedis } from '../../test/support/redis.js';
-import { encoding, listOf, type Setting, startCommand, type Trial } from './trial.js';
+import { encoding, listOf, type Setting, startCommand, type Trial } from './trial.ts';
 
 const KILLS = 20;
 

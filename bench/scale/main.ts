@@ -1,12 +1,12 @@
 import path from 'node:path';
 import { Argument, Command } from 'commander';
-import { findImages } from '../data/images.js';
-import { trainModel } from '../data/models.js';
-import { abort } from './abort.js';
-import { cluster, kills } from './kills.js';
-import { cores, list, memory } from './memory.js';
-import { service } from './service.js';
-import { inScratch, type Trial } from './trial.js';
+import { findImages } from '../data/images.ts';
+import { trainModel } from '../data/models.ts';
+import { abort } from './abort.ts';
+import { cluster, kills } from './kills.ts';
+import { cores, list, memory } from './memory.ts';
+import { service } from './service.ts';
+import { inScratch, type Trial } from './trial.ts';
 
 const TRIALS: Record<string, Trial> = { memory, list, cores, kills, cluster, service, abort };
 

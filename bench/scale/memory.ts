@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import { encoding, listOf, megabytes, startCommand, type Trial } from './trial.js';
+import { encoding, listOf, megabytes, startCommand, type Trial } from './trial.ts';
 
 export const memory: Trial = async (setting) => {
   for (const images of [20_000, 200_000].map(setting.sized)) {

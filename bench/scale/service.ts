@@ -6,7 +6,7 @@ import { Agent, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { range } from '../../dist/base/matrix.js';
-import { fileAt, megabytes, type Setting, startNode, type Trial } from './trial.js';
+import { fileAt, megabytes, type Setting, startNode, type Trial } from './trial.ts';
 
 const CONNECTIONS = 64;
 const SAMPLES = 6;

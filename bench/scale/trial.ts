@@ -9,7 +9,7 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import type { Trained } from '../data/models.js';
+import type { Trained } from '../data/models.ts';
 
 export interface Setting {
   files: string[];

@@ -1,17 +1,3 @@
-/** The items that have each key, in their own order. Node 20 has no `Map.groupBy`. */
-export function groupBy<Item, Key>(
-  items: Iterable<Item>,
-  keyOf: (item: Item, index: number) => Key,
-): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  let index = 0;
-  for (const item of items) {
-    const key = keyOf(item, index++);
-    groups.get(key)?.push(item) ?? groups.set(key, [item]);
-  }
-  return groups;
-}
-
 /** Union-find over the integers from 0, each of which starts in a set of its own. */
 export class DisjointSets {
   readonly #parents: number[] = [];
@@ -38,8 +24,5 @@ export class DisjointSets {
 /** Caches a function's result for each argument, until the argument is garbage-collected. */
 export function memoised<Key extends object, Value>(compute: (key: Key) => Value) {
   const known = new WeakMap<Key, Value>();
-  return (key: Key): Value => {
-    if (!known.has(key)) known.set(key, compute(key));
-    return known.get(key) as Value;
-  };
+  return (key: Key): Value => known.getOrInsertComputed(key, compute);
 }

@@ -119,8 +119,8 @@ export async function readEntries(
   try {
     const start = ends[shard - 1] ?? 0;
     const line = Buffer.alloc(ends[shard] - start);
-    const handle = await open(path.join(folder, LIST));
-    await handle.read(line, 0, line.length, start).finally(() => handle.close());
+    await using handle = await open(path.join(folder, LIST));
+    await handle.read(line, 0, line.length, start);
     if (checkOf(line) !== checks[shard]) throw new Error('its checksum does not match');
     return entriesSchema.parse(JSON.parse(line.toString()));
   } catch (error) {

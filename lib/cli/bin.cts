@@ -19,13 +19,10 @@ process.on('uncaughtExceptionMonitor', (error) => {
   process.exit(1);
 });
 
-// require() loads the program some 15 ms sooner. Node.js 22 has it for ES modules only from 22.12.
-const program: Promise<typeof import('./program.js')> = process.features.require_module
-  ? Promise.resolve(require('./program.js'))
-  : import('./program.js');
+const { main }: typeof import('./program.js') = require('./program.js');
 
-program.then(async ({ main }) => {
-  process.exitCode = await main(process.argv);
+main(process.argv).then((status) => {
+  process.exitCode = status;
   // A command that failed may have left a read of stdin waiting.
   if (process.argv.includes('-')) process.stdin.destroy();
 });

@@ -3,7 +3,6 @@
 import { createHash } from 'node:crypto';
 import path from 'node:path';
 import { bytesOf } from '../base/bytes.js';
-import { groupBy } from '../base/collections.js';
 import { openImage, stackOf } from '../images/decode.js';
 import type { Example } from '../images/example.js';
 import { isFeatureMaps } from '../images/feature-maps.js';
@@ -76,7 +75,7 @@ export async function findOriginals(run: Run, examples: Example[]): Promise<numb
   const places = examples.map(({ image }) =>
     typeof image === 'string' ? path.resolve(image) : image,
   );
-  const byPlace = [...groupBy(examples.keys(), (index) => places[index]).values()];
+  const byPlace = [...Map.groupBy(examples.keys(), (index) => places[index]).values()];
   let alike = [byPlace];
   for (const probe of PROBES) {
     const candidates = alike.flat();
@@ -89,7 +88,7 @@ export async function findOriginals(run: Run, examples: Example[]): Promise<numb
       run.progress('looking for copies', index + 1, images.length);
       prints.push(outcome.failure ? undefined : outcome.value);
     }
-    const groups = groupBy(candidates, (_, index) => prints[index] ?? index);
+    const groups = Map.groupBy(candidates, (_, index) => prints[index] ?? index);
     alike = [...groups.values()].filter((group) => group.length > 1);
   }
 

@@ -53,11 +53,7 @@ export async function* examplesOf(inputs: Inputs): AsyncGenerator<Example> {
   }
 }
 
-export async function collect(inputs: Inputs): Promise<Example[]> {
-  const examples: Example[] = [];
-  for await (const example of examplesOf(inputs)) examples.push(example);
-  return examples;
-}
+export const collect = (inputs: Inputs) => Array.fromAsync(examplesOf(inputs));
 
 export async function annotatedExamples(inputs: Inputs, { annotations }: AnnotationOptions) {
   const { withAnnotations } = await import('./annotations/attach.js');

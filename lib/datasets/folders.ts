@@ -45,15 +45,13 @@ export async function filesBelow(folder: string): Promise<string[]> {
 /** Sniffs a file's signature, because content-addressed stores give their files no extension. */
 async function startsLikeAnImage(file: string): Promise<boolean> {
   if (hasSidecarExtension(file)) return false;
-  const handle = await open(onDisk(file)).catch(() => undefined);
+  await using handle = await open(onDisk(file)).catch(() => undefined);
   if (!handle) return false;
   try {
     const { buffer } = await handle.read(Buffer.alloc(SIGNATURE_BYTES));
     return formatOf(buffer) !== undefined;
   } catch {
     return true; // It is then named as unreadable.
-  } finally {
-    await handle.close();
   }
 }
 

@@ -1,6 +1,6 @@
 // The examples that cross-validation must keep together: groups, stacks and copies.
 
-import { DisjointSets, groupBy } from '../base/collections.js';
+import { DisjointSets } from '../base/collections.js';
 import { Random, seedFor } from '../base/random.js';
 import { type Example, nameOf } from '../images/example.js';
 import { splitPage } from '../images/names.js';
@@ -29,9 +29,9 @@ export function groupAndShuffle<Item extends Example>(
   originals: number[],
   seed: number,
 ): (Item & GroupedExample)[] {
-  const byImage = groupBy(examples.keys(), (index) => originals[index]);
+  const byImage = Map.groupBy(examples.keys(), (index) => originals[index]);
   const groups = examples.map(groupOf);
-  const byGroup = groupBy(examples.keys(), (index) => groups[index] ?? Symbol());
+  const byGroup = Map.groupBy(examples.keys(), (index) => groups[index] ?? Symbol());
   const merged = new DisjointSets();
   for (const members of [...byImage.values(), ...byGroup.values()]) {
     for (const member of members) merged.union(members[0], member);

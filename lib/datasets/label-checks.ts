@@ -1,6 +1,5 @@
 // Warnings of labels that are probably not what their author meant.
 
-import { groupBy } from '../base/collections.js';
 import { type Example, nameOf } from '../images/example.js';
 import type { Run } from '../images/run.js';
 import { isReserved } from './annotations/labels.js';
@@ -10,7 +9,7 @@ const MAX_WARNINGS = 10;
 
 /** Each set of two or more labels that have one key. */
 const alikeBy = (labels: string[], keyOf: (label: string) => string) =>
-  [...groupBy(labels, keyOf).values()].filter((alike) => alike.length > 1);
+  [...Map.groupBy(labels, keyOf).values()].filter((alike) => alike.length > 1);
 
 /** A separator between digits, or a sign before one, changes a number. */
 const withoutSpelling = (label: string) =>
@@ -63,7 +62,7 @@ export function checkCopies(
 ): void {
   const differs = (index: number) =>
     labelOf(examples[index]) !== labelOf(examples[originals[index]]);
-  const conflicts = groupBy([...examples.keys()].filter(differs), (index) => originals[index]);
+  const conflicts = Map.groupBy([...examples.keys()].filter(differs), (index) => originals[index]);
   const [first] = conflicts;
   if (!first) return;
   const [one, other] = [first[0], first[1][0]].map(

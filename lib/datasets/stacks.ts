@@ -28,22 +28,18 @@ async function countIn(read: ReadRange): Promise<number> {
 }
 
 async function countOnDisk({ file, start = 0, size }: Partial<FilePart> & { file: string }) {
-  const handle = await open(onDisk(file), constants.O_RDONLY | constants.O_NONBLOCK);
-  try {
-    const end = size ?? (await handle.stat()).size;
-    let last = { from: 0, bytes: Buffer.alloc(0) };
-    return await countIn(async (from, length) => {
-      const wanted = clamp(length, 0, end - from);
-      if (from < last.from || from + wanted > last.from + last.bytes.length) {
-        const room = Buffer.allocUnsafe(Math.max(wanted, READ_BYTES));
-        const { bytesRead } = await handle.read(room, 0, room.length, start + from);
-        last = { from, bytes: room.subarray(0, bytesRead) };
-      }
-      return last.bytes.subarray(from - last.from, from - last.from + wanted);
-    });
-  } finally {
-    await handle.close();
-  }
+  await using handle = await open(onDisk(file), constants.O_RDONLY | constants.O_NONBLOCK);
+  const end = size ?? (await handle.stat()).size;
+  let last = { from: 0, bytes: Buffer.alloc(0) };
+  return await countIn(async (from, length) => {
+    const wanted = clamp(length, 0, end - from);
+    if (from < last.from || from + wanted > last.from + last.bytes.length) {
+      const room = Buffer.allocUnsafe(Math.max(wanted, READ_BYTES));
+      const { bytesRead } = await handle.read(room, 0, room.length, start + from);
+      last = { from, bytes: room.subarray(0, bytesRead) };
+    }
+    return last.bytes.subarray(from - last.from, from - last.from + wanted);
+  });
 }
 
 /** An unreadable file counts as one image, and its error is reported when it is decoded. */

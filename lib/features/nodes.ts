@@ -109,7 +109,5 @@ const cacheOf = memoised((_: readonly Grid[]) => new Map<string, unknown>());
 
 /** Caches a result for some grids and a key, until the grids are garbage-collected. */
 export function memoByGrids<T>(grids: readonly Grid[], key: string, compute: () => T): T {
-  const known = cacheOf(grids);
-  if (!known.has(key)) known.set(key, compute());
-  return known.get(key) as T;
+  return cacheOf(grids).getOrInsertComputed(key, compute) as T;
 }

@@ -128,14 +128,15 @@ export async function fitClassifier(
     order.map((row) => labels[row]),
     order.map((row) => ({ group: groups?.[row] })),
   );
-  const set = new TrainingSetBuilder(job, [{ depth: 0, start: 0, end: cols }], settings.memory);
-  const fit = async () => {
-    for (const [at, row] of order.entries())
-      await set.add(asRow(rowOf(rows, row)), [labels[row]], folds[at]);
-    recycle(rows.data);
-    return learnClassifier(run, settings, await set.finish('row'));
-  };
-  const { classifier, heldOut } = await fit().finally(() => set.close());
+  await using set = new TrainingSetBuilder(
+    job,
+    [{ depth: 0, start: 0, end: cols }],
+    settings.memory,
+  );
+  for (const [at, row] of order.entries())
+    await set.add(asRow(rowOf(rows, row)), [labels[row]], folds[at]);
+  recycle(rows.data);
+  const { classifier, heldOut } = await learnClassifier(run, settings, await set.finish('row'));
 
   const { classes, choices, scorer, isMultiLabel } = classifier;
   const layout = { cost: cols * classes.length, width: classes.length, Out: Float32Array };

@@ -1,6 +1,5 @@
 // Cross-validation's folds: the one way in which anything is held out.
 
-import { groupBy } from '../base/collections.js';
 import { range } from '../base/matrix.js';
 import { type RowLabel, strataOf } from './labels.js';
 
@@ -61,7 +60,7 @@ export function validationFolds(
   const countOf = (members: number[], keyOf: (index: number) => unknown) =>
     new Set(members.map(keyOf)).size;
   const [stranded] =
-    [...groupBy(units.keys(), (index) => units[index].shows)].find(
+    [...Map.groupBy(units.keys(), (index) => units[index].shows)].find(
       ([shown, members]) =>
         shown !== undefined &&
         countOf(members, (index) => folds[index]) === 1 &&

@@ -1,6 +1,5 @@
 // The labels of rows, and what they must have for a classifier to be learned.
 
-import { groupBy } from '../base/collections.js';
 import { HyperfeaturesError } from '../base/errors.js';
 import { range } from '../base/matrix.js';
 import { LABEL_SEPARATOR } from '../base/wording.js';
@@ -27,7 +26,7 @@ export function indexLabels(given: RowLabel[], classes: string[]): Labels {
   const sets = (given as string[][]).map((names) =>
     names.flatMap((name) => indices.get(name) ?? []).sort((a, b) => a - b),
   );
-  const rowsOfSets = [...groupBy(sets.keys(), (row) => sets[row].join()).values()];
+  const rowsOfSets = [...Map.groupBy(sets.keys(), (row) => sets[row].join()).values()];
   const labels = new Int32Array(given.length);
   for (const [set, rows] of rowsOfSets.entries()) for (const row of rows) labels[row] = set;
   return { labels, labelSets: rowsOfSets.map(([row]) => sets[row]) };
@@ -61,7 +60,7 @@ export function countLabels(labels: Int32Array, kinds: number): Float64Array {
 
 /** What validation must keep in view of each row: its class, or the rarest of its classes. */
 export function strataOf(given: RowLabel[]): (string | undefined)[] {
-  const rowsOf = groupBy(given.flat(), (name) => name);
+  const rowsOf = Map.groupBy(given.flat(), (name) => name);
   const countOf = (name: string) => rowsOf.get(name)?.length ?? 0;
   return given.map((own) =>
     typeof own === 'object' ? own.toSorted((a, b) => countOf(a) - countOf(b))[0] : own,

@@ -6,7 +6,6 @@
 //
 // Both thresholds come from the bank itself, with each row's own group left out.
 
-import { groupBy } from '../base/collections.js';
 import {
   addColumnSums,
   asRow,
@@ -104,7 +103,7 @@ export function learnNovelty(
   const rows = range(bank.rows);
   // A single group would leave a row nothing to be compared with.
   const keys = new Set(groups).size > 1 ? groups.map((group, row) => group ?? row) : rows;
-  const members = groupBy(rows, (row) => keys[row]);
+  const members = Map.groupBy(rows, (row) => keys[row]);
   const all = zeros(bank.rows, bank.rows);
   context.backend.squaredDistances(bank, bank, all.data);
   const distances = rows.map((row) => rowOf(all, row));

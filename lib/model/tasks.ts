@@ -1,7 +1,6 @@
 // What follows from the table of tasks.
 
 import type { z } from 'zod';
-import { groupBy } from '../base/collections.js';
 import { HyperfeaturesError } from '../base/errors.js';
 import { namesOf, type SettingGroup, schemasOf, type ValuesOf } from '../base/settings.js';
 import type { Encoder } from '../features/levels.js';
@@ -46,7 +45,7 @@ export const taskOf = (name: TaskName) =>
 
 /** Every task's groups, with those that most tasks read first. */
 export const SETTING_GROUPS = [
-  ...groupBy(
+  ...Map.groupBy(
     TASK_NAMES.flatMap((name) => taskOf(name).settings),
     (group) => group,
   ),

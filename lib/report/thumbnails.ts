@@ -1,4 +1,3 @@
-import { groupBy } from '../base/collections.js';
 import type { Example } from '../images/example.js';
 import type { Run } from '../images/run.js';
 import { drawThumbnails, type Square, type ThumbnailStyle } from './pictures.js';
@@ -18,7 +17,7 @@ export async function thumbnailsOf(
   views: View[],
   style: ThumbnailStyle,
 ): Promise<Map<View, string>> {
-  const byExample = groupBy(views, ({ example }) => example);
+  const byExample = Map.groupBy(views, ({ example }) => example);
   const groups = [...byExample.values()];
   const settings = { ...style, squares: groups.map((group) => group.map(({ square }) => square)) };
   const urls = new Map<View, string>();

@@ -52,8 +52,7 @@ export class Context {
 
   /** Caches what `derive` computes from a stage's parameters, until they are garbage-collected. */
   derived<T>(parameters: object, derive: () => T): T {
-    if (!this.#derived.has(parameters)) this.#derived.set(parameters, derive());
-    return this.#derived.get(parameters) as T;
+    return this.#derived.getOrInsertComputed(parameters, derive) as T;
   }
 
   #buffer(name: string, length: number): ArrayBuffer {

@@ -37,7 +37,7 @@ function* controlGroups(root: string): Generator<string> {
   }
 }
 
-/** The cores that this process may use. Node 20 follows the affinity mask, but not a quota. */
+/** The cores that this process may use. Its affinity mask limits them, and so does every quota. */
 export function usableCores(root = '/'): number {
   return Math.min(availableParallelism(), ...[...controlGroups(root)].map(quotaOf));
 }

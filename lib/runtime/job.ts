@@ -144,9 +144,7 @@ export class Job {
   }
 
   async all<Input, Output>(operation: Operation<Input, Output>, inputs: AnyIterable<Input>) {
-    const outputs: Output[] = [];
-    for await (const output of this.map(operation, inputs)) outputs.push(output);
-    return outputs;
+    return Array.fromAsync(this.map(operation, inputs));
   }
 
   /** Settles as `work` does, or rejects as soon as the job is aborted. */

@@ -87,7 +87,9 @@ async function send(request: Request): Promise<Reply> {
   try {
     pool ??= startPool();
     used = pool;
-    reply = used.piscina.run(request, { transferList: [...movedIn(request.input)] });
+    // piscina infers this type from the wrong overload of postMessage.
+    const transferList = [...movedIn(request.input)] as never;
+    reply = used.piscina.run(request, { transferList });
     return await reply;
   } catch (error) {
     if (used && !reply) retire(used, error); // The thread's constructor threw.

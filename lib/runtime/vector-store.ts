@@ -26,7 +26,7 @@ export class VectorStore {
     return vector;
   }
 
-  close(): Promise<void> {
+  [Symbol.asyncDispose](): Promise<void> {
     return this.#file.close();
   }
 }

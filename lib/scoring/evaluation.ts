@@ -1,6 +1,5 @@
 // From the scores of test images to what `evaluate` returns.
 
-import { groupBy } from '../base/collections.js';
 import { HyperfeaturesError } from '../base/errors.js';
 import type { Matrix } from '../base/matrix.js';
 import type { Example } from '../images/example.js';
@@ -136,7 +135,7 @@ export async function evaluationOf(
     warnings: [...run.warnings],
     unknownLabels: Object.fromEntries(
       Array.from(
-        groupBy(unknown, (label) => label),
+        Map.groupBy(unknown, (label) => label),
         ([label, images]) => [label, images.length],
       ),
     ),

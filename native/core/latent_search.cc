@@ -210,7 +210,7 @@ class Distances {
 class Chooser {
  public:
   explicit Chooser(const Clouds& clouds)
-      : roots_(clouds.nodes.rows), bests_(roots_), lines_(MostLines(clouds)), table_(roots_) {}
+      : roots_(clouds.nodes.rows), bests_(roots_), lines_(MaxLines(clouds)), table_(roots_) {}
 
   const MatchArray& Choose(const Candidates& candidates, const Distances& distances,
                            size_t v) const {
@@ -225,7 +225,7 @@ class Chooser {
   }
 
  private:
-  static size_t MostLines(const Clouds& clouds) {
+  static size_t MaxLines(const Clouds& clouds) {
     size_t most = 0;
     for (const Candidates& part : clouds.parts) {
       for (const Rectangles& view : part.rectangles) {

@@ -18,7 +18,7 @@ const at = folderOf(t, {
   'query.jpg': await edited(11).jpeg({ quality: 40 }).toBuffer(),
 });
 
-const script = ['--import=tsx', 'examples/similar-images.ts'];
+const script = ['examples/similar-images.ts'];
 const { status, stdout, stderr } = await runNode([...script, at('photos'), at('query.jpg')]);
 t.match({ status, stderr }, { status: 0, stderr: /^Skipped .*broken.png/ });
 

@@ -17,7 +17,7 @@ const at = folderOf(t, {
 mkdirSync(at('temporary'));
 
 const env = { TMPDIR: at('temporary'), TEMP: at('temporary'), INIT_CWD: at('own') };
-const tour = (...words) => runNode(['--import=tsx', 'examples/tour.ts', ...words], { env });
+const tour = (...words) => runNode(['examples/tour.ts', ...words], { env });
 
 t.test('on generated pictures, the levels gain', async (t) => {
   const { status, stdout, stderr } = await tour();

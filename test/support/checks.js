@@ -46,11 +46,7 @@ export async function refuses(t, promise, code, message = /./) {
   t.match(found, wanted, `refuses with ${code} ${message}`);
 }
 
-export async function collect(iterable) {
-  const items = [];
-  for await (const item of iterable) items.push(item);
-  return items;
-}
+export const collect = (iterable) => Array.fromAsync(iterable);
 
 /** Waits for something that another process does. */
 export async function until(isSo) {

@@ -3,7 +3,6 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
-import { groupBy } from '../../base/collections.js';
 import { coded, HyperfeaturesError } from '../../base/errors.js';
 import type { Example } from '../../images/example.js';
 import { extensionOf, hasImageExtension } from '../../images/formats.js';
@@ -125,7 +124,7 @@ async function shareAmong(pages: Example[], stack: Example): Promise<void> {
 async function attachFrom(source: string, examples: Example[]): Promise<void> {
   const pages = examples.filter(({ image }) => fileOf(image) !== image);
   const stacks = Array.from(
-    groupBy(pages, ({ image }) => fileOf(image) as string),
+    Map.groupBy(pages, ({ image }) => fileOf(image) as string),
     ([image, own]) => ({ stack: { image }, own }),
   );
   const find = finderOf([...examples, ...stacks.map(({ stack }) => stack)]);
@@ -136,7 +135,7 @@ async function attachFrom(source: string, examples: Example[]): Promise<void> {
   }
   if (claims.length === 0)
     throw refusal(`Nothing in ${source} annotates these images. ${MASK_NAMING}`);
-  for (const [example, all] of groupBy(claims, ({ example }) => example)) {
+  for (const [example, all] of Map.groupBy(claims, ({ example }) => example)) {
     const boxed = closest(
       example,
       all.filter(({ annotation }) => annotation.boxes),

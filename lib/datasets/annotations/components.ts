@@ -1,7 +1,7 @@
 // A mask's objects: its numbered instances, or else its connected components. Those are labelled by
 // merging each row's runs with the runs of the row above.
 
-import { DisjointSets, groupBy } from '../../base/collections.js';
+import { DisjointSets } from '../../base/collections.js';
 import { sum } from '../../base/matrix.js';
 import type { Box } from '../../images/example.js';
 import type { Size } from '../../images/pixels.js';
@@ -88,7 +88,10 @@ export function componentsOf(mask: Mask, image: Size): AnnotatedObject[] {
   }
 
   // Components get negative keys, so that they cannot collide with instance ids.
-  const components = groupBy(rows.flat(), (run) => run.instance ?? -1 - connected.find(run.index));
+  const components = Map.groupBy(
+    rows.flat(),
+    (run) => run.instance ?? -1 - connected.find(run.index),
+  );
   return [...components.values()].map((runs) =>
     objectOf(runs, image.width / mask.width, image.height / mask.height),
   );

@@ -4,7 +4,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
-import { groupBy } from '../../base/collections.js';
 import { resolveFrom } from '../lists.js';
 
 /** Label Studio's `1a2b3c4d-` or `1a2b3c4d__`, or a UUID. An eight-digit date does not match. */
@@ -105,7 +104,7 @@ export function locateAll(locator: Locator, paths: string[]): string[] {
     const place = exact ? { file: exact, agreement: Infinity } : locator.byEnding(written);
     return place ? [{ written, ...place }] : [];
   });
-  const claims = groupBy(found, ({ file }) => file);
+  const claims = Map.groupBy(found, ({ file }) => file);
   const files = new Map<string, string>();
   for (const [file, rivals] of claims) {
     for (const { written, agreement } of rivals) {

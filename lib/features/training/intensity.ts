@@ -1,6 +1,5 @@
 // Before any learning, a sample of the training images decides the model's channels and intensity.
 
-import { groupBy } from '../../base/collections.js';
 import { quantile } from '../../base/matrix.js';
 import { channelsToLearn } from '../../images/channels.js';
 import { openImage } from '../../images/decode.js';
@@ -52,7 +51,7 @@ const surveyImages = defineImageOperation(
 
 /** The items that have the commonest key. Of keys that tie, the largest wins. */
 function commonest<T>(items: T[], keyOf: (item: T) => number): T[] {
-  const groups = [...groupBy(items, keyOf)];
+  const groups = [...Map.groupBy(items, keyOf)];
   const [[, largest]] = groups.sort(([a, ofA], [b, ofB]) => ofB.length - ofA.length || b - a);
   return largest;
 }

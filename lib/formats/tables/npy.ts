@@ -20,27 +20,23 @@ export const write: TableWriter = async (_, { columns }, chunks, sink) => {
 };
 
 export const read: TableReader = async function* (file, { rows, dimensions }) {
-  const handle = await open(file);
-  try {
-    const rowBytes = 4 * dimensions;
-    const block = zeros(Math.ceil(BLOCK_BYTES / rowBytes), dimensions);
-    const bytes = bytesOf(block.data);
-    const readAt = async (at: number) => (await handle.read(bytes, 0, bytes.length, at)).bytesRead;
+  await using handle = await open(file);
+  const rowBytes = 4 * dimensions;
+  const block = zeros(Math.ceil(BLOCK_BYTES / rowBytes), dimensions);
+  const bytes = bytesOf(block.data);
+  const readAt = async (at: number) => (await handle.read(bytes, 0, bytes.length, at)).bytesRead;
 
-    const { typeName, isColumnMajor, shape, end } = parseNpyHeader(
-      bytes.subarray(0, await readAt(0)),
-    );
-    if (typeName !== '<f4' || isColumnMajor) throw new Error('it is not float32 in C order');
-    if (shape.join() !== `${rows},${dimensions}`) {
-      throw new Error(`its shape is ${shape.join(' x ')}, and not ${rows} x ${dimensions}`);
-    }
-    for (let done = 0; done < rows; ) {
-      const count = Math.floor((await readAt(end + done * rowBytes)) / rowBytes);
-      if (count === 0) throw new Error('it is truncated');
-      for (let row = 0; row < count; row++) yield { vector: rowOf(block, row).slice() };
-      done += count;
-    }
-  } finally {
-    await handle.close();
+  const { typeName, isColumnMajor, shape, end } = parseNpyHeader(
+    bytes.subarray(0, await readAt(0)),
+  );
+  if (typeName !== '<f4' || isColumnMajor) throw new Error('it is not float32 in C order');
+  if (shape.join() !== `${rows},${dimensions}`) {
+    throw new Error(`its shape is ${shape.join(' x ')}, and not ${rows} x ${dimensions}`);
+  }
+  for (let done = 0; done < rows; ) {
+    const count = Math.floor((await readAt(end + done * rowBytes)) / rowBytes);
+    if (count === 0) throw new Error('it is truncated');
+    for (let row = 0; row < count; row++) yield { vector: rowOf(block, row).slice() };
+    done += count;
   }
 };

@@ -1,10 +1,9 @@
 // TIFF's general-purpose compressions. geotiff's LZW and Zstandard decoders loop for ever on some
 // damaged strips, and its Deflate has no output limit. These stop near the block's expected size.
 
-import { inflateSync } from 'node:zlib';
+import { inflateSync, zstdDecompressSync } from 'node:zlib';
 import { type GeoTIFFImage, getDecoder } from 'geotiff';
-import type { ZSTDDecoder } from 'zstddec';
-import { failThread } from '../../runtime/thread.js';
+
 import { decodeLzw } from './lzw.js';
 
 /** Gives fewer than `size` bytes, or throws, if the input is damaged. */
@@ -24,16 +23,9 @@ export const COMPRESSION = {
  */
 const roomFor = (size: number) => 2 * size + 2 ** 20;
 
-const inflate: Decompress = (input, size) =>
-  inflateSync(input, { maxOutputLength: roomFor(size), chunkSize: size + 64 });
+const limitsFor = (size: number) => ({ maxOutputLength: roomFor(size), chunkSize: size + 64 });
 
-async function loadZstd(): Promise<ZSTDDecoder> {
-  const decoder = new (await import('zstddec').catch(failThread)).ZSTDDecoder();
-  await decoder.init();
-  return decoder;
-}
-
-let zstd: Promise<ZSTDDecoder> | undefined;
+const inflate: Decompress = (input, size) => inflateSync(input, limitsFor(size));
 
 const DECOMPRESSORS: Record<number, Decompress | undefined> = {
   [COMPRESSION.none]: (input) => input,
@@ -44,10 +36,7 @@ const DECOMPRESSORS: Record<number, Decompress | undefined> = {
     const decoder = await getDecoder(COMPRESSION.packBits, {} as never);
     return new Uint8Array(await decoder.decodeBlock(new Uint8Array(input).buffer));
   },
-  async [COMPRESSION.zstd](input, size) {
-    zstd ??= loadZstd();
-    return (await zstd).decode(input, roomFor(size));
-  },
+  [COMPRESSION.zstd]: (input, size) => zstdDecompressSync(input, limitsFor(size)),
 };
 
 export const compressionOf = (image: GeoTIFFImage) =>

@@ -1,7 +1,6 @@
 // Chooses each class's C and use of the levels, by cross-validation.
 
 import type { SvmProblem } from '../../backend/backend.js';
-import { groupBy } from '../../base/collections.js';
 import { argMax, type Matrix, mean, range, sum, zeros } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
 import type { Job, Reporter } from '../../runtime/job.js';
@@ -219,7 +218,10 @@ export async function selectSvms(
     }
   }
   if (isSampled) {
-    const shortlist = groupBy(shortlistOf(candidates), ({ depth, weight }) => `${depth} ${weight}`);
+    const shortlist = Map.groupBy(
+      shortlistOf(candidates),
+      ({ depth, weight }) => `${depth} ${weight}`,
+    );
     total += shortlist.size * classes.length;
     for (const candidate of candidates) candidate.trials = [];
     for (const alike of shortlist.values()) {

@@ -66,7 +66,7 @@ export class TrainingSetBuilder {
     };
   }
 
-  close(): Promise<void> {
+  [Symbol.asyncDispose](): Promise<void> {
     return this.#store.close();
   }
 }

@@ -2,7 +2,7 @@
 // which follows from its vector, so that stored vectors are enough to learn from.
 
 import { z } from 'zod';
-import { groupBy, memoised } from '../../base/collections.js';
+import { memoised } from '../../base/collections.js';
 import {
   asRow,
   joinRows,
@@ -155,7 +155,7 @@ export class FamiliarityLearner {
     strata: unknown[],
   ) {
     const count = Math.min(MAX_BANK.rows, Math.floor(MAX_BANK.floats / profileLength(encoder)));
-    const ranked = [...groupBy(strata.keys(), (index) => strata[index]).values()]
+    const ranked = [...Map.groupBy(strata.keys(), (index) => strata[index]).values()]
       .flatMap((members) => members.map((index, rank) => ({ index, rank })))
       .sort((a, b) => a.rank - b.rank);
     this.#chosen = new Set(ranked.slice(0, count).map(({ index }) => index));

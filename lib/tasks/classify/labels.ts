@@ -1,6 +1,5 @@
 // The labels of whole images.
 
-import { groupBy } from '../../base/collections.js';
 import { HyperfeaturesError, invalid } from '../../base/errors.js';
 import { isReserved } from '../../datasets/annotations/labels.js';
 import { type Example, nameOf } from '../../images/example.js';
@@ -66,7 +65,7 @@ export const mergeCopies = <Item>(
   examples: Labelled<Item>[],
   imageOf: (example: Item, index: number) => unknown,
 ): Labelled<Item>[] =>
-  Array.from(groupBy(examples, imageOf).values(), (copies) => ({
+  Array.from(Map.groupBy(examples, imageOf).values(), (copies) => ({
     ...copies[0],
     target: [...new Set(copies.flatMap(({ target }) => target))].sort(),
   }));

@@ -1,7 +1,6 @@
 // Examples whose vectors an earlier `encode` has stored.
 
 import path from 'node:path';
-import { groupBy } from '../../base/collections.js';
 import { HyperfeaturesError } from '../../base/errors.js';
 import { counted } from '../../base/wording.js';
 import type { Inputs } from '../../datasets/inputs.js';
@@ -52,7 +51,7 @@ export async function withStoredRows(
   listed: Example[],
   isMultiLabel = false,
 ): Promise<StoredExample[]> {
-  const unmatched = groupBy(listed, ({ image, name = image }) =>
+  const unmatched = Map.groupBy(listed, ({ image, name = image }) =>
     typeof name === 'string' ? path.resolve(name) : name,
   );
   const matched = new Set<string>();

@@ -2,6 +2,7 @@ import { asRow, joinRows, type Matrix, sliceRows } from '../../base/matrix.js';
 import { findOriginals } from '../../datasets/copies.js';
 import { collect } from '../../datasets/examples.js';
 import type { Inputs } from '../../datasets/inputs.js';
+import { vectorLength } from '../../features/levels.js';
 import type { Example } from '../../images/example.js';
 import type { Run } from '../../images/run.js';
 import { checkClasses } from '../../learn/labels.js';
@@ -9,20 +10,14 @@ import { LEARNING } from '../../learn/settings.js';
 import type { Classifier } from '../../learn/svm/classifier.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { type Shared, sharing, unpack } from '../../runtime/shared.js';
+import { VectorStore } from '../../runtime/vector-store.js';
 import { checkSomeKnown, evaluationOf, type Tested } from '../../scoring/evaluation.js';
 import { scoreRows } from '../shared/head.js';
 import type { GivenEncoder } from '../task.js';
 import { type Labelled, labelsIn, mergeCopies, ofClasses, withTargets } from './labels.js';
 import type { ImageClassifier } from './model.js';
 import { type StoredExample, splitInputs, withStoredRows } from './stored.js';
-import {
-  encodedBy,
-  originalsAmong,
-  readFrom,
-  usingStore,
-  type Vectors,
-  withRows,
-} from './vectors.js';
+import { encodedBy, originalsAmong, readFrom, type Vectors, withRows } from './vectors.js';
 
 const scoreVectors = defineOperation(
   import.meta.url,
@@ -70,27 +65,26 @@ export async function evaluateClassifier(
   const { classes, isMultiLabel } = classifier;
   const { outputs, others } = await splitInputs(inputs, gave);
   const listed = await run.job.abortable(collect(others));
-  return usingStore(encoder, LEARNING.settings.memory.default, async (store) => {
-    let all = withTargets(
-      await withStoredRows(run, store, outputs, listed, isMultiLabel),
-      isMultiLabel,
-    );
-    const known = new Set(classes);
-    const isStored = outputs.length > 0;
-    const vectors = isStored ? readFrom(store) : encodedBy(encoder);
-    if (isStored) all = await withRows(run, encoder, store, all);
-    if (isMultiLabel) {
-      const originals = await (isStored
-        ? originalsAmong(run, vectors, all)
-        : findOriginals(run, all));
-      all = mergeCopies(all, (_, index) => originals[index]);
-    }
-    const examples = ofClasses(all, known);
-    const unknown = labelsIn(all).filter((label) => !known.has(label));
-    checkSomeKnown(labelsIn(examples).length > 0, unknown, classes);
-    if (examples.length > 0 && labelsIn(examples).length === 0)
-      checkClasses(new Set([undefined]), 'image');
-    const tested = await testClassifier(run, classifier, vectors, examples);
-    return evaluationOf(run, classes, tested, { unknown, leftOut: all.length - examples.length });
-  });
+  await using store = new VectorStore(vectorLength(encoder), LEARNING.settings.memory.default);
+  let all = withTargets(
+    await withStoredRows(run, store, outputs, listed, isMultiLabel),
+    isMultiLabel,
+  );
+  const known = new Set(classes);
+  const isStored = outputs.length > 0;
+  const vectors = isStored ? readFrom(store) : encodedBy(encoder);
+  if (isStored) all = await withRows(run, encoder, store, all);
+  if (isMultiLabel) {
+    const originals = await (isStored
+      ? originalsAmong(run, vectors, all)
+      : findOriginals(run, all));
+    all = mergeCopies(all, (_, index) => originals[index]);
+  }
+  const examples = ofClasses(all, known);
+  const unknown = labelsIn(all).filter((label) => !known.has(label));
+  checkSomeKnown(labelsIn(examples).length > 0, unknown, classes);
+  if (examples.length > 0 && labelsIn(examples).length === 0)
+    checkClasses(new Set([undefined]), 'image');
+  const tested = await testClassifier(run, classifier, vectors, examples);
+  return evaluationOf(run, classes, tested, { unknown, leftOut: all.length - examples.length });
 }

@@ -5,6 +5,7 @@ import { type GroupedExample, groupAndShuffle } from '../../datasets/groups.js';
 import type { Inputs } from '../../datasets/inputs.js';
 import { checkCopies } from '../../datasets/label-checks.js';
 import type { Encoder } from '../../features/levels.js';
+import { vectorLength } from '../../features/levels.js';
 import type { EncoderSettings } from '../../features/settings.js';
 import { learnEncoder } from '../../features/training/learn.js';
 import type { Run } from '../../images/run.js';
@@ -13,6 +14,7 @@ import { checkClasses, checkPresent, strataOf, textOfLabels } from '../../learn/
 import type { SvmSettings } from '../../learn/settings.js';
 import { learnClassifier } from '../../learn/svm/classifier.js';
 import { TrainingSetBuilder } from '../../learn/svm/training-set.js';
+import { VectorStore } from '../../runtime/vector-store.js';
 import { trainAndValidate } from '../shared/cross-validation.js';
 import { levelColumnsOf } from '../shared/head.js';
 import type { Trained, TrainingOptions } from '../task.js';
@@ -21,14 +23,7 @@ import { type Labelled, labelsIn, mergeCopies, ofClasses, withTargets } from './
 import type { ImageClassifier } from './model.js';
 import { type StoredExample, splitInputs, withStoredRows } from './stored.js';
 import { testClassifier } from './testing.js';
-import {
-  encodedBy,
-  originalsAmong,
-  readFrom,
-  usingStore,
-  type Vectors,
-  withRows,
-} from './vectors.js';
+import { encodedBy, originalsAmong, readFrom, type Vectors, withRows } from './vectors.js';
 
 type Settings = EncoderSettings & SvmSettings;
 type Item = Labelled<StoredExample & GroupedExample>;
@@ -66,25 +61,21 @@ async function learnHead(
 ): Promise<Trained<ImageClassifier>> {
   const targets = examples.map(({ target }) => target);
   const folds = classFolds(run.warn, targets, examples);
-  const rows = new TrainingSetBuilder(run.job, levelColumnsOf(encoder), settings.memory);
+  await using rows = new TrainingSetBuilder(run.job, levelColumnsOf(encoder), settings.memory);
   const familiar = new FamiliarityLearner(encoder, strataOf(targets));
-  try {
-    await vectors(run, 'encoding', examples, (vector, example, index) => {
-      familiar.add(index, vector, example.group);
-      return rows.add(asRow(vector), [example.target], folds[index]);
-    });
-    const { classifier, heldOut } = await learnClassifier(
-      run,
-      settings,
-      await rows.finish('usable image'),
-    );
-    const learned = { encoder, classifier, familiarity: await familiar.learn(run.job) };
-    if (!heldOut) return { learned };
-    const { rows: images, ...figures } = heldOut;
-    return { learned, heldOut: { images, ...figures } };
-  } finally {
-    await rows.close();
-  }
+  await vectors(run, 'encoding', examples, (vector, example, index) => {
+    familiar.add(index, vector, example.group);
+    return rows.add(asRow(vector), [example.target], folds[index]);
+  });
+  const { classifier, heldOut } = await learnClassifier(
+    run,
+    settings,
+    await rows.finish('usable image'),
+  );
+  const learned = { encoder, classifier, familiarity: await familiar.learn(run.job) };
+  if (!heldOut) return { learned };
+  const { rows: images, ...figures } = heldOut;
+  return { learned, heldOut: { images, ...figures } };
 }
 
 export async function trainClassifier(
@@ -121,17 +112,16 @@ export async function trainClassifier(
       arrange(run, labelled, await findOriginals(run, labelled), settings, multiLabel),
     );
   }
-  return usingStore(given.encoder, settings.memory, async (store) => {
-    const labelled = labelledExamples(
-      await withStoredRows(run, store, outputs, listed, multiLabel),
-      options,
-    );
-    const encoded = await withRows(run, given.encoder, store, labelled);
-    if (encoded.length === 0) throw run.noImages('train on');
-    const stored = readFrom(store);
-    return trainOn(
-      arrange(run, encoded, await originalsAmong(run, stored, encoded), settings, multiLabel),
-      stored,
-    );
-  });
+  await using store = new VectorStore(vectorLength(given.encoder), settings.memory);
+  const labelled = labelledExamples(
+    await withStoredRows(run, store, outputs, listed, multiLabel),
+    options,
+  );
+  const encoded = await withRows(run, given.encoder, store, labelled);
+  if (encoded.length === 0) throw run.noImages('train on');
+  const stored = readFrom(store);
+  return await trainOn(
+    arrange(run, encoded, await originalsAmong(run, stored, encoded), settings, multiLabel),
+    stored,
+  );
 }

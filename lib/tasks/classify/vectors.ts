@@ -2,10 +2,10 @@
 
 import { hash } from 'node:crypto';
 import { encodeImages } from '../../features/encode.js';
-import { type Encoder, vectorLength } from '../../features/levels.js';
+import type { Encoder } from '../../features/levels.js';
 import type { Run } from '../../images/run.js';
 import { sharing } from '../../runtime/shared.js';
-import { VectorStore } from '../../runtime/vector-store.js';
+import type { VectorStore } from '../../runtime/vector-store.js';
 import type { StoredExample } from './stored.js';
 
 /** Calls `use` with the vector of each good example, in order. */
@@ -59,23 +59,9 @@ export async function originalsAmong(run: Run, vectors: Vectors, examples: Store
   const firsts = new Map<string, number>();
   const originals: number[] = [];
   await vectors(run, 'looking for copies', examples, (vector, _, index) => {
-    const key = hash('sha1', vector, 'base64');
-    if (!firsts.has(key)) firsts.set(key, index);
-    originals.push(firsts.get(key) as number);
+    originals.push(firsts.getOrInsert(hash('sha1', vector, 'base64'), index));
   });
   return originals;
 }
 
 /** Runs `work` with a store for an encoder's vectors. */
-export async function usingStore<Result>(
-  encoder: Encoder,
-  megabytes: number,
-  work: (store: VectorStore) => Promise<Result>,
-) {
-  const store = new VectorStore(vectorLength(encoder), megabytes);
-  try {
-    return await work(store);
-  } finally {
-    await store.close();
-  }
-}

@@ -1,6 +1,5 @@
 // Fits the weights of eq. 4 by ridge least squares, to 1 on the class and 0 elsewhere.
 
-import { groupBy } from '../../base/collections.js';
 import {
   type Matrix,
   range,
@@ -63,7 +62,7 @@ const gatherProducts = defineOperation(
       for (let col = 0; col < from.length; col++) to[col] = from[col] - centre;
       to.set([1, targets[row]], from.length);
     }
-    const members = groupBy(groups.keys(), (row) => groups[row]);
+    const members = Map.groupBy(groups.keys(), (row) => groups[row]);
     return Array.from(members, ([group, own]) => {
       const rows = own.length === all.rows ? all : takeRows(all, own);
       return { group, gram: move(multiply(context, transpose(rows), rows).data) };

@@ -186,7 +186,7 @@ export async function learnRegionClassifier(
   };
 
   const advice = '. If masks number their objects, give `instances`';
-  const builder = new TrainingSetBuilder(run.job, levelColumnsOf(encoder), memory, advice);
+  await using builder = new TrainingSetBuilder(run.job, levelColumnsOf(encoder), memory, advice);
   const taken: Taken = new Map();
   /** Returns whether any negatives were left out. */
   const gather = (stage: string, miner?: Affine) =>
@@ -209,18 +209,14 @@ export async function learnRegionClassifier(
       return isSampled;
     });
 
-  try {
-    const isSampled = await gather('encoding regions');
-    for (let round = 1; isSampled && round <= rounds; round++) {
-      const { classifier } = await learnClassifier(
-        run,
-        settings,
-        await builder.finish('region', true),
-      );
-      await gather(`mining negatives, round ${round}`, classifier.scorer);
-    }
-    return await learnClassifier(run, settings, await builder.finish('region', true), FOLDS);
-  } finally {
-    await builder.close();
+  const isSampled = await gather('encoding regions');
+  for (let round = 1; isSampled && round <= rounds; round++) {
+    const { classifier } = await learnClassifier(
+      run,
+      settings,
+      await builder.finish('region', true),
+    );
+    await gather(`mining negatives, round ${round}`, classifier.scorer);
   }
+  return await learnClassifier(run, settings, await builder.finish('region', true), FOLDS);
 }
