@@ -169,7 +169,8 @@ export async function* readTable<Name extends string>(
       () => {}, // The loop below gets any error.
     );
     for await (const { record, info } of records) {
-      const last = record.findLastIndex((cell) => (isExact ? cell : cell.trim()) !== '');
+      const keepsSpaces = isExact && record.length === header.cells.length;
+      const last = record.findLastIndex((cell) => (keepsSpaces ? cell : cell.trim()) !== '');
       // Concatenated lists repeat their header.
       if (last < 0 || record.every(isHeading)) continue;
       if (record.length === 1 && record[0] === '```') continue; // It was pasted from Markdown.

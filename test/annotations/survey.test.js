@@ -1,7 +1,7 @@
 // Whatever their shapes, soft and JPEG masks are read as they were drawn, and hard ones as they are.
 
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { componentsOf } from '../../dist/datasets/annotations/components.js';
 import { seemNumbered } from '../../dist/datasets/annotations/instances.js';

@@ -1,7 +1,7 @@
 // Every kernel agrees with the fallback, on every target that this CPU has.
 
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { fallback, targets } from '../support/backends.js';
 import { holds, largestGap } from '../support/checks.js';

@@ -3,7 +3,7 @@
 // `shapes` are the arbitraries of a call's sizes and options. `run(backend, shape, random)` makes
 // arguments of exactly the size that the kernel needs, calls it, and returns numbers to compare.
 
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { PHOG_LENGTH, SIFT_CELLS, SIFT_LENGTH } from '../../dist/backend/backend.js';
 import {
   applyAffine,

@@ -105,7 +105,7 @@ t.test('labels that were edited in a spreadsheet', async (t) => {
   const { at } = copyFor(t);
   writeFileSync(
     at('x.rows.csv'),
-    '\ufeffpath;label\r\ncat/1.jpg;cat\r\ndog/1.jpg;wolf, grey\r\n;\r\n',
+    '\ufeffpath;label\r\ncat/1.jpg;cat\r\ndog/1.jpg;wolf, grey\r\n;\r\n  \r\n',
   );
   for (const format of ['npy', 'parquet', 'libsvm']) {
     t.strictSame((await namesOf(at(`x.${format}`)))[1], [at('dog/1.jpg'), 'wolf, grey'], format);

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { stringify } from 'csv-stringify/sync';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { decimal } from '../../dist/formats/tables/text.js';
 import { holds, near } from '../support/checks.js';

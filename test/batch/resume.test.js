@@ -10,7 +10,7 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { Checkpoint } from '../../dist/batch/checkpoint.js';
 import { holds, near, refuses, until } from '../support/checks.js';

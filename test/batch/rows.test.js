@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { listImages } from 'hyperfeatures';
 import t from 'tap';
 import { writeOutput } from '../../dist/formats/tables/output.js';

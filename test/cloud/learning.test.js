@@ -1,7 +1,7 @@
 // L-KMEANS and the regression, against their objectives.
 
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { candidatesOf } from '../../dist/backend/candidates.js';
 import { pyramidOf } from '../../dist/features/descriptors/pyramid.js';

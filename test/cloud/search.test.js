@@ -1,7 +1,7 @@
 // latentSearch against eq. 2 itself: every configuration of every cloud is enumerated.
 
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { densePhog, denseSift, latentSearch } from 'hyperfeatures/kernels';
 import t from 'tap';
 import { holds, near, refuses } from '../support/checks.js';

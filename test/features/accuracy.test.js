@@ -1,4 +1,4 @@
-// Each preset keeps its accuracy on real images: a part of two of the sets in HYPERFEATURES_DATA.
+// Each preset keeps its accuracy on real images: a third of EuroSAT's, from HYPERFEATURES_DATA.
 
 import path from 'node:path';
 import { listImages, train } from 'hyperfeatures';
@@ -6,29 +6,17 @@ import t from 'tap';
 import { collect } from '../support/checks.js';
 
 const data = process.env.HYPERFEATURES_DATA;
-const needsData = { skip: !data && 'needs HYPERFEATURES_DATA' };
 
 /** In percent, and two points below the worst of five seeds. */
-const FLOORS = {
-  'kth-tips/*.csv': { default: 0, fast: 0, accurate: 0, search: 0, paper: 0 },
-  'eurosat/*': { default: 0, fast: 0, accurate: 0, search: 0, paper: 0 },
-};
+const FLOORS = { default: 80, fast: 77, accurate: 85.7, search: 80, paper: 57.9 };
 
-for (const [lists, floors] of Object.entries(FLOORS)) {
-  t.test(lists, needsData, async (t) => {
-    const partOf = async (name) =>
-      (await collect(listImages(path.join(data, lists.replace('*', name))))).filter(
-        (_, index) => index % 2 === 0,
-      );
-    const [learned, tested] = [await partOf('train'), await partOf('test')];
-    for (const [preset, floor] of Object.entries(floors)) {
-      const model = await train(learned, {
-        task: 'classify',
-        preset,
-        seed: Number(process.env.SEED),
-      });
-      const percent = 100 * (await model.evaluate(tested)).accuracy;
-      t.ok(percent >= floor, `${preset}: ${percent.toFixed(1)}%, at least ${floor}`);
-    }
-  });
-}
+t.test('EuroSAT', { skip: !data && 'needs HYPERFEATURES_DATA' }, async (t) => {
+  const thirdOf = async (name) =>
+    (await collect(listImages(path.join(data, 'eurosat', name)))).filter((_, at) => at % 3 === 0);
+  const [learned, tested] = [await thirdOf('train'), await thirdOf('test')];
+  for (const [preset, floor] of Object.entries(FLOORS)) {
+    const model = await train(learned, { task: 'classify', preset });
+    const percent = 100 * (await model.evaluate(tested)).accuracy;
+    t.ok(percent >= floor, `${preset}: ${percent.toFixed(1)}%, at least ${floor}`);
+  }
+});

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { HyperfeaturesError, loadModel } from 'hyperfeatures';
 import t from 'tap';
 import { holds, near, refuses } from '../support/checks.js';

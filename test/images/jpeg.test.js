@@ -1,7 +1,7 @@
 // JPEGs: two decoders that agree, and no lost data.
 
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import sharp from 'sharp';
 import t from 'tap';
 import { openImage } from '../../dist/images/decode.js';

@@ -2,7 +2,7 @@
 
 import { mkdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { listImages } from 'hyperfeatures';
 import t from 'tap';
 import { nameOfBytes, onDisk } from '../../dist/images/names.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { HyperfeaturesError } from 'hyperfeatures';
 import t from 'tap';
 import { holds, largestGap, near, refuses } from '../support/checks.js';

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { rmSync, symlinkSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { listImages, loadModel } from 'hyperfeatures';
 import t from 'tap';
 import { defineImageOperation, mapImages } from '../../dist/images/operations.js';

@@ -1,7 +1,7 @@
 // From annotations to objects, to the labels of sites, and from scores to detections.
 
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { componentsOf } from '../../dist/datasets/annotations/components.js';
 import { readGroundTruth } from '../../dist/datasets/annotations/ground-truth.js';

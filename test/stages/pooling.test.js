@@ -1,7 +1,7 @@
 // Trapezoid pooling, against a search of all pairs of nodes.
 
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { pyramidOf } from '../../dist/features/descriptors/pyramid.js';
 import { framesOf } from '../../dist/features/nodes.js';

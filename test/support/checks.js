@@ -1,7 +1,7 @@
 // Assertions that tap lacks.
 
 import { setTimeout } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { HyperfeaturesError } from 'hyperfeatures';
 
 /** A number, a Matrix, or arrays of them at any depth, as one plain array. */

@@ -1,7 +1,7 @@
 // Random arguments for the latent search. Their values are a few small integers, so that all the
 // arithmetic is exact and ties abound.
 
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { unwritten } from './backends.js';
 import { times } from './numbers.js';
 
