@@ -14,7 +14,7 @@ import { EDITS, edited } from '../bench/data/edits.js';
 import { generateSurface } from '../bench/data/flaws.js';
 import { generateImage } from '../bench/data/generate.js';
 import type { Size } from '../bench/data/images.js';
-import { mean, range, sum } from '../dist/base/matrix.js';
+import { range, sum } from '../dist/base/matrix.js';
 import { writeMotifs } from '../examples/motifs.js';
 
 const PICTURES = fileURLToPath(new URL('../docs/pictures/', import.meta.url));
@@ -51,19 +51,14 @@ const WELL_RANGES = [
 
 const writeList = (file: string, lines: string[]) => writeFile(file, `${lines.join('\n')}\n`);
 
-const motifFiles = (part: keyof typeof MOTIFS_PER_CLASS) =>
-  MOTIFS.flatMap((label) =>
-    range(MOTIFS_PER_CLASS[part]).map((index) => ({
-      label,
-      file: `${part}/${label}/${index}.png`,
-    })),
-  );
-
 async function writeClasses(): Promise<void> {
   await writeMotifs('train', MOTIFS_PER_CLASS.train);
   await writeMotifs('test', MOTIFS_PER_CLASS.test);
-  const lines = motifFiles('train').map(
-    ({ file, label }) => `${file},${WRONG_LABELS[file] ?? label}`,
+  const lines = MOTIFS.flatMap((label) =>
+    range(MOTIFS_PER_CLASS.train).map((index) => {
+      const file = `train/${label}/${index}.png`;
+      return `${file},${WRONG_LABELS[file] ?? label}`;
+    }),
   );
   await writeList('labels.csv', ['path,label', ...lines]);
 
@@ -157,6 +152,8 @@ interface Panel {
 const GAP = 10;
 const LINE = 18;
 
+const LEVEL_COLOURS = ['#0072b2', '#d55e00', '#009e73'];
+
 /** Writes panels of one size in a row, each above its caption. */
 async function writeRow(name: string, { width, height }: Size, panels: Panel[]): Promise<void> {
   const lines = Math.max(...panels.map(({ caption }) => caption.length));
@@ -168,7 +165,13 @@ async function writeRow(name: string, { width, height }: Size, panels: Panel[]):
   const texts: string[] = [];
   for (const [index, { image, caption }] of panels.entries()) {
     const left = GAP + index * (width + GAP);
-    const fitted = image.resize({ width, height, fit: 'contain', background: 'white' });
+    const fitted = image.resize({
+      width,
+      height,
+      fit: 'contain',
+      position: 'left',
+      background: 'white',
+    });
     layers.push({ input: await fitted.png().toBuffer(), left, top: GAP });
     for (const [line, text] of caption.entries()) {
       texts.push(`<text x="${left}" y="${GAP + height + (line + 1) * LINE}">${text}</text>`);
@@ -211,39 +214,22 @@ async function drawSuspects(encoder: Model): Promise<void> {
   await writeRow('suspects', MOTIF, panels ?? []);
 }
 
-async function drawSeveralLabels(): Promise<void> {
-  const model = await train('parts/train-labels.csv', { multiLabel: true });
-  const panels: Panel[] = [];
-  for (const index of range(4)) {
-    const file = `parts/test/${index}.png`;
-    const { labels = [] } = await model.predict(file);
-    panels.push({ image: await stretched(file), caption: [file, labels.join(', ') || 'no label'] });
-  }
-  await writeRow('several-labels', { width: 200, height: 150 }, panels);
-}
-
-/** A row for each test image, in which each column is standardised. */
-async function drawVectors(): Promise<void> {
-  const model = await train('train/');
-  const vectors = await Promise.all(motifFiles('test').map(({ file }) => model.encode(file)));
-  const size = { width: model.dimensions, height: vectors.length };
-  const greys = new Uint8ClampedArray(size.width * size.height);
-  for (const column of range(size.width)) {
-    const values = vectors.map((vector) => vector[column]);
-    const centre = mean(values);
-    const deviation = Math.sqrt(mean(values.map((value) => (value - centre) ** 2))) || 1;
-    for (const [row, value] of values.entries()) {
-      greys[row * size.width + column] = 128 + (50 * (value - centre)) / deviation;
-    }
-  }
-  const shown = { width: size.width, height: 2 * size.height };
-  const tall = sharp(greys, { raw: { ...size, channels: 1 } }).resize({
-    ...shown,
-    fit: 'fill',
-    kernel: 'nearest',
-  });
-  const caption = [`${size.height} images (rows) of ${size.width} numbers (columns)`];
-  await writeRow('vectors', shown, [{ image: sharp(await tall.png().toBuffer()), caption }]);
+/** A bar for each number of the vector, in a colour for each level. */
+async function drawVector(): Promise<void> {
+  const model = await train('photos/');
+  const vector = await model.encode('photos/0.jpg');
+  const top = Math.max(...vector);
+  const bars = model.inspect().levels.flatMap(({ columns: [start, end] }, level) =>
+    Array.from(vector.subarray(start, end), (value, at) => {
+      const line = `M${start + at + 0.5} 300v${(-300 * value) / top}`;
+      return `<path d="${line}" stroke="${LEVEL_COLOURS[level]}"/>`;
+    }),
+  );
+  const chart = `<svg width="${vector.length}" height="300">${bars.join('')}</svg>`;
+  await writeRow('vector', { width: 420, height: 210 }, [
+    { image: sharp('photos/0.jpg'), caption: ['photos/0.jpg'] },
+    { image: sharp(Buffer.from(chart)), caption: [`its ${vector.length} numbers`] },
+  ]);
 }
 
 async function drawNeighbours(): Promise<void> {
@@ -279,7 +265,7 @@ async function drawRegions(): Promise<void> {
 
 async function drawCloud(): Promise<void> {
   const model = await train('parts/train.csv', { task: 'cloud', classes: ['scratch'] });
-  const file = 'parts/test/2.png';
+  const file = 'parts/test/3.png';
   const prediction = await model.predict(file, { parts: true });
   await drawOverlay('cloud', file, await model.overlay(file, prediction));
 }
@@ -306,8 +292,7 @@ if (!kept) {
   const classifier = await train('train/', { task: 'classify', words: MOTIF_WORDS });
   await drawClassification(classifier);
   await drawSuspects(classifier);
-  await drawSeveralLabels();
-  await drawVectors();
+  await drawVector();
   await drawNeighbours();
   await drawRegions();
   await drawCloud();
