@@ -19,6 +19,7 @@ const STATUSES = {
   IMAGE_TOO_LARGE: 413,
   IMAGE_UNSUPPORTED: 415,
   IMAGE_TOO_SMALL: 422,
+  IMAGE_MISMATCH: 422,
   INVALID_DATA: 422,
   ABORTED: 499,
   OVERLOADED: 503,
@@ -57,12 +58,13 @@ function callFor({ body }, { raw }) {
 
 server.post('/encode', async (request, reply) => {
   const vector = await model.encode(...callFor(request, reply));
-  return { model: model.hash, features: Array.from(vector) };
+  return { model: model.hash, encoder: model.encoderHash, features: Array.from(vector) };
 });
 
 server.post('/predict', async (request, reply) => {
-  const { label, probabilities, detections } = await model.predict(...callFor(request, reply));
-  return { model: model.hash, label, probabilities, detections };
+  const prediction = await model.predict(...callFor(request, reply));
+  const { label, labels, isFamiliar, probabilities, detections } = prediction;
+  return { model: model.hash, label, labels, isFamiliar, probabilities, detections };
 });
 
 server.setErrorHandler((error, _, reply) => {

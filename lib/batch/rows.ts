@@ -45,7 +45,7 @@ function predictedRow(model: Model, request: Request, prediction: Prediction, mo
   const dropped = request.maps ? undefined : { maps: undefined, layers: undefined };
   return {
     vector: probabilities && model.classes.map((name) => probabilities[name]),
-    cells: { label: textOfLabels(labels ?? label) ?? '', isFamiliar },
+    cells: { label: textOfLabels(labels ?? label), isFamiliar },
     document: request.documents ? { ...prediction, ...dropped, ...more } : undefined,
   };
 }

@@ -28,7 +28,7 @@ function describe(summary: ModelSummary, backend: string): string {
   const facts = [
     ['task', summary.multiLabel ? `${summary.task}, multi-label` : summary.task],
     ['preset', summary.preset],
-    ['dimensions', summary.dimensions],
+    ...(summary.dimensions > 0 ? [['dimensions', summary.dimensions]] : []),
     ...(threshold === undefined ? [] : [['threshold', threshold.toFixed(2)]]),
     ...(intensity ? intensityRows(intensity) : []),
     ['format', summary.formatVersion],
@@ -42,7 +42,7 @@ function describe(summary: ModelSummary, backend: string): string {
 
   const settings = Object.entries(summary.settings).map(([name, value]) => [
     flagOf(name),
-    `${value}`,
+    `${value}` || 'none',
   ]);
   const tables = [facts, levels, withHeading(summary.classes), settings];
   return tables

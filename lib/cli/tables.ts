@@ -1,6 +1,7 @@
 // The work of `encode` and `predict`, which differ only in their request.
 
-import { invalid } from '../base/errors.js';
+import { existsSync } from 'node:fs';
+import { HyperfeaturesError, invalid } from '../base/errors.js';
 import { integer, parseOptions } from '../base/options.js';
 import { counted } from '../base/wording.js';
 import { runDirectly } from '../batch/direct.js';
@@ -12,9 +13,10 @@ import { runResumably, type ShardRunner } from '../batch/resumable.js';
 import { checkRequest } from '../batch/rows.js';
 import type { BatchRun } from '../batch/run.js';
 import { listImages } from '../datasets/inputs.js';
-import { formatFor, STDOUT } from '../formats/tables/index.js';
+import { findFormat, formatFor, STDOUT } from '../formats/tables/index.js';
 import { filesOf } from '../formats/tables/record.js';
 import type { Example } from '../images/example.js';
+import { extensionOf } from '../images/formats.js';
 import { DEFAULT_LIMITS } from '../images/limits.js';
 import type { Model } from '../model/model.js';
 import { backendOf } from '../model/release.js';
@@ -46,6 +48,16 @@ async function checkOutput(inputs: string[], flags: TableFlags): Promise<void> {
   } else if (resume || redis !== undefined) {
     throw invalid('output', 'a file, with --resume or --redis', output);
   }
+}
+
+/** A CSV of features is also a list of their images. */
+function refuseFeatures(inputs: string[]): void {
+  const file = inputs.find((one) => one !== '-' && extensionOf(one) !== 'csv' && findFormat(one));
+  if (file === undefined || !existsSync(filesOf(file).rows)) return;
+  throw new HyperfeaturesError(
+    'INVALID_DATA',
+    `${file} is an earlier output, which only train and evaluate read. To work on its images, give ${filesOf(file).rows}`,
+  );
 }
 
 async function examplesFor(run: Omit<BatchRun, 'examples'>, flags: TableFlags) {
@@ -101,6 +113,7 @@ export async function writeTable(
 ): Promise<number> {
   const { output, threads, backend } = flags;
   const { maxErrors } = parseOptions(limitShape, { maxErrors: flags.maxErrors });
+  refuseFeatures(inputs);
   await checkOutput(inputs, flags);
   const model = await openModel(flags.model, flags);
   const job = Job.start({ threads, backend, signal: interruption() });

@@ -33,7 +33,7 @@ export interface TrainOptions
     Omit<TaskOptions, 'threshold' | 'parts'> {
   /** What the model is for, beside encoding. Default: 'encode', or 'classify' with `encoder` or `multiLabel`. */
   task?: TaskName;
-  /** The starting values of the settings. Default: 'default', or that of `encoder`. */
+  /** The starting values of the settings. Default: 'default'. An `encoder` brings its own. */
   preset?: Preset;
   /** A model, or its file, whose features are kept. The inputs may then include outputs of `encode`. */
   encoder?: Model | string | URL | Uint8Array;
@@ -88,22 +88,24 @@ function checkNeeds(options: Parsed): void {
 
 const ENCODER_SETTINGS = namesOf(...ENCODER_GROUPS);
 
+const unchangeable = (name: string) =>
+  new HyperfeaturesError(
+    'INVALID_OPTION',
+    `\`${name}\` cannot be changed, since \`encoder\` decides the features`,
+  );
+
 /** What a new model takes from the model whose encoder it keeps. */
 async function inheritanceOf(options: Parsed) {
   const { encoder: given, threads, backend, signal, maxModelBytes } = options;
   if (given === undefined) return undefined;
   const fixed = ENCODER_SETTINGS.find((name) => options[name as keyof Settings] !== undefined);
-  if (fixed) {
-    throw new HyperfeaturesError(
-      'INVALID_OPTION',
-      `\`${fixed}\` cannot be changed, since \`encoder\` decides the features`,
-    );
-  }
+  if (fixed) throw unchangeable(fixed);
   const source =
     given instanceof Model
       ? given
       : await loadModel(given, { threads, backend, signal, maxModelBytes });
   const { preset: name, settings } = source.inspect();
+  if (options.preset !== undefined && options.preset !== name) throw unchangeable('preset');
   const kept = Object.fromEntries(
     Object.entries(settings).filter(([key]) => ENCODER_SETTINGS.includes(key)),
   );

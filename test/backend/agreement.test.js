@@ -53,7 +53,7 @@ t.test('no kernel is left out', async (t) => {
     return kernel(...args);
   });
   for (const kernel of Object.values(CASES)) {
-    const [shape] = fc.sample(shapesOf(kernel), { seed: 1, numRuns: 1 });
+    const [shape] = await fc.sample(shapesOf(kernel), { seed: 1, numRuns: 1 });
     kernel.run(watched, shape, new Random(1));
   }
   for (const backend of [fallback, ...targets]) {

@@ -102,7 +102,7 @@ t.test('a cloud is not validated on a copy of its only image', async (t) => {
   };
   let trials = 0;
   const onProgress = ({ stage }) => {
-    trials += Number(stage === 'learning classes');
+    trials += Number(stage.startsWith('learning class '));
   };
   const copies = times(6, () => ({ image: structuredClone(picture), boxes }));
   const model = await train(copies, { ...settings, onProgress });

@@ -87,7 +87,7 @@ t.test(
       status: 0,
       stdout: /^$/,
     });
-    await refuses(t, train(at('old.npy'), { encoder: at('other') }), 'CHECKPOINT_MISMATCH');
+    await refuses(t, train(at('old.npy'), { encoder: at('other') }), 'INVALID_DATA');
   },
 );
 
@@ -103,9 +103,10 @@ t.test('regions keep an encoder too', async (t) => {
 t.test('what cannot work is refused', async (t) => {
   const cloud = readFileSync(new URL('../golden/cloud.safetensors', import.meta.url));
   for (const [input, options, code, message] of [
-    ['x.npy', { encoder: at('other') }, 'CHECKPOINT_MISMATCH', /another encoder/],
+    ['x.npy', { encoder: at('other') }, 'INVALID_DATA', /another encoder/],
     ['x.npy', { task: 'classify' }, 'INVALID_OPTION', /holds features/],
     ['in', { encoder, words: 9 }, 'INVALID_OPTION', /`words` cannot be changed/],
+    ['in', { encoder, preset: 'accurate' }, 'INVALID_OPTION', /`preset` cannot be changed/],
     ['in', { encoder, task: 'cloud' }, 'INVALID_OPTION', /`encoder` is for the task/],
     ['in', { encoder: cloud }, 'WRONG_TASK', /no feature vector/],
   ]) {
@@ -113,4 +114,10 @@ t.test('what cannot work is refused', async (t) => {
   }
   await run('encode in/red -m encoder -o unlabelled.npy');
   await refuses(t, train(at('unlabelled.npy'), { encoder }), 'INVALID_LABELS', /no labels/);
+});
+
+t.test('predict says that it needs the images', async (t) => {
+  t.match(await run('predict x.npy -m encoder'), {
+    stderr: /only train and evaluate.*x\.rows\.csv/,
+  });
 });

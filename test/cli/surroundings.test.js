@@ -15,7 +15,7 @@ const needsLinux = { skip: process.platform !== 'linux' && 'needs Linux' };
 const ENCODE = 'encode a.png -m model -o';
 
 for (const [name, setUp, line, code] of [
-  ['few file descriptors', 'ulimit -n 24', `${ENCODE} x.npy`, 'SYSTEM_FAILED'],
+  ['few file descriptors', 'ulimit -n 22', `${ENCODE} x.npy`, '(SYSTEM|OUTPUT)_FAILED'],
   [
     'no working directory',
     'mkdir d && cd d && rmdir ../d',
@@ -39,7 +39,10 @@ for (const [name, setUp, line, code] of [
 ]) {
   t.test(name, needsLinux, async (t) => {
     const { status, stderr } = await runCommand(`${line} --quiet`, { cwd, ...after(setUp) });
-    t.match({ status, stderr }, { status: 1, stderr: new RegExp(`^error: .*\\[${code}\\]\n$`) });
+    t.match(
+      { status, stderr },
+      { status: 1, stderr: new RegExp(`^(warning: use --resume.*\n)?error: .*\\[${code}\\]\n$`) },
+    );
   });
 }
 

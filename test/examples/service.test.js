@@ -37,8 +37,8 @@ const { child, ended, address, post } = await serve(t, at('model'));
 
 t.test('features and labels', async (t) => {
   near(t, (await post('encode', photo(1))).features, await model.encode(photo(1)), 0);
-  const { label, probabilities } = await model.predict(photo(2));
-  const wanted = { status: 200, model: model.hash, label, probabilities };
+  const { label, isFamiliar, probabilities } = await model.predict(photo(2));
+  const wanted = { status: 200, model: model.hash, label, isFamiliar, probabilities };
   t.strictSame(await post('predict', photo(2), { 'content-type': 'image/png' }), wanted);
 });
 

@@ -57,7 +57,8 @@ t.test('the task has its flag, its file, its tables and its figures', async (t) 
 });
 
 t.test('the descriptor serves a task that has never heard of it', async (t) => {
-  const flags = '--task classify --descriptor raw --raw-side 3 --words 4,3 --colour 0 --pca 0';
+  const flags =
+    '--task classify --descriptor raw --raw-side 3 --words 4,3 --colour 0 --pca 0 --coordinates 0';
   t.match(await run(`train in -o raw ${flags}`), { status: 0, stderr: /accuracy 100.00%/ });
   const { stdout } = await runScript(
     `import { loadModel } from './dist/index.js';

@@ -36,8 +36,17 @@ const [REDUCED_OR_MASK, OLD_REDUCED] = [0b101, 2];
 /** Enough for an array's shape and axes. Microscopes write kilobytes about every frame. */
 const DESCRIPTION_START = 200;
 
+/** The bytes of a directory's count of fields, of one field, and of a field's count of values. */
+const SIZES = { classic: [2, 12, 4], big: [8, 20, 8] };
+
+/** An array of this many values is cheap to allocate, whatever the file holds. */
+const FEW_VALUES = 2 ** 20;
+
 export class TiffFile {
-  private constructor(private readonly tiff: GeoTIFF) {}
+  private constructor(
+    private readonly tiff: GeoTIFF,
+    private readonly read: ReadRange,
+  ) {}
 
   static async open(read: ReadRange): Promise<TiffFile> {
     const copyOf = async ({ offset, length }: { offset: number; length: number }) =>
@@ -47,10 +56,27 @@ export class TiffFile {
     // geotiff reads lazily loaded arrays as little-endian, so a big-endian file must load them
     // eagerly.
     tiff.parser.eager = !tiff.littleEndian;
-    return new TiffFile(tiff);
+    return new TiffFile(tiff, read);
+  }
+
+  /** geotiff allocates as many values as a field claims, and a failed allocation ends the thread. */
+  async #checkCounts(offset: number): Promise<void> {
+    const { bigTiff, littleEndian } = this.tiff;
+    const [headBytes, fieldBytes, countBytes] = SIZES[bigTiff ? 'big' : 'classic'];
+    const numberIn = (bytes: Uint8Array) =>
+      (littleEndian ? bytes.toReversed() : bytes).reduce((number, byte) => 256 * number + byte, 0);
+    const length = fieldBytes * numberIn(await this.read(offset, headBytes));
+    const fields = await this.read(offset + headBytes, length);
+    for (let at = 4; at + countBytes <= fields.length; at += fieldBytes) {
+      const count = numberIn(fields.subarray(at, at + countBytes));
+      if (count > FEW_VALUES && (await this.read(count - 1, 1)).length === 0) {
+        throw new Error('a field is longer than the file');
+      }
+    }
   }
 
   async imageAt(offset: number): Promise<GeoTIFFImage> {
+    await this.#checkCounts(offset);
     const { parser, littleEndian, source } = this.tiff;
     return new GeoTIFFImage(await parser.parseFileDirectoryAt(offset), littleEndian, false, source);
   }

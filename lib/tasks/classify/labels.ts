@@ -12,7 +12,7 @@ function labelOf(example: Example, index: number): string {
   if (typeof label === 'string' || typeof label === 'number') return `${label}`;
   const advice = labels
     ? 'Its `labels` need `multiLabel`.'
-    : 'Put each class in a sub-folder of its own, or give a CSV list with the columns path and label.';
+    : 'Put each class in a sub-folder of its own, or give a CSV list with the columns path and label. If an image may have several labels or none, use `multiLabel`.';
   throw new HyperfeaturesError(
     'INVALID_LABELS',
     `${nameOf(example, index)} has no label. ${advice}`,

@@ -29,7 +29,7 @@ export async function splitInputs(inputs: Inputs, gave?: GivenEncoder['gave']) {
     // A CSV of features is also a list of images.
     else if (!output || extensionOf(file) === 'csv') others.push(item);
     else if (gave)
-      throw new HyperfeaturesError('CHECKPOINT_MISMATCH', `${file} was made with another encoder`);
+      throw new HyperfeaturesError('INVALID_DATA', `${file} was made with another encoder`);
     else
       throw new HyperfeaturesError(
         'INVALID_OPTION',

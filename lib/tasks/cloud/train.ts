@@ -111,7 +111,8 @@ async function fitClouds(
   const trials: CloudClassifier[] = [];
   const [scales, offsets] = [new Float32Array(classes.length), new Float32Array(classes.length)];
   for (const [index, label] of classes.entries()) {
-    const report = () => run.progress('learning classes', classifiers.length, classes.length);
+    let fits = 0;
+    const report = () => run.progress(`learning class ${index + 1} of ${classes.length}`, fits++);
     report();
     const splits = scenes.map((scene) => splitBy(label, scene));
     const { geometry, scale, offset } = await validate(
