@@ -15,7 +15,7 @@ const needsLinux = { skip: process.platform !== 'linux' && 'needs Linux' };
 const ENCODE = 'encode a.png -m model -o';
 
 for (const [name, setUp, line, code] of [
-  ['few file descriptors', 'ulimit -n 22', `${ENCODE} x.npy`, '(SYSTEM|OUTPUT)_FAILED'],
+  ['few file descriptors', 'ulimit -n 24', `${ENCODE} x.npy`, '(SYSTEM|OUTPUT)_FAILED'],
   [
     'no working directory',
     'mkdir d && cd d && rmdir ../d',

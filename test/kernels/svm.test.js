@@ -38,6 +38,15 @@ t.test("it reaches LIBLINEAR's optimum", needsPython, async (t) => {
   }
 });
 
+t.test('a rare class, which is warmed up on a sample, reaches it too', needsPython, async (t) => {
+  const { rows, labels: even } = problemOf(2000, 12);
+  const labels = Array.from(even, (label, row) => (row < 20 ? label : -1));
+  const settings = { loss: 'squared-hinge', cost: 0.1, balance: true };
+  const [{ objective }] = oracle('learners', 'svms', { rows, labels, settings: [settings] });
+  const svm = await fitSvm(rows, labels, { ...settings, tolerance: 1e-4, iterations: 1e5 });
+  near(t, svm.objective / objective, 1, 1e-4, 'the objective');
+});
+
 t.test('a Gram matrix, scaled columns and rows without a cost', async (t) => {
   const gains = Float32Array.from(times(12, (col) => 0.25 + col / 4));
   const scaled = rowsOf(small.rows).map((row) => times(12, (d) => row[d] * Math.sqrt(gains[d])));

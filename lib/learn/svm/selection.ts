@@ -158,16 +158,25 @@ interface Candidate extends Choice {
 const lossOf = ({ trials, meanLoss }: Candidate, target: number) =>
   (trials[target]?.loss ?? Number.MAX_VALUE) + meanLoss;
 
+/**
+ * The share of the loss that a further entry must save. An entry costs a cross-validation of every
+ * class, so the bar rises with their number. It stays below the 15% that a mix of kinds of image saves.
+ */
+const minGainFor = (classes: number) => Math.min(classes / 20_000, 0.1);
+
 /** The candidates that between them serve the searched classes best, chosen greedily. */
-function shortlistOf(candidates: Candidate[]): Candidate[] {
+function shortlistOf(candidates: Candidate[], classes: number): Candidate[] {
   const searched = range(candidates[0].trials.length);
   const lossWith = (some: Candidate[]) =>
     sum(searched.map((target) => Math.min(...some.map((one) => lossOf(one, target)))));
-  const shortlist = new Set<Candidate>();
-  for (let round = 0; round < SHORTLIST; round++) {
-    shortlist.add(candidates[argMax(candidates.map((one) => -lossWith([...shortlist, one])))]);
+  const shortlist: Candidate[] = [];
+  while (shortlist.length < SHORTLIST) {
+    const losses = candidates.map((one) => lossWith([...shortlist, one]));
+    const best = argMax(losses.map((loss) => -loss));
+    if (losses[best] > (1 - minGainFor(classes)) * lossWith(shortlist)) break;
+    shortlist.push(candidates[best]);
   }
-  return candidates.filter((one) => shortlist.has(one));
+  return candidates.filter((one) => shortlist.includes(one));
 }
 
 export interface Selection {
@@ -219,7 +228,7 @@ export async function selectSvms(
   }
   if (isSampled) {
     const shortlist = Map.groupBy(
-      shortlistOf(candidates),
+      shortlistOf(candidates, classes.length),
       ({ depth, weight }) => `${depth} ${weight}`,
     );
     total += shortlist.size * classes.length;

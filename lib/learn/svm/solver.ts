@@ -1,6 +1,6 @@
 // The linear SVM's solver: shrinking and stopping, around the backend's one epoch.
 
-import type { ActiveSet, SvmProblem, SvmState } from '../../backend/backend.js';
+import type { ActiveSet, Backend, SvmProblem, SvmState } from '../../backend/backend.js';
 import { seedFor } from '../../base/random.js';
 import type { Job } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
@@ -32,6 +32,31 @@ function listRows(costs: Float32Array, active: ActiveSet): number {
   return active.count;
 }
 
+/** A class is rare below this share of the rows. Its warm-up has about so many negatives, and epochs. */
+const WARM_UP = { maxShare: 1 / 128, negatives: 256, epochs: 12 };
+
+/**
+ * From a cold start, a rare class needs a dozen epochs over all the rows before most can be shrunk
+ * away. Epochs over its positives and a sample of the negatives get as far, at a fraction of the cost.
+ */
+function warmUp(
+  backend: Backend,
+  problem: SvmProblem,
+  state: SvmState,
+  all: ActiveSet,
+  seed: number,
+) {
+  const listed = all.rows.subarray(0, all.count);
+  const step = Math.floor(all.count / WARM_UP.negatives);
+  if (step < 4 || listed.some((row) => state.alphas[row] !== 0)) return;
+  const rows = listed.filter((row, at) => problem.costs[row] > 0 || at % step === 0);
+  if (rows.length - all.count / step > WARM_UP.maxShare * all.count) return;
+  const sample = { rows, count: rows.length, ...UNBOUNDED };
+  for (let epoch = 1; epoch <= WARM_UP.epochs; epoch++) {
+    backend.svmEpoch(problem, state, sample, seedFor(seed - epoch));
+  }
+}
+
 const advance = defineOperation(
   import.meta.url,
   'advance',
@@ -39,6 +64,7 @@ const advance = defineOperation(
     const { problem, state, options, active } = input;
     const total = input.total ?? listRows(problem.costs, active);
     const firstSeed = seedFor(options.seed);
+    if (input.epochs === 0) warmUp(context.backend, problem, state, active, firstSeed);
     const spans: number[] = [];
     let { epochs } = input;
     let converged = false;
