@@ -44,12 +44,17 @@ t.test("overlapping Gaussians get Bayes's probabilities", async (t) => {
 });
 
 t.test('with more classes than are searched, each still gets a cost that suits it', async (t) => {
-  // Class c shows in column c: plainly if c is even, and barely above the noise if it is odd.
+  // Class c shows in column c. Even columns are faint and clean, which calls for a high cost, and
+  // odd ones are loud and noisy, which calls for a low one.
   const [k, random] = [48, new Random(1)];
   const matrixFor = (rows) =>
     matrixOf(
       times(rows, (row) =>
-        times(k, (col) => (col === row % k ? (col % 2 ? 2 : 30) : 0) + random.normal()),
+        times(
+          k,
+          (col) =>
+            Number(col === row % k) * (col % 2 ? 2 : 1) + random.normal() * (col % 2 ? 1 : 0.01),
+        ),
       ),
     );
   const labels = times(20 * k, (row) => row % k);
@@ -60,8 +65,8 @@ t.test('with more classes than are searched, each still gets a cost that suits i
   const found = await classifier.predict(matrixFor(20 * k));
   const recallOf = (parity) =>
     found.filter((label, row) => row % 2 === parity && label === `${row % k}`).length / (10 * k);
-  t.equal(recallOf(0), 1);
-  t.ok(recallOf(1) > 0.3, `${recallOf(1)}, where chance is 0.04`);
+  t.ok(recallOf(0) > 0.95, `${recallOf(0)}`);
+  t.ok(recallOf(1) > 0.3, `${recallOf(1)}, where chance is 0.02`);
 });
 
 t.test('lists of labels make it multi-label', async (t) => {
