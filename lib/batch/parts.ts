@@ -57,8 +57,9 @@ async function directoryOf(output: string, { model, request }: Run): Promise<str
   if (content !== request.content) {
     throw refuse(`holds ${content}, and this run gives ${request.content}`);
   }
-  const isSame = content === 'features' ? model.gave(record) : record.model === model.hash;
-  if (!isSame) throw refuse('was made with another model');
+  const isSame = content === 'features' ? model.isSourceOf(record) : record.model === model.hash;
+  if (!isSame)
+    throw refuse(`was made with another ${content === 'features' ? 'encoder' : 'model'}`);
   return record.directory;
 }
 

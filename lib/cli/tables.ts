@@ -1,7 +1,6 @@
 // The work of `encode` and `predict`, which differ only in their request.
 
-import { existsSync } from 'node:fs';
-import { HyperfeaturesError, invalid } from '../base/errors.js';
+import { HyperfeaturesError } from '../base/errors.js';
 import { integer, parseOptions } from '../base/options.js';
 import { counted } from '../base/wording.js';
 import { runDirectly } from '../batch/direct.js';
@@ -13,10 +12,10 @@ import { runResumably, type ShardRunner } from '../batch/resumable.js';
 import { checkRequest } from '../batch/rows.js';
 import type { BatchRun } from '../batch/run.js';
 import { listImages } from '../datasets/inputs.js';
-import { findFormat, formatFor, STDOUT } from '../formats/tables/index.js';
+import { formatFor, STDOUT } from '../formats/tables/index.js';
 import { filesOf } from '../formats/tables/record.js';
 import type { Example } from '../images/example.js';
-import { extensionOf } from '../images/formats.js';
+
 import { DEFAULT_LIMITS } from '../images/limits.js';
 import type { Model } from '../model/model.js';
 import { backendOf } from '../model/release.js';
@@ -46,18 +45,8 @@ async function checkOutput(inputs: string[], flags: TableFlags): Promise<void> {
     const earlierRows = partsOf(flags).map((part) => filesOf(part).rows);
     await checkOutputs([output, rows, errors, record], [...inputs, flags.model, ...earlierRows]);
   } else if (resume || redis !== undefined) {
-    throw invalid('output', 'a file, with --resume or --redis', output);
+    throw new HyperfeaturesError('INVALID_OPTION', '--resume and --redis need a file as --output');
   }
-}
-
-/** A CSV of features is also a list of their images. */
-function refuseFeatures(inputs: string[]): void {
-  const file = inputs.find((one) => one !== '-' && extensionOf(one) !== 'csv' && findFormat(one));
-  if (file === undefined || !existsSync(filesOf(file).rows)) return;
-  throw new HyperfeaturesError(
-    'INVALID_DATA',
-    `${file} is an earlier output, which only train and evaluate read. To work on its images, give ${filesOf(file).rows}`,
-  );
 }
 
 async function examplesFor(run: Omit<BatchRun, 'examples'>, flags: TableFlags) {
@@ -113,7 +102,7 @@ export async function writeTable(
 ): Promise<number> {
   const { output, threads, backend } = flags;
   const { maxErrors } = parseOptions(limitShape, { maxErrors: flags.maxErrors });
-  refuseFeatures(inputs);
+
   await checkOutput(inputs, flags);
   const model = await openModel(flags.model, flags);
   const job = Job.start({ threads, backend, signal: interruption() });

@@ -1,6 +1,8 @@
 import { createReadStream } from 'node:fs';
 import path from 'node:path';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
+import { findFormat } from '../formats/tables/index.js';
+import { filesOf } from '../formats/tables/record.js';
 import { type Example, exampleOf } from '../images/example.js';
 import { extensionOf, hasImageExtension, isArchive } from '../images/formats.js';
 import { onDisk, splitPage, statOf } from '../images/names.js';
@@ -44,6 +46,11 @@ async function contentsOf(name: string): Promise<AsyncIterable<Example> | undefi
   if (extension === 'csv' || extension === 'tsv') return (await lists()).readList(name);
   if (extension === 'txt') return linesAt(name);
   if (extension === 'json' || extension === 'xml') return annotatedAt(name);
+  if (findFormat(name) && (await statOf(filesOf(name).rows))) {
+    const uses = 'Only a classifier reads it, to train with `encoder` or to be evaluated';
+    const message = `${name} is an earlier output. ${uses}. For its images, give ${filesOf(name).rows}`;
+    throw new HyperfeaturesError('INVALID_DATA', message);
+  }
   return isArchive(name) ? readTar(name) : undefined;
 }
 

@@ -31,10 +31,7 @@ export function checkLabels(run: Run, labels: Iterable<string>): void {
       `The labels ${quoted(alike)} differ only in case or spacing, and are separate classes.`,
     );
   }
-  const known = new Set(classes);
-  const joined = classes.find((label) =>
-    label.split(/[;|]/).some((part) => part !== label && known.has(part.trim())),
-  );
+  const joined = classes.find((label) => /[;|]/.test(label)); // A comma is too common in one name.
   if (joined)
     run.warn(`${quoted([joined])} is one class. If it is several labels, give \`multiLabel\`.`);
   // One such name is not enough: a train is a class in Pascal VOC.

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Affine } from '../backend/backend.js';
-import { invalid } from '../base/errors.js';
+import { HyperfeaturesError, invalid } from '../base/errors.js';
 import { asRow, blocksOf, type Matrix, range, rowOf } from '../base/matrix.js';
 import { type CallOptions, parseOptions, runShape } from '../base/options.js';
 import { Random, seedFor } from '../base/random.js';
@@ -30,7 +30,7 @@ export interface ClassifierOptions
 }
 
 export interface MatrixClassifier<Predicted> {
-  /** The labels as text, in alphabetical order. That is the order of every result's columns. */
+  /** The labels as text, sorted as `Array.prototype.sort` does. That is the order of every result's columns. */
   classes: string[];
   /** [cols x classes]. A row's logits are the row times these, plus `bias`. */
   weights: Matrix;
@@ -73,11 +73,26 @@ function textOf(name: string, value: unknown): string {
 
 function oneForEachRow<Item>(name: string, items: ArrayLike<Item>, rows: number): Item[] {
   if (items?.length === rows && typeof items !== 'string') return Array.from(items);
-  throw invalid(`the ${name}`, `${rows}, one a row`, items, 'INVALID_DATA');
+  throw invalid(`the number of ${name}`, `${rows}, one a row`, items?.length, 'INVALID_DATA');
 }
+
+const isIndicator = (label: Label | Label[]) =>
+  Array.isArray(label) && label.length > 1 && label.every((one) => one === 0 || one === 1);
+
+/**
+ * What brings the centred rows to within four times of unit length. The bias is regularised as the
+ * weight of a constant 1, so beside far shorter rows it would be all that the solver learns.
+ */
+const scaleFor = (squaredLength: number) =>
+  squaredLength > 0 ? 16 ** -Math.round(Math.log2(squaredLength) / 8) : 1;
 
 function labelsOf(given: (Label | Label[])[]): RowLabel[] {
   const isMultiLabel = given.some(Array.isArray);
+  if (isMultiLabel && given.every(isIndicator)) {
+    const message =
+      'The labels are rows of zeros and ones. Give each row the list of its own labels';
+    throw new HyperfeaturesError('INVALID_LABELS', message);
+  }
   return given.map((label, row) =>
     isMultiLabel
       ? [...new Set([label].flat().map((one) => textOf(`label ${row}`, one)))]
@@ -121,7 +136,9 @@ export async function fitClassifier(
   const warnings: string[] = [];
   const run = { job, progress() {}, warn: (message: string) => void warnings.push(message) };
 
-  const { rows } = await checkRows(job, 'the rows', checkMatrix('the rows', matrix));
+  const { rows, spread } = await checkRows(job, 'the rows', checkMatrix('the rows', matrix));
+  const scale = scaleFor(spread * cols);
+  if (typeof settings.cost === 'number') settings.cost /= scale ** 2;
   const order = new Random(seedFor(settings.seed, 'order')).shuffle(range(count));
   const folds = classFolds(
     run.warn,
@@ -133,12 +150,15 @@ export async function fitClassifier(
     [{ depth: 0, start: 0, end: cols }],
     settings.memory,
   );
-  for (const [at, row] of order.entries())
-    await set.add(asRow(rowOf(rows, row)), [labels[row]], folds[at]);
+  for (const [at, row] of order.entries()) {
+    const scaled = scale === 1 ? rowOf(rows, row) : rowOf(rows, row).map((value) => scale * value);
+    await set.add(asRow(scaled), [labels[row]], folds[at]);
+  }
   recycle(rows.data);
   const { classifier, heldOut } = await learnClassifier(run, settings, await set.finish('row'));
 
   const { classes, choices, scorer, isMultiLabel } = classifier;
+  scorer.weights.data = scorer.weights.data.map((weight) => scale * weight);
   const layout = { cost: cols * classes.length, width: classes.length, Out: Float32Array };
   async function scores(others: Matrix, call?: CallOptions): Promise<Matrix> {
     const input = checkMatrix('the rows', others, { cols });
@@ -148,7 +168,7 @@ export async function fitClassifier(
   return {
     classes: [...classes],
     ...structuredClone(scorer),
-    costs: choices.map((choice) => choice.cost),
+    costs: choices.map((choice) => choice.cost * scale ** 2),
     heldOut,
     warnings,
     scores,

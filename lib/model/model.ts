@@ -215,7 +215,7 @@ export class Model {
       this.#definition,
       inputs,
       parsed,
-      this.gave,
+      this.isSourceOf,
     );
     if (parsed.report !== undefined) {
       await writeReport(run, parsed.report, this.inspect(), { evaluation, testSet });
@@ -282,7 +282,7 @@ export class Model {
   }
 
   /** @internal Whether this encoder gave the vectors of an output, by the hashes that it records. */
-  readonly gave: GivenEncoder['gave'] = ({ model, encoder }) =>
+  readonly isSourceOf: GivenEncoder['isSourceOf'] = ({ model, encoder }) =>
     encoder === undefined ? this.lineage().includes(model) : encoder === this.encoderHash;
 
   /** @internal The hashes of this model, and of those that its encoder came from. */

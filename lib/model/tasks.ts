@@ -70,7 +70,7 @@ export function checkFitsTask(task: TaskName, options: object): void {
     if (value === undefined) continue;
     const takers = TASK_NAMES.filter((name) => (taskOf(name).options as string[]).includes(option));
     if (takers.length === 0 || takers.includes(task)) continue;
-    const message = `\`${option}\` is for the task ${takers.join(' or ')}, and not for ${task}`;
+    const message = `\`${option}\` is for the task ${takers.join(' or ')}, and not for ${task}: see \`task\``;
     throw new HyperfeaturesError('INVALID_OPTION', message);
   }
 }

@@ -110,7 +110,7 @@ async function inheritanceOf(options: Parsed) {
     Object.entries(settings).filter(([key]) => ENCODER_SETTINGS.includes(key)),
   );
   return {
-    given: { encoder: source.encoder(), gave: source.gave },
+    given: { encoder: source.encoder(), isSourceOf: source.isSourceOf },
     preset: preset.safeParse(name).data,
     // An encoder's size is settled, whatever the annotations would ask for.
     settings: { ...kept, ...(kept.size === 'auto' && { size: boundsOf('auto').join('x') }) },

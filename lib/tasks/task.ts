@@ -1,4 +1,4 @@
-// What a task must say of itself. table.ts lists the tasks, and nothing else knows them by name.
+// What a task must say of itself. table.ts lists the tasks, and no code asks which one it has.
 
 import type { z } from 'zod';
 import type { SettingGroup, ValuesOf } from '../base/settings.js';
@@ -32,7 +32,7 @@ export interface TaskOptions extends AnnotationOptions {
 export interface GivenEncoder {
   encoder: Encoder;
   /** Whether it gave the vectors of an output, by the hashes that the output records. */
-  gave(output: { model: string; encoder?: string }): boolean;
+  isSourceOf(output: { model: string; encoder?: string }): boolean;
 }
 
 export interface TrainingOptions extends TaskOptions {
@@ -88,16 +88,21 @@ export interface Predicting<Learned> extends Pick<TaskOptions, 'threshold' | 'pa
   limits: ImageLimits;
 }
 
+/**
+ * A line of JSON holds the whole prediction. The other formats read its `label`, `labels` and
+ * `isFamiliar`, if it has them, and the field that `content` names.
+ */
 export interface Predictor<Learned, Prediction> {
   operation: ImageOperation<Predicting<Learned>, Prediction>;
   /** The field of a prediction that a table of predictions holds. */
   content: 'probabilities' | 'detections';
+  /** `isSourceOf` tells which stored features this model can be evaluated on. */
   evaluate(
     run: Run,
     learned: Learned,
     inputs: Inputs,
     options: TaskOptions,
-    gave: GivenEncoder['gave'],
+    isSourceOf: GivenEncoder['isSourceOf'],
   ): Promise<Evaluated>;
   /** The figures of training's own validation, in words. */
   describeHeldOut(heldOut: HeldOut, summary: Omit<TaskSummary, 'preparation'>): string;

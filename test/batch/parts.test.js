@@ -49,7 +49,7 @@ t.strictSame(await encode('=in', 'fourth', earlier), [[], ['empty.jpg']], 'only 
 t.strictSame(await encode('=in/a.jpg', 'fifth', earlier), [[], []], 'nothing at all');
 
 for (const [line, stderr] of [
-  ['-m other --only-new first.npy', /another model/],
+  ['-m other --only-new first.npy', /another encoder/],
   ['-m model --only-new absent.npy', /not a finished output/],
 ]) {
   t.match(await runCommand(`encode =in -o x.npy ${line}`, { cwd: at() }), { status: 1, stderr });
@@ -79,6 +79,6 @@ t.test('features follow their encoder, whatever its model', async (t) => {
   t.match(await run('-m classifier -o - --only-new shared.jsonl'), { status: 0, stdout: /^$/ });
   t.match(await run('-m other -o - --only-new shared.jsonl'), {
     status: 1,
-    stderr: /another model/,
+    stderr: /another encoder/,
   });
 });

@@ -100,6 +100,30 @@ t.test('regions keep an encoder too', async (t) => {
   t.equal(model.heldOut.objectRecall, 1);
 });
 
+t.test('an image that has moved takes its new label', async (t) => {
+  const moved = images.map(([name, bytes]) => [name.replace('red', 'pink'), bytes]);
+  const inputs = [at('x.npy'), folderOf(t, Object.fromEntries(moved))('in')];
+  const model = await train(inputs, { encoder });
+  t.strictSame([model.classes, model.heldOut.images], [['green', 'pink'], 16]);
+  t.match(await model.evaluate(inputs), { images: 16, accuracy: 1, leftOut: 0 });
+});
+
+t.test('a list that gives no label is refused', async (t) => {
+  const list = folderOf(t, { 'l.csv': `path,newlabel\n${at('in/red/0.png')},pink` })('l.csv');
+  await refuses(t, train([at('x.npy'), list], { encoder }), 'INVALID_LABELS', /no column named/);
+});
+
+t.test('multi-label rows with no label stay beside a list', async (t) => {
+  const lines = images.map(([name]) => `${at(name)},${name.includes('red') ? 'red' : ''}`);
+  const own = folderOf(t, {
+    'all.csv': ['path,labels', ...lines].join('\n'),
+    'fix.csv': ['path,labels', lines[0]].join('\n'),
+  });
+  await run(`encode ${own('all.csv')} -m encoder -o ${own('y.npy')}`);
+  const model = await train([own('y.npy'), own('fix.csv')], { encoder, multiLabel: true });
+  t.equal(model.heldOut.images, 16);
+});
+
 t.test('what cannot work is refused', async (t) => {
   const cloud = readFileSync(new URL('../golden/cloud.safetensors', import.meta.url));
   for (const [input, options, code, message] of [
@@ -118,6 +142,6 @@ t.test('what cannot work is refused', async (t) => {
 
 t.test('predict says that it needs the images', async (t) => {
   t.match(await run('predict x.npy -m encoder'), {
-    stderr: /only train and evaluate.*x\.rows\.csv/,
+    stderr: /earlier output.*x\.rows\.csv/,
   });
 });

@@ -69,6 +69,24 @@ t.test('with more classes than are searched, each still gets a cost that suits i
   t.ok(recallOf(1) > 0.3, `${recallOf(1)}, where chance is 0.02`);
 });
 
+t.test("the matrix's scale does not matter", async (t) => {
+  const { matrix } = clusters({ rows: 120, cols: 20, k: 3, deviation: 3 });
+  const labels = times(120, (row) => row % 3);
+  const wanted = await (await fitClassifier(matrix, labels)).probabilities(matrix);
+  for (const scale of [1e-9, 1e-4, 1e6]) {
+    const scaled = { ...matrix, data: matrix.data.map((value) => scale * value) };
+    const classifier = await fitClassifier(scaled, labels);
+    near(t, (await classifier.probabilities(scaled)).data, wanted.data, 0.1, `times ${scale}`);
+    near(
+      t,
+      (await fitClassifier(scaled, labels, { cost: 2 })).costs,
+      [2, 2, 2],
+      1e-9,
+      'a given cost',
+    );
+  }
+});
+
 t.test('lists of labels make it multi-label', async (t) => {
   const random = new Random(1);
   const rows = times(400, () => [random.normal(), random.normal()]).filter((row) =>
@@ -110,6 +128,15 @@ t.test('bad input', async (t) => {
   const labels = ['a', 'a', 'b', 'b'];
   await refuses(t, fitClassifier(matrix, ['a', 'b']), 'INVALID_DATA', /labels/);
   await refuses(t, fitClassifier(matrix, ['a', null, 'b', 'b']), 'INVALID_DATA', /label 1/);
+  await refuses(
+    t,
+    fitClassifier(
+      matrix,
+      times(4, (row) => [row % 2, 1 - (row % 2)]),
+    ),
+    'INVALID_LABELS',
+    /zeros and ones/,
+  );
   await refuses(t, fitClassifier(matrix, Array(4).fill('a')), 'INVALID_LABELS');
   await refuses(t, fitClassifier(matrixOf([[0], [Number.NaN], [2], [3]]), labels), 'INVALID_DATA');
   const classifier = await fitClassifier(matrix, labels);

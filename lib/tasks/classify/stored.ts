@@ -13,11 +13,19 @@ import { pathOf } from '../../images/source.js';
 import type { VectorStore } from '../../runtime/vector-store.js';
 import type { GivenEncoder } from '../task.js';
 
-/** `row` is the index of its vector in a store, if it is there. */
-export type StoredExample = Example & { row?: number };
+export interface StoredExample extends Example {
+  /** The index of its vector in a store, if it is there. */
+  row?: number;
+  /** Whether only a stored output names it. */
+  isUnlisted?: boolean;
+}
 
-/** Parts the outputs of `encode` from the other inputs. Without an encoder, none can be used. */
-export async function splitInputs(inputs: Inputs, gave?: GivenEncoder['gave']) {
+/** Separates the outputs of `encode` from the other inputs. Without an encoder, none can be used. */
+export async function splitInputs(
+  run: Run,
+  inputs: Inputs,
+  isSourceOf?: GivenEncoder['isSourceOf'],
+) {
   const items = typeof inputs === 'string' || inputs instanceof URL ? [inputs] : inputs;
   if (!Array.isArray(items)) return { outputs: [], others: inputs };
   const outputs: StoredFeatures[] = [];
@@ -25,24 +33,34 @@ export async function splitInputs(inputs: Inputs, gave?: GivenEncoder['gave']) {
   for (const item of items) {
     const file = typeof item === 'string' || item instanceof URL ? pathOf(item) : '';
     const output = await openFeatures(file);
-    if (output && gave?.(output)) outputs.push(output);
-    // A CSV of features is also a list of images.
-    else if (!output || extensionOf(file) === 'csv') others.push(item);
-    else if (gave)
+    if (!output) {
+      others.push(item);
+    } else if (isSourceOf?.(output)) {
+      outputs.push(output);
+    } else if (extensionOf(file) === 'csv') {
+      if (isSourceOf)
+        run.warn(`${file} was made with another encoder, so it is read as a list of images.`);
+      others.push(item);
+    } else if (isSourceOf) {
       throw new HyperfeaturesError('INVALID_DATA', `${file} was made with another encoder`);
-    else
-      throw new HyperfeaturesError(
-        'INVALID_OPTION',
-        `${file} holds features: give the model that made them as \`encoder\``,
-      );
+    } else {
+      const message = `${file} holds features: give the model that made them as \`encoder\``;
+      throw new HyperfeaturesError('INVALID_OPTION', message);
+    }
   }
-  // Beside an output, a folder is one of several inputs, and so its name is a label.
+  // A folder beside an output is one of several inputs, so its name is a label. An iterator counts
+  // as several, where an array of one would not.
   return { outputs, others: outputs.length > 0 ? others.values() : inputs };
 }
 
+/** Whether a listed image says anything that its stored row does not. */
+const isInformative = ({ label, labels, boxes, group, id }: Example) =>
+  [label, labels, boxes, group, id].some((value) => value !== undefined);
+
 /**
  * The stored rows, and then the listed images that have none. Where a listed image has a row, its
- * label replaces the row's. A row with no label is left out, unless that can mean "none of them".
+ * label replaces the row's. A row with no label is left out, unless it is multi-label and other stored
+ * rows have labels: it then has none of them.
  */
 export async function withStoredRows(
   run: Run,
@@ -55,12 +73,13 @@ export async function withStoredRows(
     typeof name === 'string' ? path.resolve(name) : name,
   );
   const matched = new Set<string>();
-  const examples: StoredExample[] = [];
-  let [read, unlabelled, unlisted] = [0, 0, 0];
+  let examples: StoredExample[] = [];
+  let [read, unlabelled, hasLabels] = [0, 0, false];
   for (const output of outputs) {
     for await (const { path: image, vector, ...stored } of output.rows()) {
       run.job.throwIfAborted();
       run.progress('reading features', ++read);
+      hasLabels ||= stored.label !== undefined;
       const lines = unmatched.get(image);
       if (lines) {
         const row = await store.add(vector);
@@ -78,13 +97,21 @@ export async function withStoredRows(
         matched.add(image);
       } else if (matched.has(image)) {
         // Its lines have been used already.
-      } else if (stored.label === undefined && !(isMultiLabel && listed.length === 0)) {
+      } else if (stored.label === undefined && !isMultiLabel) {
         unlabelled++;
       } else {
-        unlisted++;
-        examples.push({ image, ...stored, row: await store.add(vector) });
+        examples.push({ image, ...stored, row: await store.add(vector), isUnlisted: true });
       }
     }
+  }
+  if (matched.size > 0 && !isMultiLabel && !listed.some(isInformative)) {
+    const message = 'The list beside the stored features has no column named "label"';
+    throw new HyperfeaturesError('INVALID_LABELS', message);
+  }
+  let unlisted = examples.filter(({ isUnlisted }) => isUnlisted).length;
+  if (isMultiLabel && !hasLabels) {
+    [unlabelled, unlisted] = [unlisted, 0];
+    examples = examples.filter(({ isUnlisted }) => !isUnlisted);
   }
   if (unlabelled > 0 && examples.length + unmatched.size === 0) {
     const message =

@@ -28,8 +28,8 @@ export const classify = defineTask({
   predictor: {
     operation: classifyImages,
     content: 'probabilities',
-    evaluate: async (run, model, inputs, _, gave) =>
-      (await import('./testing.js')).evaluateClassifier(run, model, inputs, gave),
+    evaluate: async (run, model, inputs, _, isSourceOf) =>
+      (await import('./testing.js')).evaluateClassifier(run, model, inputs, isSourceOf),
     describeHeldOut: ({ accuracy, meanClassAccuracy }, { multiLabel }) =>
       multiLabel
         ? `all labels right ${percent(accuracy)}, mean recall ${percent(meanClassAccuracy)}`

@@ -17,7 +17,7 @@ import type { GivenEncoder } from '../task.js';
 import { type Labelled, labelsIn, mergeCopies, ofClasses, withTargets } from './labels.js';
 import type { ImageClassifier } from './model.js';
 import { type StoredExample, splitInputs, withStoredRows } from './stored.js';
-import { encodedBy, originalsAmong, readFrom, type Vectors, withRows } from './vectors.js';
+import { encodedBy, readFrom, storeAll, type Vectors } from './vectors.js';
 
 const scoreVectors = defineOperation(
   import.meta.url,
@@ -60,26 +60,24 @@ export async function evaluateClassifier(
   run: Run,
   { encoder, classifier }: ImageClassifier,
   inputs: Inputs,
-  gave: GivenEncoder['gave'],
+  isSourceOf: GivenEncoder['isSourceOf'],
 ) {
   const { classes, isMultiLabel } = classifier;
-  const { outputs, others } = await splitInputs(inputs, gave);
+  const { outputs, others } = await splitInputs(run, inputs, isSourceOf);
   const listed = await run.job.abortable(collect(others));
   await using store = new VectorStore(vectorLength(encoder), LEARNING.settings.memory.default);
-  let all = withTargets(
+  const labelled = withTargets(
     await withStoredRows(run, store, outputs, listed, isMultiLabel),
     isMultiLabel,
   );
-  const known = new Set(classes);
-  const isStored = outputs.length > 0;
-  const vectors = isStored ? readFrom(store) : encodedBy(encoder);
-  if (isStored) all = await withRows(run, encoder, store, all);
+  const stored = outputs.length > 0 ? await storeAll(run, encoder, store, labelled) : undefined;
+  const vectors = stored ? readFrom(store) : encodedBy(encoder);
+  let all: Labelled<StoredExample>[] = stored?.examples ?? labelled;
   if (isMultiLabel) {
-    const originals = await (isStored
-      ? originalsAmong(run, vectors, all)
-      : findOriginals(run, all));
+    const originals = stored?.originals ?? (await findOriginals(run, all));
     all = mergeCopies(all, (_, index) => originals[index]);
   }
+  const known = new Set(classes);
   const examples = ofClasses(all, known);
   const unknown = labelsIn(all).filter((label) => !known.has(label));
   checkSomeKnown(labelsIn(examples).length > 0, unknown, classes);

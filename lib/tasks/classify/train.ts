@@ -1,3 +1,4 @@
+import { HyperfeaturesError } from '../../base/errors.js';
 import { asRow } from '../../base/matrix.js';
 import { findOriginals } from '../../datasets/copies.js';
 import { collect } from '../../datasets/examples.js';
@@ -23,7 +24,7 @@ import { type Labelled, labelsIn, mergeCopies, ofClasses, withTargets } from './
 import type { ImageClassifier } from './model.js';
 import { type StoredExample, splitInputs, withStoredRows } from './stored.js';
 import { testClassifier } from './testing.js';
-import { encodedBy, originalsAmong, readFrom, type Vectors, withRows } from './vectors.js';
+import { encodedBy, readFrom, storeAll, type Vectors } from './vectors.js';
 
 type Settings = EncoderSettings & SvmSettings;
 type Item = Labelled<StoredExample & GroupedExample>;
@@ -31,6 +32,10 @@ type Item = Labelled<StoredExample & GroupedExample>;
 /** The examples of the wanted classes. It refuses, before any work, what cannot be learned. */
 function labelledExamples(examples: StoredExample[], { classes, multiLabel }: TrainingOptions) {
   const all = withTargets(examples, multiLabel);
+  if (multiLabel && all.length > 0 && labelsIn(all).length === 0) {
+    const advice = 'A list gives them in one column named "labels", as in "cat;dog"';
+    throw new HyperfeaturesError('INVALID_LABELS', `No image has a label. ${advice}`);
+  }
   checkPresent(classes, labelsIn(all));
   const kept = classes ? ofClasses(all, new Set(classes)) : all;
   if (kept.length > 0)
@@ -85,7 +90,7 @@ export async function trainClassifier(
   options: TrainingOptions,
 ) {
   const { encoder: given, multiLabel } = options;
-  const { outputs, others } = await splitInputs(inputs, given?.gave);
+  const { outputs, others } = await splitInputs(run, inputs, given?.isSourceOf);
   const listed = await run.job.abortable(collect(others));
 
   /** Without `stored` vectors, each fold learns its own encoder, and encodes the images again. */
@@ -117,11 +122,7 @@ export async function trainClassifier(
     await withStoredRows(run, store, outputs, listed, multiLabel),
     options,
   );
-  const encoded = await withRows(run, given.encoder, store, labelled);
-  if (encoded.length === 0) throw run.noImages('train on');
-  const stored = readFrom(store);
-  return await trainOn(
-    arrange(run, encoded, await originalsAmong(run, stored, encoded), settings, multiLabel),
-    stored,
-  );
+  const { examples, originals } = await storeAll(run, given.encoder, store, labelled);
+  if (examples.length === 0) throw run.noImages('train on');
+  return await trainOn(arrange(run, examples, originals, settings, multiLabel), readFrom(store));
 }

@@ -38,7 +38,7 @@ export const readFrom =
   };
 
 /** Encodes the examples that have no row into the store. Bad images are left out. */
-export async function withRows<Item extends StoredExample>(
+async function withRows<Item extends StoredExample>(
   run: Run,
   encoder: Encoder,
   store: VectorStore,
@@ -54,14 +54,28 @@ export async function withRows<Item extends StoredExample>(
     .filter(({ row }) => row !== undefined);
 }
 
-/** For each example, the index of the first that has the same vector. */
-export async function originalsAmong(run: Run, vectors: Vectors, examples: StoredExample[]) {
-  const firsts = new Map<string, number>();
-  const originals: number[] = [];
-  await vectors(run, 'looking for copies', examples, (vector, _, index) => {
-    originals.push(firsts.getOrInsert(hash('sha1', vector, 'base64'), index));
+/**
+ * Puts every example's vector in the store. `originals` has the index of the first example with the
+ * same vector. A listed image replaces its stored row even under another path, as after a move.
+ */
+export async function storeAll<Item extends StoredExample>(
+  run: Run,
+  encoder: Encoder,
+  store: VectorStore,
+  given: Item[],
+) {
+  const all = await withRows(run, encoder, store, given);
+  const keys: string[] = [];
+  await readFrom(store)(run, 'looking for copies', all, (vector) => {
+    keys.push(hash('sha1', vector, 'base64'));
   });
-  return originals;
+  const listed = new Set(keys.filter((_, index) => !all[index].isUnlisted));
+  const kept = [...all.keys()].filter(
+    (index) => !(all[index].isUnlisted && listed.has(keys[index])),
+  );
+  const firsts = new Map<string, number>();
+  return {
+    examples: kept.map((index) => all[index]),
+    originals: kept.map((index, at) => firsts.getOrInsert(keys[index], at)),
+  };
 }
-
-/** Runs `work` with a store for an encoder's vectors. */
