@@ -80,11 +80,13 @@ const isIndicator = (label: Label | Label[]) =>
   Array.isArray(label) && label.length > 1 && label.every((one) => one === 0 || one === 1);
 
 /**
- * What brings the centred rows to within four times of unit length. The bias is regularised as the
- * weight of a constant 1, so beside far shorter rows it would be all that the solver learns.
+ * The bias is regularised as the weight of a constant 1, so it swamps far shorter rows, and vanishes
+ * beside far longer ones. Such rows are brought to about unit length, exactly, by a power of two.
  */
-const scaleFor = (squaredLength: number) =>
-  squaredLength > 0 ? 16 ** -Math.round(Math.log2(squaredLength) / 8) : 1;
+function scaleFor(length: number): number {
+  const octaves = Math.round(Math.log2(length || 1));
+  return Math.abs(octaves) <= 3 ? 1 : 2 ** -octaves;
+}
 
 function labelsOf(given: (Label | Label[])[]): RowLabel[] {
   const isMultiLabel = given.some(Array.isArray);
@@ -137,7 +139,7 @@ export async function fitClassifier(
   const run = { job, progress() {}, warn: (message: string) => void warnings.push(message) };
 
   const { rows, spread } = await checkRows(job, 'the rows', checkMatrix('the rows', matrix));
-  const scale = scaleFor(spread * cols);
+  const scale = scaleFor(Math.sqrt(spread * cols));
   if (typeof settings.cost === 'number') settings.cost /= scale ** 2;
   const order = new Random(seedFor(settings.seed, 'order')).shuffle(range(count));
   const folds = classFolds(

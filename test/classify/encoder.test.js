@@ -140,8 +140,8 @@ t.test('what cannot work is refused', async (t) => {
   await refuses(t, train(at('unlabelled.npy'), { encoder }), 'INVALID_LABELS', /no labels/);
 });
 
-t.test('predict says that it needs the images', async (t) => {
-  t.match(await run('predict x.npy -m encoder'), {
+t.test('another command says that it needs the images', async (t) => {
+  t.match(await run('encode x.npy -m encoder -o -'), {
     stderr: /earlier output.*x\.rows\.csv/,
   });
 });
