@@ -15,7 +15,6 @@ import { listImages } from '../datasets/inputs.js';
 import { formatFor, STDOUT } from '../formats/tables/index.js';
 import { filesOf } from '../formats/tables/record.js';
 import type { Example } from '../images/example.js';
-
 import { DEFAULT_LIMITS } from '../images/limits.js';
 import type { Model } from '../model/model.js';
 import { backendOf } from '../model/release.js';
@@ -102,7 +101,6 @@ export async function writeTable(
 ): Promise<number> {
   const { output, threads, backend } = flags;
   const { maxErrors } = parseOptions(limitShape, { maxErrors: flags.maxErrors });
-
   await checkOutput(inputs, flags);
   const model = await openModel(flags.model, flags);
   const job = Job.start({ threads, backend, signal: interruption() });

@@ -129,7 +129,8 @@ export async function fitClassifier(
   const { groups: givenGroups, ...parsed } = parseOptions(shape, options);
   const given = Object.entries(parsed).filter(([, value]) => value !== undefined);
   const settings = { ...defaultsOf(SVM, LEARNING), ...Object.fromEntries(given) };
-  const { rows: count, cols } = checkMatrix('the rows', matrix);
+  const checked = checkMatrix('the rows', matrix);
+  const { rows: count, cols } = checked;
   const labels = labelsOf(oneForEachRow('labels', givenLabels, count));
   const groups =
     givenGroups &&
@@ -138,7 +139,7 @@ export async function fitClassifier(
   const warnings: string[] = [];
   const run = { job, progress() {}, warn: (message: string) => void warnings.push(message) };
 
-  const { rows, spread } = await checkRows(job, 'the rows', checkMatrix('the rows', matrix));
+  const { rows, spread } = await checkRows(job, 'the rows', checked);
   const scale = scaleFor(Math.sqrt(spread * cols));
   if (typeof settings.cost === 'number') settings.cost /= scale ** 2;
   const order = new Random(seedFor(settings.seed, 'order')).shuffle(range(count));

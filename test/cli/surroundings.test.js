@@ -14,8 +14,15 @@ const cwd = at();
 const needsLinux = { skip: process.platform !== 'linux' && 'needs Linux' };
 const ENCODE = 'encode a.png -m model -o';
 
-for (const [name, setUp, line, code] of [
-  ['few file descriptors', 'ulimit -n 24', `${ENCODE} x.npy`, '(SYSTEM|OUTPUT)_FAILED'],
+for (const [name, setUp, line, code, warning = ''] of [
+  // Whether they run out while loading or while writing depends on how many Node.js holds.
+  [
+    'few file descriptors',
+    'ulimit -n 24',
+    `${ENCODE} x.npy`,
+    '(SYSTEM|OUTPUT)_FAILED',
+    '(warning: use --resume.*\n)?',
+  ],
   [
     'no working directory',
     'mkdir d && cd d && rmdir ../d',
@@ -41,7 +48,7 @@ for (const [name, setUp, line, code] of [
     const { status, stderr } = await runCommand(`${line} --quiet`, { cwd, ...after(setUp) });
     t.match(
       { status, stderr },
-      { status: 1, stderr: new RegExp(`^(warning: use --resume.*\n)?error: .*\\[${code}\\]\n$`) },
+      { status: 1, stderr: new RegExp(`^${warning}error: .*\\[${code}\\]\n$`) },
     );
   });
 }

@@ -3,7 +3,6 @@
 
 import { inflateSync, zstdDecompressSync } from 'node:zlib';
 import { type GeoTIFFImage, getDecoder } from 'geotiff';
-
 import { decodeLzw } from './lzw.js';
 
 /** Gives fewer than `size` bytes, or throws, if the input is damaged. */

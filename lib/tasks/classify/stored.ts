@@ -108,11 +108,12 @@ export async function withStoredRows(
     const message = 'The list beside the stored features has no column named "label"';
     throw new HyperfeaturesError('INVALID_LABELS', message);
   }
-  let unlisted = examples.filter(({ isUnlisted }) => isUnlisted).length;
   if (isMultiLabel && !hasLabels) {
-    [unlabelled, unlisted] = [unlisted, 0];
-    examples = examples.filter(({ isUnlisted }) => !isUnlisted);
+    const named = examples.filter(({ isUnlisted }) => !isUnlisted);
+    unlabelled = examples.length - named.length;
+    examples = named;
   }
+  const unlisted = examples.filter(({ isUnlisted }) => isUnlisted).length;
   if (unlabelled > 0 && examples.length + unmatched.size === 0) {
     const message =
       'The stored rows have no labels. Give a CSV list with the columns path and label beside them.';
