@@ -1,6 +1,8 @@
 // Long work, as its host sees it. These count turns, images and bytes, and never time.
 
 import { readFile } from 'node:fs/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { loadModel } from 'hyperfeatures';
 import t from 'tap';
 import { mapImages } from '../../dist/images/operations.js';
@@ -55,14 +57,21 @@ t.test('memory levels off', async (t) => {
     ),
   );
   const heavy = (await smallModel({ coder: 'vq', words: [700] })).toBuffer();
+  // Garbage swings a reading by tens of megabytes. So this thread's is collected, and the median of
+  // the later rounds evens out the pool's.
+  setFlagsFromString('--expose-gc');
+  const collectGarbage = runInNewContext('gc');
   async function residentAfter(rounds) {
+    const readings = [];
     for (let round = 0; round < rounds; round++) {
       const loaded = await loadModel(heavy, { threads: 1 });
       await loaded.encode(images[0]);
       await loaded.close();
       await collect(model.encodeAll(images.slice((round % 3) * 4, (round % 3) * 4 + 4)));
+      if (round % 10 === 0) collectGarbage();
+      if (round >= rounds / 2) readings.push(process.memoryUsage.rss());
     }
-    return process.memoryUsage.rss();
+    return readings.sort((a, b) => a - b)[readings.length >> 1];
   }
   const settled = await residentAfter(300);
   const growth = (await residentAfter(300)) - settled;
