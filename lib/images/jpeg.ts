@@ -4,6 +4,7 @@
 
 import { createRequire } from 'node:module';
 import { HyperfeaturesError } from '../base/errors.js';
+import { delayingExit } from '../runtime/exit.js';
 import { type JpegHeader, readJpegHeader } from './jpeg-header.js';
 import type { Opener, OpenImage, Raster } from './pixels.js';
 
@@ -41,7 +42,7 @@ function decompress(library: Turbo, { width, height, channels }: JpegHeader, fil
   const data = Buffer.alloc(width * height * channels);
   const format = channels === 1 ? library.FORMAT_GRAY : library.FORMAT_RGB;
   try {
-    library.decompressSync(file, data, { format });
+    delayingExit(() => library.decompressSync(file, data, { format }));
     return { data, isClean: true };
   } catch {
     return { data, isClean: false };

@@ -30,6 +30,19 @@ t.test('process.exit() in the middle of work', async (t) => {
   t.strictSame(ended, { status: 7, stdout: '', stderr: '' });
 });
 
+t.test('process.exit() while JPEGs are being decoded', async (t) => {
+  const script = `${TRAIN}
+    const { scene, sharpOf } = await import('./test/support/images.js');
+    const jpeg = await sharpOf(scene(1, 600, 450)).jpeg({ quality: 100, progressive: true }).toBuffer();
+    const stream = model.encodeAll(Array(3e4).fill(jpeg));
+    for (let taken = 0; taken < 8; taken++) await stream.next();
+    setTimeout(() => process.exit(7), 5);
+    for await (const _ of stream);`;
+  for (let run = 0; run < 4; run++) {
+    t.strictSame(await runScript(script), { status: 7, stdout: '', stderr: '' });
+  }
+});
+
 t.test("terminating the host's own worker in the middle of work", async (t) => {
   const inWorker = `(async () => {
     ${GET_BUSY}
