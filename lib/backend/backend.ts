@@ -46,6 +46,12 @@ export interface PhogOptions {
   root: boolean;
 }
 
+/** A square of `side` x `side` cells, each of `depth` numbers. */
+export interface WindowShape {
+  depth: number;
+  side: number;
+}
+
 export const SIFT_CELLS = 4;
 export const ORIENTATIONS = 8;
 export const SIFT_LENGTH = SIFT_CELLS * SIFT_CELLS * ORIENTATIONS;
@@ -72,6 +78,21 @@ export interface Words {
 export interface Codebook extends Words {
   tables: Float32Array;
   sparse: boolean;
+}
+
+export const SUBSPACE_RANK = 16;
+
+/**
+ * Gaussians with low-rank covariances. A row's squared Mahalanobis distance from a word is
+ * precision |r|² - |r axes|², r being the row minus the word's mean.
+ */
+export interface Subspaces {
+  means: Matrix;
+  /** [words x dimensions x {@link SUBSPACE_RANK}] */
+  axes: Float32Array;
+  precisions: Float32Array;
+  /** Of each word's covariance. */
+  logDeterminants: Float32Array;
 }
 
 export interface PosteriorOptions {
@@ -231,6 +252,12 @@ export interface Backend {
    * high, and `out` gets only the rows from `top` on.
    */
   shrink(source: Matrix, out: Matrix, strip?: { top: number; height: number }): void;
+  /** x -> sign(x) ln(1 + scale |x|), in place. */
+  signedLogarithm(values: Matrix, scale: number): void;
+  /** A histogram of gradients over {@link ORIENTATIONS} for each cell, which is `size` pixels wide. */
+  orientationCells(layer: Matrix, grid: PatchGrid, size: number, out: Float32Array): void;
+  /** A row of `cells` is a line of their grid. `corners` has the index of each window's first cell. */
+  gatherWindows(cells: Matrix, shape: WindowShape, corners: Int32Array, out: Matrix): void;
   sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array): void;
   phog(layer: Matrix, grid: PatchGrid, options: PhogOptions, out: Float32Array): void;
 
@@ -251,6 +278,18 @@ export interface Backend {
    * multiple of as many words as there are means: word k then uses mean k modulo their number.
    */
   addMoments(means: Matrix, rows: Rows, codes: SparseMatrix, out: Moments): number;
+
+  /**
+   * Each row's squared Mahalanobis distance, divided by its length, from the likeliest of three
+   * words: those to which `router`, a packed affine map, gives the highest scores for the row's key.
+   */
+  subspaceDistances(
+    words: Subspaces,
+    router: Float32Array,
+    keys: Matrix,
+    rows: Matrix,
+    out: Float32Array,
+  ): void;
 
   /** Writes the zeros too, because JavaScript's own fill() is slow on shared memory. */
   densify(codes: SparseMatrix, out: Float32Array): void;

@@ -53,6 +53,7 @@ const shardSchema = z.object({
   predictions: z.array(z.custom<Pick<Row, 'cells' | 'document'>>()).default([]),
   failures: z.array(placed.extend({ code: z.enum(ERROR_CODES) })),
   warnings: z.array(placed).default([]),
+  /** Those of masks too. */
   overlayFailures: z.array(placed).default([]),
   /** Makes the shard pending: a cluster's worker met its failures, and nobody has confirmed them. */
   worker: z.string().optional(),

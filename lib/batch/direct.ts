@@ -39,7 +39,7 @@ async function* outcomesOf(run: BatchRun, total?: number): AsyncGenerator<Outcom
     // The failure that passes the limit gets its answer too.
     yield batch;
     for (const outcome of batch) {
-      tellOf(watcher, outcome);
+      tellOf(run, outcome);
       if (outcome.failure) budget.spend({ position: done, ...outcome.failure }, total ?? done);
       done++;
     }

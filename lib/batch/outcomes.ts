@@ -4,24 +4,28 @@ import { sum, zeros } from '../base/matrix.js';
 import { STDOUT } from '../formats/tables/index.js';
 import { type Counts, type Origin, type Results, writeOutput } from '../formats/tables/output.js';
 import type { Table } from '../formats/tables/table.js';
+import { nameOfDrawings } from './drawings.js';
 import { holdsMaps } from './request.js';
 import type { Outcome } from './rows.js';
 import type { BatchRun } from './run.js';
-import type { Watcher } from './watcher.js';
 
 export interface RunCounts extends Counts {
-  skippedOverlays: number;
+  skippedDrawings: number;
 }
 
 /** Whether a client may be writing one path and waiting for one line, for as long as it lives. */
 export const isInteractive = ({ inputs, output }: Pick<BatchRun, 'inputs' | 'output'>) =>
   output === STDOUT && inputs.includes('-');
 
-export function tellOf(watcher: Watcher, outcome: Outcome): void {
-  const { listed, failure, warning, overlayFailure } = outcome;
+export function tellOf(
+  { watcher, request }: Pick<BatchRun, 'watcher' | 'request'>,
+  outcome: Outcome,
+): void {
+  const { listed, failure, warning, drawingFailure } = outcome;
   if (warning) watcher.warnOf(listed.path, warning);
   if (failure) watcher.skipped(listed.path, failure.message);
-  if (overlayFailure) watcher.skipped(`the overlay of ${listed.path}`, overlayFailure);
+  if (drawingFailure)
+    watcher.skipped(`the ${nameOfDrawings(request)} of ${listed.path}`, drawingFailure);
 }
 
 function resultsOf(run: BatchRun, table: Table, outcomes: Outcome[]): Results {
@@ -65,15 +69,15 @@ export async function writeOutcomes(
   notes?: () => object,
 ): Promise<RunCounts> {
   const { job, output, request, mayBeEmpty } = run;
-  let skippedOverlays = 0;
+  let skippedDrawings = 0;
   async function* results(): AsyncGenerator<Results> {
     for await (const batch of batches) {
-      skippedOverlays += batch.filter(({ overlayFailure }) => overlayFailure).length;
+      skippedDrawings += batch.filter(({ drawingFailure }) => drawingFailure).length;
       const isLarge = holdsMaps(request) && arrayBytesIn(batch) > MAX_CHUNK_BYTES;
       const chunks = isLarge ? batch.map((outcome) => [outcome]) : [batch];
       for (const chunk of chunks) yield resultsOf(run, table, chunk);
     }
   }
   const counts = await writeOutput(job, output, { ...table, mayBeEmpty }, results(), origin, notes);
-  return { ...counts, skippedOverlays };
+  return { ...counts, skippedDrawings };
 }

@@ -16,24 +16,27 @@ export const requestSchema = z.object({
   maps: z.boolean().optional(),
   threshold: z.number().optional(),
   parts: z.union([z.boolean(), z.object({ x: z.number(), y: z.number() })]).optional(),
-  /** A folder, as seen from the run's directory. */
+  /** Folders, as seen from the run's directory. */
   overlays: z.string().optional(),
+  masks: z.string().optional(),
 });
 
 export type Request = z.infer<typeof requestSchema>;
 
 /** Such a row grows with its image, and can take megabytes. */
-export const holdsMaps = ({ content, maps }: Request) => content === 'detections' && maps === true;
+export const holdsMaps = ({ content, documents, maps }: Request) =>
+  content !== 'probabilities' && documents === true && maps === true;
 
 /** The command that makes a request. Equal descriptions mean equal rows. */
 export function describeRequest(request: Request, directory: string): string {
-  const { content, documents, maps, threshold, parts, overlays } = request;
+  const { content, documents, maps, threshold, parts, overlays, masks } = request;
   if (content === 'features') return '`encode`';
   const flags = [
     threshold !== undefined && `--threshold ${threshold}`,
     !maps && '--no-maps',
     parts && (parts === true ? '--parts' : `--parts-at ${parts.x},${parts.y}`),
     overlays !== undefined && `--overlays ${path.resolve(directory, overlays)}`,
+    masks !== undefined && `--masks ${path.resolve(directory, masks)}`,
   ];
   const command = `\`${['predict', ...flags.filter(Boolean)].join(' ')}\``;
   if (content === 'detections') return command;
@@ -41,10 +44,10 @@ export function describeRequest(request: Request, directory: string): string {
 }
 
 /** The name of each number in a row. */
-export const columnsOf = (model: Model, { content }: Request) =>
-  content === 'features'
-    ? range(model.dimensions).map((column) => `f${column}`)
-    : [...model.classes];
+export function columnsOf(model: Model, { content }: Request): string[] {
+  if (content === 'features') return range(model.dimensions).map((column) => `f${column}`);
+  return content === 'scores' ? ['score'] : [...model.classes];
+}
 
 /** `listed` are the columns that the images' list has beside path and label. */
 export function tableFor(model: Model, request: Request, listed: NameColumn[]): Table {

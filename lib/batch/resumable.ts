@@ -178,7 +178,7 @@ async function complete(run: ResumableRun, checkpoint: Checkpoint): Promise<void
   for await (const shard of shards) {
     if (run.runShards) advance(checkpoint.sizeOf(shard.index));
     if (hasFailures(shard) || shard.warnings.length > 0) {
-      for (const outcome of await unpackShard(checkpoint, shard)) tellOf(watcher, outcome);
+      for (const outcome of await unpackShard(checkpoint, shard)) tellOf(run, outcome);
     }
     spend(shard);
   }

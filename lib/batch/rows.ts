@@ -8,7 +8,8 @@ import type { Streamed } from '../model/calls.js';
 import type { Model } from '../model/model.js';
 import type { Prediction } from '../model/tasks.js';
 import type { AnyIterable, Job } from '../runtime/job.js';
-import { Overlays } from './overlays.js';
+import { ANOMALY, GOOD } from '../scoring/inspection.js';
+import { Drawings } from './drawings.js';
 import type { Request } from './request.js';
 
 export interface Row {
@@ -25,8 +26,8 @@ export interface Outcome {
   row?: Row;
   failure?: Failure;
   warning?: string;
-  /** Why an image that has a row has no overlay. */
-  overlayFailure?: string;
+  /** Why an image that has a row has no overlay, or no mask. */
+  drawingFailure?: string;
 }
 
 export interface Computer {
@@ -41,11 +42,15 @@ function outcomeOf({ index, input, error, warning }: Streamed<Example, object>):
 }
 
 function predictedRow(model: Model, request: Request, prediction: Prediction, more?: object): Row {
-  const { label, labels, isFamiliar, probabilities } = prediction;
+  const { label, labels, isFamiliar, probabilities, score, isAnomalous } = prediction;
   const dropped = request.maps ? undefined : { maps: undefined, layers: undefined };
   return {
-    vector: probabilities && model.classes.map((name) => probabilities[name]),
-    cells: { label: textOfLabels(labels ?? label), isFamiliar },
+    ...(isAnomalous === undefined
+      ? {
+          vector: probabilities && model.classes.map((name) => probabilities[name]),
+          cells: { label: textOfLabels(labels ?? label), isFamiliar },
+        }
+      : { vector: [score], cells: { label: isAnomalous ? ANOMALY : GOOD } }),
     document: request.documents ? { ...prediction, ...dropped, ...more } : undefined,
   };
 }
@@ -64,13 +69,17 @@ export async function* computeRows(
     }
     return;
   }
-  const { parts, threshold, overlays: folder } = request;
-  const overlays = folder === undefined ? undefined : new Overlays(folder, directory);
+  const { parts, threshold } = request;
+  const drawings = new Drawings(request, directory);
   yield* job.ordered(model.predictAll(examples, { signal, parts, threshold }), async (result) => {
     if (result.error) return outcomeOf(result);
-    const drawn = await overlays?.draw(model, job, result.input, result.prediction);
+    const drawn = await drawings.draw(model, job, result.input, result.prediction);
     const row = predictedRow(model, request, result.prediction, drawn);
-    return { ...outcomeOf(result), row, overlayFailure: drawn?.overlayError?.message };
+    return {
+      ...outcomeOf(result),
+      row,
+      drawingFailure: (drawn.overlayError ?? drawn.maskError)?.message,
+    };
   });
 }
 

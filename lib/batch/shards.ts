@@ -25,7 +25,7 @@ function packShard(
   const rows = outcomes.flatMap(({ row }) => row ?? []);
   const vectors = zeros(rows.length, dimensions);
   for (const [at, { vector = [] }] of rows.entries()) rowOf(vectors, at).set(vector);
-  const messages = (kind: 'warning' | 'overlayFailure') =>
+  const messages = (kind: 'warning' | 'drawingFailure') =>
     outcomes.flatMap(({ [kind]: message }, position) => (message ? { position, message } : []));
   return {
     run,
@@ -40,7 +40,7 @@ function packShard(
       failure ? { position, ...failure } : [],
     ),
     warnings: messages('warning'),
-    overlayFailures: messages('overlayFailure'),
+    overlayFailures: messages('drawingFailure'),
   };
 }
 
@@ -49,7 +49,7 @@ export async function unpackShard(checkpoint: Checkpoint, shard: Shard): Promise
   for (const { position, ...failure } of shard.failures) outcomes[position].failure = failure;
   for (const { position, message } of shard.warnings) outcomes[position].warning = message;
   for (const { position, message } of shard.overlayFailures) {
-    outcomes[position].overlayFailure = message;
+    outcomes[position].drawingFailure = message;
   }
   const done = outcomes.filter(({ failure }) => !failure);
   const vectors = { data: shard.vectors, rows: done.length, cols: checkpoint.manifest.dimensions };
@@ -106,7 +106,7 @@ export async function findFalseFailure(
   const examples = suspects.map(({ position }) => exampleOf(checkpoint, entries[position]));
   let at = 0;
   for await (const outcome of computeRows(computer, request, examples, directory)) {
-    const failsAgain = outcome.failure || (at >= failures.length && outcome.overlayFailure);
+    const failsAgain = outcome.failure || (at >= failures.length && outcome.drawingFailure);
     if (!failsAgain) return { path: outcome.listed.path, message: suspects[at].message };
     at++;
   }

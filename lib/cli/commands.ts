@@ -97,6 +97,7 @@ function train(program: Command, finish: Finish): void {
         'train photos/ -o classifier.safetensors --task classify',
         'train features.npy labels.csv -o classifier.safetensors --encoder model.safetensors',
         'train boxes.csv -o regions.safetensors --task regions',
+        'train good/ -o parts.safetensors --task anomaly',
       ),
     )
     .action(async (inputs, flags) => finish(await (await import('./train.js')).run(inputs, flags)));
@@ -126,7 +127,7 @@ function encode(program: Command, finish: Finish): void {
 
 function predict(program: Command, finish: Finish): void {
   const command = withModel(program.command('predict'))
-    .description("give each image's label, or its detections and score maps")
+    .description("give each image's label or verdict, or its detections and score maps")
     .option(
       '-o, --output <file>',
       'a file of any format that encode writes, or - for JSON Lines on stdout',
@@ -135,6 +136,10 @@ function predict(program: Command, finish: Finish): void {
     .addOption(threshold())
     .option('--no-maps', 'give only the detections, without the score maps')
     .option('--overlays <folder>', 'draw each prediction over its image, as a PNG')
+    .option(
+      '--masks <folder>',
+      "write each image's mask, as an indexed PNG in which 0 is the background",
+    )
     .option('--parts', "for a cloud model: give the parts of each class's likeliest patch")
     .option('--parts-at <x,y>', 'give those of the patch at a point', point);
   withBatchFlags(command)
@@ -145,6 +150,7 @@ function predict(program: Command, finish: Finish): void {
         'predict photos/ -m classifier.safetensors -o labels.csv',
         'predict photos/ -m classifier.safetensors -o labels.csv --resume',
         'predict photos/ -m regions.safetensors -o maps.jsonl --overlays overlays/',
+        'predict line/ -m parts.safetensors -o verdicts.csv --masks masks/',
       ),
     )
     .action(async (inputs, flags) =>

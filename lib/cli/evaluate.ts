@@ -1,6 +1,6 @@
 import { counted, percent } from '../base/wording.js';
 import type { EvaluateOptions } from '../model/options.js';
-import { classTable, overallRows } from '../report/wording.js';
+import { classTable, inspectionTables, overallRows } from '../report/wording.js';
 import type { Evaluation } from '../scoring/evaluation.js';
 import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
@@ -31,6 +31,7 @@ function detectionTables(evaluation: Evaluation) {
 }
 
 export function describeEvaluation(evaluation: Evaluation): string {
+  if (evaluation.byLabel) return inspectionTables(evaluation).map(table).join('\n\n');
   const levels = evaluation.byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
     levels,
     ...[meanMissRate, meanAveragePrecision].map(percent),

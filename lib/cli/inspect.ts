@@ -30,6 +30,7 @@ function describe(summary: ModelSummary, backend: string): string {
     ['preset', summary.preset],
     ...(summary.dimensions > 0 ? [['dimensions', summary.dimensions]] : []),
     ...(threshold === undefined ? [] : [['threshold', threshold.toFixed(2)]]),
+    ...(summary.alignment ? [['alignment', summary.alignment]] : []),
     ...(intensity ? intensityRows(intensity) : []),
     ['format', summary.formatVersion],
     ['hash', summary.hash],
@@ -44,7 +45,7 @@ function describe(summary: ModelSummary, backend: string): string {
     flagOf(name),
     `${value}` || 'none',
   ]);
-  const tables = [facts, levels, withHeading(summary.classes), settings];
+  const tables = [facts, levels, withHeading(summary.detectors ?? summary.classes), settings];
   return tables
     .filter((rows) => rows.length > 0)
     .map(table)

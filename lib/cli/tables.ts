@@ -4,8 +4,8 @@ import { HyperfeaturesError } from '../base/errors.js';
 import { integer, parseOptions } from '../base/options.js';
 import { counted } from '../base/wording.js';
 import { runDirectly } from '../batch/direct.js';
+import { Drawings, nameOfDrawings } from '../batch/drawings.js';
 import { isInteractive, type RunCounts } from '../batch/outcomes.js';
-import { Overlays } from '../batch/overlays.js';
 import type { PartOptions } from '../batch/parts.js';
 import type { Request } from '../batch/request.js';
 import { runResumably, type ShardRunner } from '../batch/resumable.js';
@@ -14,7 +14,7 @@ import type { BatchRun } from '../batch/run.js';
 import { listImages } from '../datasets/inputs.js';
 import { formatFor, STDOUT } from '../formats/tables/index.js';
 import { filesOf } from '../formats/tables/record.js';
-import type { Example } from '../images/example.js';
+
 import { DEFAULT_LIMITS } from '../images/limits.js';
 import type { Model } from '../model/model.js';
 import { backendOf } from '../model/release.js';
@@ -49,13 +49,11 @@ async function checkOutput(inputs: string[], flags: TableFlags): Promise<void> {
 }
 
 async function examplesFor(run: Omit<BatchRun, 'examples'>, flags: TableFlags) {
-  let examples: AsyncIterable<Example> = listImages(run.inputs);
-  if (run.request.overlays !== undefined) {
-    const overlays = new Overlays(run.request.overlays, '.');
-    await overlays.makeFolder();
-    // A client waits for an answer to every path, even that of an overlay.
-    if (!isInteractive(run)) examples = overlays.excludeFrom(examples);
-  }
+  const drawings = new Drawings(run.request, '.');
+  await drawings.makeFolders();
+  const listed = listImages(run.inputs);
+  // A client waits for an answer to every path, even that of an overlay.
+  const examples = isInteractive(run) ? listed : drawings.excludeFrom(listed);
   if (!run.mayBeEmpty) return examples;
   const { selectPart } = await import('../batch/parts.js');
   return selectPart(examples, run, flags);
@@ -77,8 +75,8 @@ async function execute(run: BatchRun, flags: TableFlags): Promise<RunCounts> {
 }
 
 /** Says how the run went, and returns its exit status. */
-function summarise({ model, output, watcher }: BatchRun, counts: RunCounts): number {
-  const { rows, unfamiliar, skipped, skippedOverlays } = counts;
+function summarise({ model, output, watcher, request }: BatchRun, counts: RunCounts): number {
+  const { rows, unfamiliar, skipped, skippedDrawings } = counts;
   const see = (side: 'rows' | 'errors') =>
     output === STDOUT ? '' : `: see ${filesOf(output)[side]}`;
   if (output !== STDOUT) {
@@ -90,8 +88,8 @@ function summarise({ model, output, watcher }: BatchRun, counts: RunCounts): num
     watcher.warn(`${share} ${unfamiliar === 1 ? 'is' : 'are'} unfamiliar${see('rows')}`);
   }
   if (skipped > 0) say(`Skipped ${counted(skipped, 'image')}${see('errors')}`);
-  if (skippedOverlays > 0) say(`Skipped ${counted(skippedOverlays, 'overlay')}`);
-  return skipped + skippedOverlays > 0 ? EXIT.skipped : EXIT.done;
+  if (skippedDrawings > 0) say(`Skipped ${counted(skippedDrawings, nameOfDrawings(request))}`);
+  return skipped + skippedDrawings > 0 ? EXIT.skipped : EXIT.done;
 }
 
 export async function writeTable(

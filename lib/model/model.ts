@@ -47,7 +47,7 @@ import {
 /** A trained model. Get one from {@link train} or {@link loadModel}. */
 export class Model {
   readonly task: TaskName;
-  /** The length of a feature vector. Zero for the task 'cloud'. */
+  /** The length of a feature vector. Zero for the tasks 'cloud' and 'anomaly'. */
   readonly dimensions: number;
   /** The labels that the model gives. Empty for the task 'encode'. */
   readonly classes: readonly string[];
@@ -158,7 +158,7 @@ export class Model {
   }
 
   /**
-   * An image's label, or its score maps.
+   * An image's label or verdict, or its score maps.
    *
    * @example
    * const { label, probabilities } = await model.predict(buffer);
@@ -197,6 +197,19 @@ export class Model {
     const settings = { limits: this.#limits, classes: this.classes, prediction };
     const png = await this.#calls.one({ operation: drawOverlays, settings }, image, options);
     return bytesOf(png);
+  }
+
+  /**
+   * An indexed PNG of the upright image's size, from a prediction's maps. Index 0 is the background,
+   * and index i is `classes[i - 1]`.
+   *
+   * @example
+   * await writeFile('mask.png', await model.mask(await model.predict(photo)));
+   */
+  async mask(prediction: Prediction, options?: CallOptions): Promise<Buffer> {
+    const job = this.#calls.start(options);
+    const { checkedMaps, drawMask } = await import('../report/mask.js');
+    return bytesOf(await job.run(drawMask, checkedMaps(this.classes, prediction, this.#limits)));
   }
 
   /**

@@ -11,6 +11,8 @@ export async function writeReport(
   summary: ModelSummary,
   { evaluation, testSet }: Evaluated,
 ) {
-  const { evaluationPage } = await import('../report/evaluation.js');
-  await saveFile(file, await evaluationPage(run, summary, evaluation, testSet));
+  const pageOf = testSet.inspection
+    ? (await import('../report/inspection.js')).inspectionPage
+    : (await import('../report/evaluation.js')).evaluationPage;
+  await saveFile(file, await pageOf(run, summary, evaluation, testSet));
 }

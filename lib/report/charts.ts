@@ -5,7 +5,9 @@ import { compile, type TopLevelSpec } from 'vega-lite';
 import { clamp, sum } from '../base/matrix.js';
 import { defineOperation } from '../runtime/operation.js';
 import type { Assessment } from '../scoring/assessment.js';
+import type { Verdict } from '../scoring/inspection.js';
 import type { CurvePoint } from '../scoring/metrics.js';
+import { colourOf } from './colours.js';
 
 /** Drawing takes long enough to belong on a worker. */
 export const drawChart = defineOperation(
@@ -162,5 +164,67 @@ export function confusionSpec({ labels, counts }: Assessment['confusion']): TopL
         },
       },
     ],
+  };
+}
+
+/** Scores span orders of magnitude, so a bar covers a fixed share of an octave, within these many. */
+const BARS = { perOctave: 8, octaves: 8 };
+
+/** A histogram of the good images' scores, above one of the defective images'. */
+export function distributionsSpec(verdicts: Verdict[], threshold: number): TopLevelSpec {
+  // The bars start at the threshold, so that none holds both passed and rejected images.
+  const origin = threshold || 1;
+  const limit = BARS.perOctave * BARS.octaves;
+  const barOf = (score: number) =>
+    clamp(Math.ceil(BARS.perOctave * Math.log2(score / origin)), -limit, limit);
+  const values = [
+    ...Map.groupBy(verdicts, ({ isDefective, score }) => `${isDefective} ${barOf(score)}`).values(),
+  ].map((own) => {
+    const [from, to] = [-1, 0].map(
+      (side) => origin * 2 ** ((barOf(own[0].score) + side) / BARS.perOctave),
+    );
+    return { kind: own[0].isDefective ? 'defective' : 'good', from, to, images: own.length };
+  });
+  const kinds = ['good', 'defective'];
+  return {
+    data: { values },
+    facet: {
+      row: {
+        field: 'kind',
+        sort: kinds,
+        title: null,
+        header: { labelFontSize: 14, labelFontWeight: 'bold' },
+      },
+    },
+    resolve: { scale: { y: 'independent' } },
+    spec: {
+      width: 800,
+      height: 130,
+      layer: [
+        {
+          mark: { type: 'rect', stroke: '#fff', aria: false },
+          encoding: {
+            x: {
+              field: 'from',
+              type: 'quantitative',
+              title: 'score',
+              scale: { type: 'log', base: 2 },
+            },
+            x2: { field: 'to' },
+            y: { field: 'images', type: 'quantitative', axis: { tickMinStep: 1 } },
+            y2: { datum: 0 },
+            color: {
+              field: 'kind',
+              legend: null,
+              scale: { domain: kinds, range: [colourOf(1), colourOf(0)] },
+            },
+          },
+        },
+        {
+          mark: { type: 'rule', strokeDash: [4, 4], aria: false },
+          encoding: { x: { datum: origin } },
+        },
+      ],
+    },
   };
 }

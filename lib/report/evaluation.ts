@@ -109,7 +109,7 @@ ${table(['Class', 'Objects', 'Found'], rows)}`;
 }
 
 /** The images that no figure includes. */
-function omissionsOf({ skipped, unknownLabels }: Evaluation): Html | false {
+export function omissionsOf({ skipped, unknownLabels }: Evaluation): Html | false {
   const rows = [
     ...Object.entries(unknownLabels).map(([label, count]) => [
       `${count} labelled ${label}`,

@@ -171,9 +171,9 @@ export async function modelPage(
     ],
   );
   const { encoder } = definition;
+  const learned = summary.detectors ?? summary.classes;
   const classes =
-    summary.classes.length > 0 &&
-    table(Object.keys(summary.classes[0]).map(headingOf), summary.classes.map(Object.values));
+    learned.length > 0 && table(Object.keys(learned[0]).map(headingOf), learned.map(Object.values));
   const sift = encoder?.streams.filter(({ descriptor }) => hasGlyphs(descriptor, 0));
   return page(
     'Model',

@@ -5,68 +5,71 @@ import { clamp } from '../base/matrix.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageOperation } from '../images/operations.js';
 import type { Prediction } from '../model/tasks.js';
-import type { ScoreMap } from '../scoring/maps.js';
+import { ANOMALY, GOOD } from '../scoring/inspection.js';
+import { colourOf, rgbOf } from './colours.js';
 import { type Html, html } from './html.js';
+import { labelledLines, type Maps, mapsIn } from './mask.js';
 import { type Picture, readPicture, sharpOf } from './pictures.js';
-
-/** Okabe and Ito's colours, which the colour-blind can tell apart, and then others far from those. */
-const COLOURS = [
-  ...['#d55e00', '#0072b2', '#009e73', '#f0e442', '#cc79a7', '#56b4e9', '#e69f00'],
-  ...['#7b2fd6', '#e6003c', '#8ee000', '#7a4a1e', '#00f0d0', '#ff2bd6', '#1a237e', '#6b7a00'],
-];
-
-const colourOf = (index: number) => COLOURS[index % COLOURS.length];
 
 /** The share of a class's colour in a pixel of which the model is sure. */
 const STRONGEST_TINT = 0.6;
 
-/** For each pixel along an axis, the two sites around it and the second one's share. */
-function blends(pixels: number, start: number, step: number, sites: number) {
-  return Array.from({ length: pixels }, (_, pixel) => {
-    const place = clamp((pixel + 0.5 - start) / step, 0, sites - 1);
-    const before = Math.floor(place);
-    return { before, after: Math.ceil(place), share: place - before };
-  });
+/** Mixes a colour into the grey of a pixel. */
+function tintPixel({ data }: Picture, at: number, colour: number[], strength: number): void {
+  const grey = 0.299 * data[at] + 0.587 * data[at + 1] + 0.114 * data[at + 2];
+  for (let channel = 0; channel < 3; channel++)
+    data[at + channel] = grey + strength * (colour[channel] - grey);
 }
 
 /**
  * Turns the picture grey, so that its own colours are not taken for classes. Then tints each pixel
- * where a class is likelier than the background. Returns the classes that it painted.
+ * where a class is likelier than the background. Returns the labels that it painted, counted from 1.
  */
-function tint({ data, width, height }: Picture, maps: ScoreMap[]): Set<number> {
+function tint(picture: Picture, maps: Maps): Set<number> {
   const painted = new Set<number>();
-  const [{ x, y, stepX, stepY, rows, cols }] = maps;
-  const across = blends(width, x, stepX, cols);
-  const colours = maps.map((_, index) => Buffer.from(colourOf(index).slice(1), 'hex'));
-  const lines = maps.map(() => new Float32Array(cols));
+  const colours = [[0, 0, 0], ...maps.maps.map((_, index) => rgbOf(colourOf(index)))];
   let at = 0;
-  for (const down of blends(height, y, stepY, rows)) {
-    for (const [index, map] of maps.entries()) {
-      for (let col = 0; col < cols; col++) {
-        const above = map.data[down.before * cols + col];
-        lines[index][col] = above + down.share * (map.data[down.after * cols + col] - above);
-      }
-    }
-    for (const { before, after, share } of across) {
-      let best = 0;
-      let most = 0;
-      let background = 1;
-      for (let index = 0; index < lines.length; index++) {
-        const value = lines[index][before] + share * (lines[index][after] - lines[index][before]);
-        background -= value;
-        if (value <= most) continue;
-        best = index;
-        most = value;
-      }
-      const strength = most > background ? (STRONGEST_TINT * (1 + Math.min(most, 1))) / 2 : 0;
-      if (strength > 0) painted.add(best);
-      const grey = 0.299 * data[at] + 0.587 * data[at + 1] + 0.114 * data[at + 2];
-      for (let channel = 0; channel < 3; channel++) {
-        data[at++] = grey + strength * (colours[best][channel] - grey);
-      }
+  for (const { labels, values } of labelledLines(maps)) {
+    for (let x = 0; x < labels.length; x++, at += 3) {
+      if (labels[x]) painted.add(labels[x]);
+      tintPixel(
+        picture,
+        at,
+        colours[labels[x]],
+        labels[x] && (STRONGEST_TINT * (1 + Math.min(values[x], 1))) / 2,
+      );
     }
   }
   return painted;
+}
+
+/** Scores as multiples of the threshold: where the blue begins, and where the orange is deepest. */
+const HEAT = { cool: 0.75, hot: 2 };
+
+/** A heat map with one scale for all images: blue near the threshold, and yellow to orange above it. */
+function heat(picture: Picture, maps: Maps, threshold: number): void {
+  const [orange, blue, yellow] = [0, 1, 3].map((index) => rgbOf(colourOf(index)));
+  let at = 0;
+  for (const { labels, values } of labelledLines(maps)) {
+    for (let x = 0; x < labels.length; x++, at += 3) {
+      const ratio = values[x] / threshold;
+      if (labels[x]) {
+        const depth = Math.min((ratio - 1) / (HEAT.hot - 1), 1);
+        tintPixel(
+          picture,
+          at,
+          yellow.map((value, channel) => value + depth * (orange[channel] - value)),
+          STRONGEST_TINT,
+        );
+      } else
+        tintPixel(
+          picture,
+          at,
+          blue,
+          STRONGEST_TINT * Math.max((ratio - HEAT.cool) / (1 - HEAT.cool), 0),
+        );
+    }
+  }
 }
 
 function legend(entries: { text: string; colour: string }[], size: number): Html[] {
@@ -111,11 +114,20 @@ interface Overlay {
 /** Paints a prediction's maps, if it has any, and returns the lines of its legend. */
 function paint(picture: Picture, { classes, prediction }: Overlay) {
   const entries = classes.map((text, index) => ({ text, colour: colourOf(index) }));
-  const maps = classes.map((label) => prediction?.maps?.[label]);
-  const fits = prediction?.width === picture.width && prediction.height === picture.height;
-  if (fits && maps.every((map) => map !== undefined)) {
+  const maps = mapsIn(classes, prediction);
+  if (maps?.width === picture.width && maps.height === picture.height) {
+    const { score, isAnomalous, threshold } = prediction;
+    if (threshold !== undefined) {
+      heat(picture, maps, threshold);
+      return [
+        {
+          text: `${isAnomalous ? ANOMALY : GOOD} ${score.toFixed(2)}`,
+          colour: colourOf(isAnomalous ? 0 : 2),
+        },
+      ];
+    }
     const painted = tint(picture, maps);
-    return entries.filter((_, index) => painted.has(index));
+    return entries.filter((_, index) => painted.has(index + 1));
   }
   const given = entries.find(({ text }) => text === prediction?.label);
   const probability = given && prediction.probabilities?.[given.text];

@@ -1,7 +1,8 @@
 // Wording that the pages and the command share.
 
-import { percent } from '../base/wording.js';
+import { counted, percent } from '../base/wording.js';
 import type { Assessment, Figures } from '../scoring/assessment.js';
+import type { Evaluation } from '../scoring/evaluation.js';
 
 const FIGURE_NAMES: Record<keyof Figures, string> = {
   accuracy: 'accuracy',
@@ -50,5 +51,36 @@ export function classTable(assessment: Assessment) {
       one.count,
       ...rates.map((rate) => percent(one[rate])),
     ]),
+  ];
+}
+
+/** The tables of a pass-or-fail inspection, each with its headings first. */
+export function inspectionTables(evaluation: Evaluation) {
+  const {
+    images,
+    imageAuroc,
+    pixelAuroc,
+    falseRejectRate,
+    escapeRate,
+    byLabel = [],
+    byLevels,
+  } = evaluation;
+  const aurocOf = (missRate: number | null) => (missRate === null ? null : 1 - missRate);
+  return [
+    [
+      [counted(images, 'image'), ''],
+      ['image AUROC', percent(imageAuroc)],
+      ['pixel AUROC', percent(pixelAuroc)],
+      ['false-reject rate', percent(falseRejectRate)],
+      ['escape rate', percent(escapeRate)],
+    ],
+    [
+      ['label', 'images', 'rejected', 'image AUROC'],
+      ...byLabel.map((one) => [one.label, one.images, one.rejected, percent(one.imageAuroc)]),
+    ],
+    [
+      ['levels used', 'image AUROC'],
+      ...byLevels.map(({ levels, meanMissRate }) => [levels, percent(aurocOf(meanMissRate))]),
+    ],
   ];
 }

@@ -10,11 +10,15 @@ import { indexLabels, type RowLabel } from '../learn/labels.js';
 import type { Job } from '../runtime/job.js';
 import { sharedCopy, stackRows } from '../runtime/shared.js';
 import { type Assessment, assess, type Scored } from './assessment.js';
+import type { InspectionFigures, Verdict } from './inspection.js';
 import { type DetectionFigures, detectionFigures, type Matches } from './matching.js';
 import { findMistakes, labelsOfRow } from './mistakes.js';
 
 /** What `evaluate` returns, and `hyperfeatures evaluate --json` prints. */
-export interface Evaluation extends Assessment, Partial<DetectionFigures> {
+export interface Evaluation
+  extends Assessment,
+    Partial<DetectionFigures>,
+    Partial<InspectionFigures> {
   /** How many images were scored. */
   images: number;
   /** With detections: whether the other figures saw only a sample of the background. */
@@ -64,6 +68,11 @@ export interface TestSet extends Scored {
   examples: Example[];
   /** For sites: each row's frame in its image. */
   frames?: Matrix;
+  /** For pass-or-fail inspection: what became of each image, and the square around its highest score. */
+  inspection?: {
+    threshold: number;
+    verdicts: (Verdict & { worst: [x: number, y: number, side: number] })[];
+  };
 }
 
 export interface Evaluated {

@@ -1,4 +1,4 @@
-import { type Matrix, rowOf } from '../base/matrix.js';
+import { clamp, type Matrix, rowOf } from '../base/matrix.js';
 import type { Grid } from '../features/nodes.js';
 import type { Size } from '../images/pixels.js';
 import { softmax } from '../learn/calibration.js';
@@ -21,6 +21,56 @@ export interface Located extends Size {
   detections: Detection[];
   /** A map for each class. What the classes leave at a site is the background's probability. */
   maps: Record<string, ScoreMap>;
+}
+
+/** Where a map's points are. */
+type Lattice = Omit<ScoreMap, 'data'>;
+
+/** The lattice with a point at the centre of each pixel. */
+export const pixelsOf = ({ width, height }: Size): Lattice => ({
+  rows: height,
+  cols: width,
+  x: 0.5,
+  y: 0.5,
+  stepX: 1,
+  stepY: 1,
+});
+
+/**
+ * Yields a map's values at the points of another lattice, a line at a time in one buffer. It
+ * interpolates bilinearly, and repeats the map's border.
+ */
+export function* resampleMap(map: ScoreMap, target: Lattice): Generator<Float32Array> {
+  const { data, rows, cols } = map;
+  const across = new Float32Array(target.cols).map((_, col) =>
+    clamp((target.x + col * target.stepX - map.x) / map.stepX, 0, cols - 1),
+  );
+  const blended = new Float32Array(cols + 1);
+  const line = new Float32Array(target.cols);
+  for (let row = 0; row < target.rows; row++) {
+    const down = clamp((target.y + row * target.stepY - map.y) / map.stepY, 0, rows - 1);
+    blendLines(data, Math.floor(down) * cols, Math.ceil(down) * cols, down % 1, blended);
+    interpolate(blended, across, line);
+    yield line;
+  }
+}
+
+function blendLines(
+  data: Float32Array,
+  above: number,
+  below: number,
+  share: number,
+  out: Float32Array,
+) {
+  for (let col = 0; col < out.length - 1; col++)
+    out[col] = data[above + col] + share * (data[below + col] - data[above + col]);
+}
+
+function interpolate(values: Float32Array, places: Float32Array, out: Float32Array): void {
+  for (let at = 0; at < out.length; at++) {
+    const before = places[at] | 0;
+    out[at] = values[before] + (places[at] - before) * (values[before + 1] - values[before]);
+  }
 }
 
 export const byClass = <T>(classes: readonly string[], value: (index: number) => T) =>

@@ -1,5 +1,6 @@
 // The tasks. Each one's name here is its name in options and in model files.
 
+export { anomaly } from './anomaly/task.js';
 export { classify } from './classify/task.js';
 export { cloud } from './cloud/task.js';
 export { encode } from './encode/task.js';

@@ -22,7 +22,7 @@ export interface TaskOptions extends AnnotationOptions {
   scores?: string;
   /** For 'classify': whether an image may have any number of labels. */
   multiLabel?: boolean;
-  /** For 'regions' and 'cloud': the least score of a detection. Default: the one that training chose. */
+  /** For 'regions', 'cloud' and 'anomaly': the least score of a detection. Default: the one that training chose. */
   threshold?: number;
   /** For 'cloud': also give the parts of each class's likeliest patch, in the image or at a point. */
   parts?: boolean | { x: number; y: number };
@@ -56,6 +56,10 @@ export interface HeldOut {
   objects?: number;
   objectRecall?: number | null;
   falseAlarmsPerImage?: number;
+  /** For 'anomaly': the share of the good images that the threshold rejects. */
+  falseRejectRate?: number;
+  /** For 'anomaly': the images that were left out for being unlike the others, worst first. */
+  outliers?: string[];
 }
 
 export interface Trained<Learned> {
@@ -80,6 +84,10 @@ export interface TaskSummary {
   multiLabel?: boolean;
   /** Whether a prediction says if its image `isFamiliar`. */
   judgesFamiliarity?: boolean;
+  /** For 'anomaly': how a part is moved before it is inspected. */
+  alignment?: 'none' | 'shift' | 'shift and turn';
+  /** For 'anomaly': the maps that training kept, each with its share of its level's weight. */
+  detectors?: Record<string, string | number>[];
 }
 
 /** What a worker needs to predict. */
@@ -94,8 +102,8 @@ export interface Predicting<Learned> extends Pick<TaskOptions, 'threshold' | 'pa
  */
 export interface Predictor<Learned, Prediction> {
   operation: ImageOperation<Predicting<Learned>, Prediction>;
-  /** The field of a prediction that a table of predictions holds. */
-  content: 'probabilities' | 'detections';
+  /** What a table of predictions holds. For 'scores' that is `score`, and a label for `isAnomalous`. */
+  content: 'probabilities' | 'detections' | 'scores';
   /** `isSourceOf` tells which stored features this model can be evaluated on. */
   evaluate(
     run: Run,

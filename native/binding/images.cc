@@ -1,5 +1,7 @@
 #include "binding/kernels.h"
 
+#include "core/cells.h"
+#include "core/elementwise.h"
 #include "core/phog.h"
 #include "core/pyramid.h"
 #include "core/sift.h"
@@ -44,6 +46,32 @@ void CallShrink(Target target, Call call) {
   Shrink(target, source, top, height, out);
 }
 
+void CallSignedLogarithm(Target target, Call call) {
+  const auto values = ReadMatrix<float>(call[0]);
+  SignedLogarithm(target, values.data, values.rows * values.cols, Float(call[1]));
+}
+
+void CallOrientationCells(Target target, Call call) {
+  const auto layer = ReadMatrix<const float>(call[0]);
+  const size_t cell_size = Count(call[2], 1);
+  const PatchGrid grid = ReadPatchGrid(call[1], cell_size, layer);
+  OrientationCells(target, layer, grid, cell_size,
+                   Elements<float>(call[3], grid.rows * grid.columns * kOrientations));
+}
+
+void CallGatherWindows(Target target, Call call) {
+  const auto cells = ReadMatrix<const float>(call[0]);
+  const size_t depth = Count(Field(call[1], "depth"), 1);
+  const size_t side = Count(Field(call[1], "side"), 1);
+  const auto out = ReadMatrix<float>(call[3]);
+  const size_t columns = cells.cols / depth;
+  Expect(call.Env(), cells.cols % depth == 0 && side <= std::min(cells.rows, columns),
+         "whole cells, and a window that fits them");
+  Expect(call.Env(), out.cols == side * side * depth, "a row as long as a window");
+  const size_t last = (cells.rows - side) * columns + columns - side;
+  GatherWindows(target, cells, depth, side, ReadIndices(call[2], out.rows, last + 1), out);
+}
+
 void CallSift(Target target, Call call) {
   const auto layer = ReadMatrix<const float>(call[0]);
   const SiftOptions options{Count(Field(call[2], "cellSize"), 1), Float(Field(call[2], "epsilon")),
@@ -67,6 +95,9 @@ void CallPhog(Target target, Call call) {
 void DefineImageKernels(const Backend& backend) {
   backend.Define("mixChannels", CallMixChannels);
   backend.Define("shrink", CallShrink);
+  backend.Define("signedLogarithm", CallSignedLogarithm);
+  backend.Define("orientationCells", CallOrientationCells);
+  backend.Define("gatherWindows", CallGatherWindows);
   backend.Define("sift", CallSift);
   backend.Define("phog", CallPhog);
 }

@@ -1,6 +1,7 @@
 #include "binding/kernels.h"
 
 #include "core/affine.h"
+#include "core/subspaces.h"
 #include "core/svm.h"
 
 namespace hyperfeatures::binding {
@@ -20,6 +21,20 @@ void CallApplyAffine(Target target, Call call) {
   Expect(call.Env(), out.rows == rows.rows, "an output row for each row");
   ApplyAffine(target, Elements<const float>(call[0], PackedAffineSize(rows.cols, out.cols)), rows,
               out);
+}
+
+void CallSubspaceDistances(Target target, Call call) {
+  const auto means = ReadMatrix<const float>(Field(call[0], "means"));
+  const auto keys = ReadMatrix<const float>(call[2]);
+  const auto rows = ReadMatrix<const float>(call[3]);
+  Expect(call.Env(), means.rows > 0 && rows.cols == means.cols && keys.rows == rows.rows,
+         "words as wide as the rows, and a key for each row");
+  const Subspaces words{
+      means, Elements<const float>(Field(call[0], "axes"), means.rows * means.cols * kSubspaceRank),
+      Elements<const float>(Field(call[0], "precisions"), means.rows),
+      Elements<const float>(Field(call[0], "logDeterminants"), means.rows)};
+  const float* router = Elements<const float>(call[1], PackedAffineSize(keys.cols, means.rows));
+  SubspaceDistances(target, words, router, keys, rows, Elements<float>(call[4], rows.rows));
 }
 
 void CallSvmEpoch(Target target, Call call) {
@@ -60,6 +75,7 @@ void CallSvmScores(Target target, Call call) {
 void DefineLinearKernels(const Backend& backend) {
   backend.Define("packAffine", CallPackAffine);
   backend.Define("applyAffine", CallApplyAffine);
+  backend.Define("subspaceDistances", CallSubspaceDistances);
   backend.Define("svmEpoch", CallSvmEpoch);
   backend.Define("svmScores", CallSvmScores);
 }

@@ -18,6 +18,14 @@ void Exponentiate(float* values, size_t count, float scale) {
   });
 }
 
+void SignedLogarithm(float* values, size_t count, float scale) {
+  ForEachVector(count, [&](size_t index, auto access) HWY_ATTR {
+    const Floats x = access.Load(values + index);
+    access.Store(hn::CopySign(Log(hn::MulAdd(hn::Abs(x), Splat(scale), Splat(1))), x),
+                 values + index);
+  });
+}
+
 }  // namespace
 }  // namespace hyperfeatures::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -27,6 +35,10 @@ namespace hyperfeatures {
 
 void Exponentiate(Target target, float* values, size_t count, float scale) {
   ON_TARGET(target, Exponentiate)(values, count, scale);
+}
+
+void SignedLogarithm(Target target, float* values, size_t count, float scale) {
+  ON_TARGET(target, SignedLogarithm)(values, count, scale);
 }
 
 }  // namespace hyperfeatures

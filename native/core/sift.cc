@@ -2,50 +2,19 @@
 
 #include <cmath>
 #include <numeric>
-#include <vector>
 
+#include "core/cells.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/sift.cc"
 #include "hwy/foreach_target.h"
 
-#include "core/gradients-inl.h"
+#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hyperfeatures::HWY_NAMESPACE {
 namespace {
-
-// The weights of the pixels around a cell along one axis, from cell_size / 2 before its first.
-std::vector<float> Triangle(size_t cell_size) {
-  std::vector<float> weights(cell_size + cell_size / 2 * 2);
-  const float size = static_cast<float>(cell_size);
-  const float centre = static_cast<float>(weights.size() - 1) / 2;
-  for (size_t tap = 0; tap < weights.size(); ++tap) {
-    weights[tap] = (1 - std::abs(static_cast<float>(tap) - centre) / size) / size;
-  }
-  return weights;
-}
-
-// Sums the lines of SumColumns across, into a cell every `pitch` pixels.
-void SumAcross(const float* low, const float* high, const std::vector<float>& triangle,
-               size_t pitch, size_t count, float* cells) {
-  const hn::CappedTag<float, 4> tag;
-  for (size_t cell = 0; cell < count; ++cell, cells += kOrientations) {
-    for (size_t o = 0; o < 4; o += hn::Lanes(tag)) {
-      auto low_sum = hn::Zero(tag);
-      auto high_sum = hn::Zero(tag);
-      for (size_t tap = 0; tap < triangle.size(); ++tap) {
-        const auto weight = hn::Set(tag, triangle[tap]);
-        const size_t at = 4 * (cell * pitch + tap) + o;
-        low_sum = hn::MulAdd(weight, hn::Load(tag, low + at), low_sum);
-        high_sum = hn::MulAdd(weight, hn::Load(tag, high + at), high_sum);
-      }
-      hn::Store(low_sum, tag, cells + o);
-      hn::Store(high_sum, tag, cells + 4 + o);
-    }
-  }
-}
 
 // Writes the raw descriptor of the patch whose cells are `across` and `down` floats apart.
 HWY_INLINE void GatherCells(const float* cells, size_t across, size_t down, float* out) {
@@ -92,8 +61,8 @@ HWY_INLINE void Normalise(const SiftOptions& options, const float* raw, float* o
   }
 }
 
-void DenseSift(Matrix<const float> layer, const PatchGrid& grid, const SiftOptions& options,
-               float* out) {
+void DenseSift(Target target, Matrix<const float> layer, const PatchGrid& grid,
+               const SiftOptions& options, float* out) {
   // Every cell of every patch lies on one lattice, whose points are `pitch` pixels apart.
   const size_t pitch = std::gcd(grid.stride, options.cell_size);
   const size_t per_patch = grid.stride / pitch;
@@ -103,24 +72,9 @@ void DenseSift(Matrix<const float> layer, const PatchGrid& grid, const SiftOptio
   const size_t lattice_rows = (grid.rows - 1) * per_patch + span;
   const size_t lattice_stride = lattice_columns * kOrientations;
   const Buffer<float> lattice(lattice_rows * lattice_stride);
-
-  const std::vector<float> triangle = Triangle(options.cell_size);
-  const size_t margin = options.cell_size / 2;
-  const size_t line_length = 4 * (Padded(layer.cols) + 2 * margin);
-  const Buffer<float> low(line_length, 0.0f);
-  const Buffer<float> high(line_length, 0.0f);
-  VoteRing ring(layer, triangle.size());
-  std::vector<WeightedRow> rows;
-  for (size_t row = 0; row < lattice_rows; ++row) {
-    rows.clear();
-    for (size_t tap = 0; tap < triangle.size(); ++tap) {
-      const size_t y = grid.top + row * pitch + tap - margin;  // wraps round above the layer
-      if (y < layer.rows) rows.push_back({ring.At(y), triangle[tap]});
-    }
-    SumColumns(rows, layer.cols, &low[4 * margin], &high[4 * margin]);
-    SumAcross(&low[4 * grid.left], &high[4 * grid.left], triangle, pitch, lattice_columns,
-              &lattice[row * lattice_stride]);
-  }
+  hyperfeatures::OrientationCells(target, layer,
+                                  {grid.left, grid.top, pitch, lattice_columns, lattice_rows},
+                                  options.cell_size, lattice.data());
 
   // A row of patches is gathered before any is normalised, so that the wide loads of the second
   // step do not wait for the narrow stores of the first.
@@ -146,7 +100,7 @@ namespace hyperfeatures {
 
 void DenseSift(Target target, Matrix<const float> layer, const PatchGrid& grid,
                const SiftOptions& options, float* out) {
-  ON_TARGET(target, DenseSift)(layer, grid, options, out);
+  ON_TARGET(target, DenseSift)(target, layer, grid, options, out);
 }
 
 }  // namespace hyperfeatures

@@ -1,10 +1,8 @@
 // Dense, upright SIFT on one layer of a pyramid.
 //
-// A patch is 4 x 4 cells, and a cell is a histogram of gradient magnitude over 8 orientations.
-// Each pixel's votes (core/patches.h) go to the cells around it, by a triangle that falls to zero
-// one cell from the cell's centre; pixels outside the layer do not vote. A Gaussian as wide as half
-// the patch weighs whole cells, so a cell does not depend on the patch that it is in: it is
-// computed once and shared.
+// A patch is 4 x 4 orientation cells (core/cells.h). A Gaussian as wide as half the patch weighs
+// whole cells, so a cell does not depend on the patch that it is in: it is computed once and
+// shared.
 //
 // The 128 numbers, ordered [cell row][cell column][orientation], are scaled to unit length,
 // clipped at 0.2, scaled to unit length again, and then by n / sqrt(n² + epsilon²), n being their

@@ -2,8 +2,9 @@
 
 import type { Backend } from '../backend.js';
 import { applyAffine, packAffine } from './affine.js';
+import { gatherWindows, orientationCells } from './cells.js';
 import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
-import { densify, exponentiate } from './elementwise.js';
+import { densify, exponentiate, signedLogarithm } from './elementwise.js';
 import { scanClouds, searchClouds } from './latent-search.js';
 import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
@@ -11,6 +12,7 @@ import { phog } from './phog.js';
 import { pool } from './pooling.js';
 import { mixChannels, shrink } from './pyramid.js';
 import { sift } from './sift.js';
+import { subspaceDistances } from './subspaces.js';
 import { svmEpoch, svmScores } from './svm.js';
 
 export const typescriptBackend: Backend = {
@@ -18,6 +20,9 @@ export const typescriptBackend: Backend = {
   simd: 'none',
   mixChannels,
   shrink,
+  signedLogarithm,
+  orientationCells,
+  gatherWindows,
   sift,
   phog,
   packAffine,
@@ -27,6 +32,7 @@ export const typescriptBackend: Backend = {
   squaredDistances,
   posteriors,
   addMoments,
+  subspaceDistances,
   densify,
   pool,
   inferTopics,

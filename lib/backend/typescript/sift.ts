@@ -6,7 +6,7 @@ import {
   type PatchGrid,
   type SiftOptions,
 } from '../backend.js';
-import { gradients, vote } from './gradients.js';
+import { cellsOf } from './cells.js';
 
 /** The weight of each row or column of cells: a Gaussian whose σ is 2 cells, or half the patch. */
 const WINDOW = [-1.5, -0.5, 0.5, 1.5].map((cells) => Math.exp(-(cells ** 2) / 8));
@@ -16,33 +16,6 @@ const CLIP = 0.2;
 
 /** A patch with a smaller squared length is blank. Normalising it would divide by zero. */
 const MIN_SQUARED_LENGTH = 1e-30;
-
-/** Returns a function from a cell's top left pixel to its histogram, which it computes once. */
-function cellsOf(layer: Matrix, size: number) {
-  const field = gradients(layer);
-  const margin = Math.floor(size / 2);
-  const triangle = Float64Array.from(
-    { length: size + 2 * margin },
-    (_, tap) => (1 - Math.abs(tap - margin - (size - 1) / 2) / size) / size,
-  );
-  const known = new Map<number, number[]>();
-
-  return (left: number, top: number) => {
-    let histogram = known.get(top * layer.cols + left);
-    if (histogram) return histogram;
-    histogram = new Array<number>(ORIENTATIONS).fill(0);
-    const right = Math.min(left + size + margin, layer.cols);
-    const bottom = Math.min(top + size + margin, layer.rows);
-    for (let y = Math.max(top - margin, 0); y < bottom; y++) {
-      for (let x = Math.max(left - margin, 0); x < right; x++) {
-        const weight = triangle[y - top + margin] * triangle[x - left + margin];
-        vote(field, y * layer.cols + x, weight, histogram, 0);
-      }
-    }
-    known.set(top * layer.cols + left, histogram);
-    return histogram;
-  };
-}
 
 function squaredLength(values: Float32Array): number {
   let total = 0;

@@ -116,15 +116,8 @@ function commonIntensity(surveys: Survey[]): Intensity | undefined {
   };
 }
 
-/** The working image and the base descriptor that suit some examples, which are in random order. */
-export async function learnInput(
-  run: Run,
-  settings: ImageSettings,
-  examples: Example[],
-): Promise<Input> {
-  const input = planInput(settings);
-  const { preparation } = input;
-  if (preparation.needs === 'maps') return input;
+/** The calibration that suits some examples, which are in random order. */
+export async function learnIntensity(run: Run, preparation: Preparation, examples: Example[]) {
   const surveys: Survey[] = [];
   for await (const { value } of run.mapImages('calibrating', surveyImages, examples, {
     preparation,
@@ -132,5 +125,16 @@ export async function learnInput(
     if (surveys.push(value) === SURVEYED_IMAGES) break;
   }
   if (surveys.length === 0) throw run.noImages('train on');
-  return planInput(settings, commonIntensity(surveys));
+  return commonIntensity(surveys);
+}
+
+/** The working image and the base descriptor that suit some examples, which are in random order. */
+export async function learnInput(
+  run: Run,
+  settings: ImageSettings,
+  examples: Example[],
+): Promise<Input> {
+  const input = planInput(settings);
+  if (input.preparation.needs === 'maps') return input;
+  return planInput(settings, await learnIntensity(run, input.preparation, examples));
 }

@@ -36,7 +36,7 @@ export interface Chunk {
   insertions?: { after: number; line: string }[];
 }
 
-export const CONTENTS = ['features', 'probabilities', 'detections'] as const;
+export const CONTENTS = ['features', 'probabilities', 'detections', 'scores'] as const;
 
 export interface Table {
   /** The hash of the model that made the rows. */

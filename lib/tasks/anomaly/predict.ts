@@ -1,0 +1,101 @@
+// From the levels' maps to a verdict.
+
+import { evenAxis } from '../../features/nodes.js';
+import type { Size } from '../../images/pixels.js';
+import type { Context } from '../../runtime/context.js';
+import { unpack } from '../../runtime/shared.js';
+import { type Detection, detect } from '../../scoring/detections.js';
+import { ANOMALY } from '../../scoring/inspection.js';
+import type { Located, ScoreMap } from '../../scoring/maps.js';
+import type { Predicting } from '../task.js';
+import { levelMaps, peakOf } from './maps.js';
+import type { AnomalyModel } from './model.js';
+import { defineSceneOperation, type Scene, type SceneCall } from './scene.js';
+
+/** Training scales every score so that this is the threshold. */
+export const THRESHOLD = 1;
+
+/** Its one map is `maps.anomaly`, which is on the scale of the score. */
+export interface Inspection extends Located {
+  /** How unlike the good images this one is. */
+  score: number;
+  /** Whether the score is above the threshold. */
+  isAnomalous: boolean;
+  threshold: number;
+}
+
+function detectionsIn(map: ScoreMap, threshold: number, size: Size): Detection[] {
+  const x = evenAxis(map.cols, map.x, map.stepX, map.stepX, size.width);
+  const y = evenAxis(map.rows, map.y, map.stepY, map.stepY, size.height);
+  const scores = {
+    data: map.data.map((value) => value - threshold),
+    rows: map.data.length,
+    cols: 1,
+  };
+  const peaks = detect(
+    { grid: { layer: 0, first: 0, x, y }, scores, classes: [ANOMALY], size, original: size },
+    false,
+  );
+  return peaks.map(({ label, node, box }) => ({ label, score: map.data[node], box }));
+}
+
+function warnOfSize(
+  { imageSize }: AnomalyModel,
+  { width, height }: Size,
+  { warn }: SceneCall,
+): void {
+  if (!imageSize || (imageSize.width === width && imageSize.height === height)) return;
+  warn(
+    `It is ${width}x${height}, and the model learned from images of ${imageSize.width}x${imageSize.height}. It is not rescaled`,
+  );
+}
+
+/** `levels` has each level's own score. */
+export function inspect(
+  context: Context,
+  model: AnomalyModel,
+  scene: Scene,
+  call: SceneCall,
+  threshold = THRESHOLD,
+) {
+  const { size } = scene;
+  warnOfSize(model, size, call);
+  const maps = levelMaps(context, model, scene);
+  const levels = maps.map(peakOf);
+  const score = Math.max(...levels);
+  const isAnomalous = score > threshold;
+
+  // The neighbourhoods' map is coarse, so it is shown only where the patches' map finds nothing.
+  const [patches, neighbourhoods] = maps;
+  const map = { ...patches, data: patches.data.slice() };
+  if (levels[0] <= threshold && levels[1] > threshold) {
+    for (let at = 0; at < map.data.length; at++)
+      map.data[at] = Math.max(map.data[at], neighbourhoods.data[at]);
+  }
+  const detections = isAnomalous ? detectionsIn(map, threshold, size) : [];
+  if (isAnomalous && detections.length === 0) {
+    // A wrong count of parts has no place.
+    detections.push({
+      label: ANOMALY,
+      score,
+      box: { xmin: 0, ymin: 0, xmax: size.width, ymax: size.height },
+    });
+  }
+  const inspection: Inspection = {
+    score,
+    isAnomalous,
+    threshold,
+    ...size,
+    detections,
+    maps: { [ANOMALY]: map },
+  };
+  return { inspection, levels };
+}
+
+export const predictAnomalies = defineSceneOperation(
+  import.meta.url,
+  'predict',
+  ({ model }: Predicting<AnomalyModel>) => unpack(model).preparation,
+  (context, scene, { model, threshold }, call) =>
+    inspect(context, unpack(model), scene, call, threshold).inspection,
+);

@@ -1,0 +1,39 @@
+// The threshold, from the scores of good images that were held out.
+
+import { quantile } from '../../base/matrix.js';
+
+/** The tail is fitted between these quantiles, so that a few bad images cannot move it. */
+const TAIL = { from: 0.5, to: 0.9 };
+
+/** Scores that hardly differ say nothing of the tail. Its scale is at least this. */
+const MIN_SCALE = 0.03;
+
+/**
+ * The score that a share of good images exceed, if the logarithms of their scores have an
+ * exponential tail. The maximum of many patches' scores tends to that.
+ */
+function extrapolated(scores: number[], share: number): number {
+  const [from, to] = [TAIL.from, TAIL.to].map((own) => Math.log(quantile(scores, own)));
+  const scale = Math.max((to - from) / Math.log((1 - TAIL.from) / (1 - TAIL.to)), MIN_SCALE);
+  return Math.exp(from + scale * Math.log((1 - TAIL.from) / share));
+}
+
+/** An image is an outlier if a clean set of this size has only this chance of holding its like. */
+const OUTLIER_CHANCE = 0.2;
+
+export const outlierLimit = (scores: number[]) =>
+  extrapolated(scores, OUTLIER_CHANCE / scores.length);
+
+/** The fewest independent images of which the highest score promises a false-reject rate. */
+export const imagesNeeded = (rate: number) => Math.ceil(1 / rate - 1 - 1e-9);
+
+/**
+ * A new good image is as likely to take any rank among the held-out ones. So it exceeds the k-th
+ * highest of n with a chance of k / (n + 1), whatever their distribution. With too few independent
+ * images for that, the fitted tail may raise the threshold.
+ */
+export function thresholdFor(scores: number[], independent: number, rate: number): number {
+  const rank = Math.max(Math.floor(rate * (scores.length + 1) + 1e-9), 1);
+  const ranked = scores.toSorted((a, b) => b - a)[rank - 1];
+  return independent >= imagesNeeded(rate) ? ranked : Math.max(ranked, extrapolated(scores, rate));
+}
