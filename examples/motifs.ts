@@ -4,6 +4,7 @@
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import sharp from 'sharp';
+import { randomFrom } from './random.ts';
 
 /** Each class's two pairs of discs, by the angle of their stripes in degrees. */
 const CLASSES = {
@@ -26,12 +27,7 @@ const CELL = 96;
 const RADIUS = 9;
 const SPACING = 32;
 
-/** Park and Miller's generator, so that every tour draws the same pictures. */
-let state = 1;
-function random(): number {
-  state = (state * 48_271) % (2 ** 31 - 1);
-  return state / (2 ** 31 - 1);
-}
+const random = randomFrom(1);
 
 function drawDisc(pixels: Uint8Array, centreX: number, centreY: number, degrees: number): void {
   const angle = (degrees * Math.PI) / 180;

@@ -1,4 +1,4 @@
-// An HTTP service: an image in, and its features, its label or its detections out.
+// An HTTP service: an image in, and its features, its label, its verdict or its detections out.
 //
 //   node examples/service.js model.safetensors
 //   curl --data-binary @photo.jpg http://127.0.0.1:3000/encode
@@ -63,8 +63,17 @@ server.post('/encode', async (request, reply) => {
 
 server.post('/predict', async (request, reply) => {
   const prediction = await model.predict(...callFor(request, reply));
-  const { label, labels, isFamiliar, probabilities, detections } = prediction;
-  return { model: model.hash, label, labels, isFamiliar, probabilities, detections };
+  const { label, labels, isFamiliar, probabilities, score, isAnomalous, detections } = prediction;
+  return {
+    model: model.hash,
+    label,
+    labels,
+    isFamiliar,
+    probabilities,
+    score,
+    isAnomalous,
+    detections,
+  };
 });
 
 server.setErrorHandler((error, _, reply) => {

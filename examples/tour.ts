@@ -1,15 +1,17 @@
-// A tour: train a model, encode images with it, and classify them.
+// A tour: train a model, encode images with it, classify them, and find the faulty ones.
 //
 //   npm start              on generated pictures
-//   npm start -- FOLDER    on your own; the names of any sub-folders are their labels
+//   npm start -- FOLDER    on your own; the names of any sub-folders are their labels, and those
+//                          in one named good show what is normal
 //
 // It writes only to a new temporary folder.
 
-import { mkdtemp } from 'node:fs/promises';
+import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { type Example, HyperfeaturesError, listImages, loadModel, train } from 'hyperfeatures';
 import { writeMotifs } from './motifs.ts';
+import { writeTrays } from './trays.ts';
 
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
@@ -50,6 +52,36 @@ async function classify(classes: Example[][], work: string): Promise<void> {
   console.log(`  the gain from levels:        ${(100 * (after - before)).toFixed(1)} points`);
 }
 
+async function findFaults(good: Example[], test: Example[], work: string): Promise<void> {
+  console.log(`\nLearning what is normal from ${good.length} good images...`);
+  const model = await train(good, { task: 'anomaly', falseRejectRate: 0.02 });
+  for (const warning of model.warnings) console.log(`  ${warning}`);
+
+  const report = path.join(work, 'inspection.html');
+  const { byLabel = [] } = await model.evaluate(test, { report });
+  for (const { label, images, rejected } of byLabel)
+    console.log(`  ${label}: ${rejected} of ${images} rejected`);
+  console.log(`  Scores and mistakes: ${report}`);
+
+  const overlay = path.join(work, 'heat-map.png');
+  for await (const { input, prediction } of model.predictAll(test.toReversed())) {
+    if (!prediction?.isAnomalous) continue;
+    await writeFile(overlay, await model.overlay(input.image, prediction));
+    console.log(`  A heat map: ${overlay}`);
+    break;
+  }
+}
+
+async function findFaultyTrays(work: string): Promise<void> {
+  const folder = path.join(work, 'trays');
+  await writeTrays(folder, { train: 60, test: 10 });
+  console.log(`\nDrew trays of parts in ${folder}`);
+  const [good, test] = ['train', 'test'].map((part) =>
+    Array.fromAsync(listImages(path.join(folder, part))),
+  );
+  await findFaults(await good, await test, work);
+}
+
 async function tour(own?: string): Promise<void> {
   const work = await mkdtemp(path.join(tmpdir(), 'hyperfeatures-tour-'));
   // npm runs scripts in the package's folder, and says where it was called from.
@@ -72,6 +104,10 @@ async function tour(own?: string): Promise<void> {
   const usable = [...classes.values()].filter((own) => own.length > 1);
   if (usable.length > 1) await classify(usable, work);
   else console.log('\nTo classify too, put the images of each class in a sub-folder.');
+
+  const good = classes.get('good')?.filter((_, index) => index % 3 !== 1);
+  if (!own) await findFaultyTrays(work);
+  else if (good) await findFaults(good, [...new Set(examples).difference(new Set(good))], work);
 }
 
 await tour(process.argv[2]).catch((error) => {

@@ -1,4 +1,5 @@
 import type { Case } from '../harness/case.ts';
+import { anomalyCases } from './anomaly.ts';
 import { cloudCases } from './cloud.ts';
 import { gmmCases } from './gmm.ts';
 import { kMeansCases } from './kmeans.ts';
@@ -20,6 +21,7 @@ export const CASES: Case[] = [
   ...svmCases,
   ...cloudCases,
   ...pipelineCases,
+  ...anomalyCases,
   ...trainingCases,
   ...writerCases,
   ...overheadCases,

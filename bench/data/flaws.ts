@@ -2,7 +2,7 @@
 
 import type { Box, Pixels } from 'hyperfeatures';
 import sharp from 'sharp';
-import { mean, range } from '../../dist/base/matrix.js';
+import { mean } from '../../dist/base/matrix.js';
 import { Random } from '../../dist/base/random.js';
 import type { Size } from './images.ts';
 
@@ -31,29 +31,6 @@ async function readTexture(file: string) {
 /** Counts up to `side` and back down, so that mirrored tiles meet without a seam. */
 const mirrored = (at: number, side: number) =>
   side - 0.5 - Math.abs((at % (2 * side)) - side + 0.5);
-
-/** The side of the largest square in the smallest spot. */
-const SPOT_CORE = 7;
-
-/**
- * The depth of a texture's own deepest blemish, in its deviations: the furthest from zero that the
- * mean of a small square gets, once it is tiled.
- */
-export async function blemishOf(file: string): Promise<number> {
-  const { data, width, height } = await readTexture(file);
-  const offsets = range(SPOT_CORE).map((step) => step - (SPOT_CORE - 1) / 2);
-  let deepest = 0;
-  for (const at of data.keys()) {
-    let total = 0;
-    for (const down of offsets) {
-      const start = mirrored(Math.floor(at / width) + down + 2 * height, height) * width;
-      for (const across of offsets)
-        total += data[start + mirrored((at % width) + across + 2 * width, width)];
-    }
-    deepest = Math.max(deepest, Math.abs(total) / SPOT_CORE ** 2);
-  }
-  return deepest;
-}
 
 /** A spot, or a scratch: a line of the same rounded profile, which is 10 to 40 pixels wide. */
 function addFlaw(

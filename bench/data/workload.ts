@@ -35,13 +35,14 @@ export class Workload {
     });
   }
 
-  /** The images as JPEG files of one size. */
-  jpegs(size: Size): Promise<string[]> {
-    return this.#eachImage('JPEG files', size, async (file, index) => {
+  /** The images as JPEG files of one size, up to some pixels in all. */
+  jpegs(size: Size, pixels = PIXELS_IN_A_RUN): Promise<string[]> {
+    const write = async (file: string, index: number) => {
       const copy = path.join(this.scratch, `${nameOfSize(size)}-${index}.jpg`);
       await (await fitted(file, size)).jpeg({ quality: 90 }).toFile(copy);
       return copy;
-    });
+    };
+    return this.#eachImage('JPEG files', size, write, pixels);
   }
 
   /**
@@ -82,9 +83,14 @@ export class Workload {
     return { data, rows: data.length / cols, cols };
   }
 
-  #eachImage<T>(name: string, size: Size, make: (file: string, index: number) => Promise<T>) {
-    const files = this.files.slice(0, Math.ceil(PIXELS_IN_A_RUN / (size.width * size.height)));
-    return this.#once(`${name} ${nameOfSize(size)}`, () => Promise.all(files.map(make)));
+  #eachImage<T>(
+    name: string,
+    size: Size,
+    make: (file: string, index: number) => Promise<T>,
+    pixels = PIXELS_IN_A_RUN,
+  ) {
+    const files = this.files.slice(0, Math.ceil(pixels / (size.width * size.height)));
+    return this.#once(`${name} ${nameOfSize(size)} ${pixels}`, () => Promise.all(files.map(make)));
   }
 
   #once<T>(key: string, make: () => Promise<T>): Promise<T> {

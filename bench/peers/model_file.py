@@ -7,7 +7,7 @@ import numpy as np
 from registry import namespace
 
 
-def read_encoder(file):
+def read_model(file):
     content = Path(file).read_bytes()
     start = 8 + int.from_bytes(content[:8], "little")
     header = json.loads(content[8:start])
@@ -19,4 +19,8 @@ def read_encoder(file):
         begin, end = tensor["data_offsets"]
         return np.frombuffer(content[start + begin : start + end], "<f4").reshape(tensor["shape"])
 
-    return json.loads(header["__metadata__"]["content"], object_hook=revive).encoder
+    return json.loads(header["__metadata__"]["content"], object_hook=revive)
+
+
+def read_encoder(file):
+    return read_model(file).encoder

@@ -2,7 +2,18 @@
 
 import ctypes.util
 import sys
-from ctypes import CDLL, POINTER, Structure, c_char_p, c_double, c_float, c_int, c_size_t, c_void_p
+from ctypes import (
+    CDLL,
+    POINTER,
+    Structure,
+    c_char_p,
+    c_double,
+    c_float,
+    c_int,
+    c_size_t,
+    c_ssize_t,
+    c_void_p,
+)
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +23,7 @@ DISTANCE_L2 = 1
 LLOYD, ELKAN = 0, 1
 FISHER_IMPROVED = 3
 VLAD_SQUARE_ROOT = 2
+PAD_BY_ZERO, TRANSPOSE = 0, 4
 
 
 def fields(kind, names):
@@ -59,6 +71,11 @@ SIGNATURES = {
     "_vl_dsift_update_buffers": [None, c_void_p],
     "vl_dsift_process": [None, c_void_p, FLOATS],
     "vl_dsift_delete": [None, c_void_p],
+    "vl_imgradient_polar_f": [None, FLOATS, FLOATS, SIZE, SIZE, FLOATS, SIZE, SIZE, SIZE],
+    "vl_imconvcol_vf": [
+        *(None, FLOATS, SIZE, FLOATS, SIZE, SIZE, SIZE),
+        *(FLOATS, c_ssize_t, c_ssize_t, c_int, c_int),
+    ],
     "vl_kmeans_new": [POINTER(KMeans), c_int, c_int],
     "vl_kmeans_set_centers": [None, c_void_p, FLOATS, SIZE, SIZE],
     "vl_kmeans_quantize": [None, c_void_p, LABELS, c_void_p, FLOATS, SIZE],

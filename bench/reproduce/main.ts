@@ -2,12 +2,13 @@
 
 import path from 'node:path';
 import { Command } from 'commander';
+import { findAnomalies } from './anomalies.ts';
 import { timeClassifiers } from './classifiers.ts';
 import { compareWithArc1, measurePaperSetting, reproduceCloud } from './cloud.ts';
 import { compareCloudWords } from './cloud-words.ts';
 import { findDuplicates } from './duplicates.ts';
 import { familiarityByPreset, familiarityBySet } from './familiarity.ts';
-import { inspectAllSurfaces, inspectBlemishedSurfaces, inspectFineSurfaces } from './inspection.ts';
+import { compareColourWeights, inspectTiles } from './inspection.ts';
 import { compareLevels, compareOnline } from './levels.ts';
 import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.ts';
 import { ablation, accuratePreset, defaultPreset, otherPresets } from './presets.ts';
@@ -36,9 +37,9 @@ const EXPERIMENTS: Record<string, Experiment> = {
   cloud: compareWithArc1,
   'cloud-cost': measurePaperSetting,
   'cloud-words': compareCloudWords,
-  inspection: inspectFineSurfaces,
-  'inspection-blemished': inspectBlemishedSurfaces,
-  'inspection-all': inspectAllSurfaces,
+  anomalies: findAnomalies,
+  inspection: inspectTiles,
+  'inspection-colour': compareColourWeights,
   classifiers: timeClassifiers,
   familiarity: familiarityBySet,
   'familiarity-presets': familiarityByPreset,

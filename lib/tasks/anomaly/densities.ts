@@ -14,8 +14,9 @@ import { aligned } from './alignment.js';
 import { Cells } from './cells.js';
 import { fieldOf, LEVELS, positionsIn, rowsAt } from './features.js';
 import { type Density, lengthsOf, type PlacedFeature, type Reading } from './model.js';
-import { wordsFor } from './plan.js';
+import { nodesOf, wordsFor } from './plan.js';
 import { defineSceneOperation } from './scene.js';
+import type { Survey } from './survey.js';
 
 interface Sampling extends Reading {
   features: PlacedFeature[];
@@ -58,7 +59,27 @@ export interface Table {
 }
 
 /** More rows of a feature than this change its words little. */
-const MAX_ROWS = Number(process.env.N ?? 60_000);
+const MAX_ROWS = Number(process.env.N ?? 120_000);
+
+/** The most rows of each feature to take from an image, for the whole sample to fit in some floats. */
+function quotaFor(
+  features: PlacedFeature[],
+  { reading, size }: Survey,
+  images: number,
+  floats: number,
+) {
+  const floatsFor = (quota: number) =>
+    images *
+    sum(
+      features.map(
+        (feature) =>
+          Math.min(quota, nodesOf(feature, size)) * lengthsOf(feature, reading.preparation).row,
+      ),
+    );
+  let quota = Math.ceil(MAX_ROWS / images);
+  while (quota > 1 && floatsFor(quota) > floats) quota = Math.floor(0.9 * quota);
+  return quota;
+}
 
 interface SampleOptions {
   seed: number;
@@ -70,14 +91,12 @@ export async function sampleTables(
   run: Run,
   stage: string,
   examples: Example[],
-  reading: Reading,
+  survey: Survey,
   features: PlacedFeature[],
   { seed, memory }: SampleOptions,
 ): Promise<Table[]> {
-  const width = sum(features.map((feature) => lengthsOf(feature, reading.preparation).row));
-  const quota = Math.ceil(
-    Math.min(MAX_ROWS, (memory * FLOATS_PER_MEGABYTE) / 2 / width) / examples.length,
-  );
+  const { reading } = survey;
+  const quota = quotaFor(features, survey, examples.length, (memory * FLOATS_PER_MEGABYTE) / 2);
   const parts = features.map((): { rows: Matrix; positions: Matrix; image: number }[] => []);
   for await (const { index, value } of run.mapImages(stage, sampleFeatures, examples, {
     ...reading,
@@ -128,7 +147,7 @@ async function fitterOf(
 }
 
 export async function fittersOf(run: Run, tables: Table[], seed: number): Promise<Fitter[]> {
-  const words = wordsFor(tables.map(({ rows }) => rows));
+  const words = wordsFor(tables);
   const fitters: Fitter[] = [];
   const learn = (index: number) =>
     fitterOf(run.job, tables[index], words[index], seedFor(seed, 'words', index));

@@ -88,7 +88,7 @@ function patchesOf(cells: Cells, { stream, plane, layer, pooling }: Feature): Fi
 }
 
 /** An image is cut into this many bins each way, and a neighbourhood is 3 x 3 of them. */
-const BINS = 10;
+export const BINS = 10;
 
 /** How many of each bin's patches have each word. */
 function countWords(context: Context, patches: Field, vocabulary: Matrix): CellGrid {

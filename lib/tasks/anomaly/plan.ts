@@ -1,21 +1,21 @@
 // The features that training tries, for images of some size.
 
 import { SUBSPACE_RANK } from '../../backend/backend.js';
-import { clamp, FLOATS_PER_MEGABYTE, range, sum } from '../../base/matrix.js';
+import { clamp, FLOATS_PER_MEGABYTE, type Matrix, range, sum } from '../../base/matrix.js';
 import type { Size } from '../../images/pixels.js';
 import type { Preparation } from '../../images/working.js';
 import { KEY_LENGTH } from '../../learn/routing.js';
 import { MIN_CELLS } from './cells.js';
-import type { Feature } from './features.js';
+import { BINS, type Feature } from './features.js';
 import { cellOf } from './maps.js';
 import type { PlacedFeature } from './model.js';
-import { countPlanes } from './scene.js';
+import { CELL, countPlanes } from './scene.js';
 
 /**
  * At each level: how far apart the two sides of an image are, in standard deviations of its
  * features. A neighbourhood is compared only with those at its own place.
  */
-const POSITION_WEIGHTS = [Number(process.env.PW ?? 6), 60, 0];
+const POSITION_WEIGHTS = [Number(process.env.PW ?? 9), 60, 0];
 
 /** The largest cells that are tried number this many along the image. */
 const MIN_CELLS_ALONG = 8;
@@ -51,37 +51,48 @@ export function planPatches(size: Size, preparation: Preparation): PlacedFeature
   return features.map((feature) => placed(feature, size));
 }
 
+/** About how many nodes a feature has in an image. */
+export const nodesOf = (feature: Feature, { width, height }: Size) =>
+  [(width * height) / cellOf(feature) ** 2, BINS ** 2, 1][feature.level];
+
 /** The patches whose words the higher levels count. */
-export function countedPatches(patches: PlacedFeature[], { width, height }: Size) {
+export function countedPatches(patches: PlacedFeature[], size: Size) {
   const candidates = patches.filter(({ stream, pooling }) => stream !== 'shape' && pooling === 0);
   const { layer } =
-    candidates.find((one) => (width * height) / cellOf(one) ** 2 <= MAX_COUNTED_CELLS) ??
-    candidates[0];
+    candidates.find((one) => nodesOf(one, size) <= MAX_COUNTED_CELLS) ?? candidates[0];
   return candidates.filter((one) => one.layer === layer);
 }
 
 export const planHigherLevels = (counted: Feature[], size: Size) =>
   counted.flatMap((feature) => [1, 2].map((level) => placed({ ...feature, level }, size)));
 
-const MAX_WORDS = Number(process.env.K ?? 256);
+/** The smallest patches are three quarters of all, so they get fewer words to search. */
+const MAX_WORDS = { smallest: 256, others: Number(process.env.K ?? 512) };
 
 /** A word needs about this many rows for its axes. */
-const ROWS_PER_WORD = 100;
+const ROWS_PER_WORD = Number(process.env.RW ?? 200);
 
-/** What all the mixtures together may take, in numbers: 18 MB. */
-const MAX_PARAMETERS = 17 * FLOATS_PER_MEGABYTE;
+/** What all the mixtures together may take, in numbers. */
+const MAX_PARAMETERS = 18 * FLOATS_PER_MEGABYTE;
 
-/** How many words each table of rows gets. If the model would be too large, the most get fewer. */
-export function wordsFor(tables: { rows: number; cols: number }[]): number[] {
+/** How many words each feature gets for its rows. If the model would be too large, the most get fewer. */
+export function wordsFor(tables: { feature: Feature; rows: Matrix }[]): number[] {
   const within = (limit: number) =>
-    tables.map(({ rows }) => clamp(Math.floor(rows / ROWS_PER_WORD), 1, limit));
+    tables.map(({ feature, rows }) =>
+      clamp(
+        Math.floor(rows.rows / ROWS_PER_WORD),
+        1,
+        cellOf(feature) === CELL ? Math.min(limit, MAX_WORDS.smallest) : limit,
+      ),
+    );
   const sizeOf = (words: number[]) =>
     sum(
       tables.map(
-        ({ cols }, index) => (words[index] + 1) * (cols * (SUBSPACE_RANK + 1) + KEY_LENGTH + 2),
+        ({ rows: { cols } }, index) =>
+          (words[index] + 1) * (cols * (SUBSPACE_RANK + 1) + KEY_LENGTH + 2),
       ),
     );
-  let limit = MAX_WORDS;
+  let limit = MAX_WORDS.others;
   while (limit > 1 && sizeOf(within(limit)) > MAX_PARAMETERS) limit--;
   return within(limit);
 }

@@ -95,7 +95,7 @@ function agreementOf(images: Matrix[]): number {
 const MIN_GAIN = 0.25;
 
 /** The frame's margin on each side, as a share of the part's length. */
-const MARGIN = Number(process.env.MG ?? 0.1);
+const MARGIN = Number(process.env.MG ?? 0.03);
 
 /** The mean silhouette shows a point that only some parts cover, such as a moving lever, faintly. */
 const FAINT = 0;

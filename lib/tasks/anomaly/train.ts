@@ -38,18 +38,14 @@ const MIN_IMAGES = 4;
 /** The words that the higher levels count, and the megabytes of rows that they are learned from. */
 const VOCABULARY = { words: 64, memory: 16 };
 
-async function planFeatures(
-  run: Run,
-  examples: Example[],
-  { reading, size }: Survey,
-  seed: number,
-) {
+async function planFeatures(run: Run, examples: Example[], surveyed: Survey, seed: number) {
+  const { reading, size } = surveyed;
   const patches = planPatches(size, reading.preparation);
   const tables = await sampleTables(
     run,
     'learning the vocabulary',
     examples,
-    reading,
+    surveyed,
     countedPatches(patches, size),
     { seed, memory: VOCABULARY.memory },
   );
@@ -207,7 +203,7 @@ export async function trainAnomalies(
     seed,
   );
   const sampled = readable(listed).slice(0, MAX_IMAGES.densities);
-  const tables = await sampleTables(run, 'sampling', sampled, surveyed.reading, features, settings);
+  const tables = await sampleTables(run, 'sampling', sampled, surveyed, features, settings);
   const examples = readable(listed);
   checkEnough(run, examples.length);
   const candidates = (await fittersOf(run, tables, seed)).map((fit, index) => ({
