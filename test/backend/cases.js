@@ -4,7 +4,13 @@
 // arguments of exactly the size that the kernel needs, calls it, and returns numbers to compare.
 
 import * as fc from 'fast-check';
-import { PHOG_LENGTH, SIFT_CELLS, SIFT_LENGTH } from '../../dist/backend/backend.js';
+import {
+  ORIENTATIONS,
+  PHOG_LENGTH,
+  SIFT_CELLS,
+  SIFT_LENGTH,
+  SUBSPACE_RANK,
+} from '../../dist/backend/backend.js';
 import {
   applyAffine,
   nearest,
@@ -94,6 +100,80 @@ export const CASES = {
         height,
       });
       return out;
+    },
+  },
+
+  signedLogarithm: {
+    shapes: { rows: upTo(3), cols: size, scale: fc.constantFrom(0, 0.1, 1e6) },
+    tolerance: 1e-5,
+    run(backend, { rows, cols, scale }, random) {
+      const values = randomMatrix(random, rows, cols, { offset: -0.5 });
+      backend.signedLogarithm(values, scale);
+      return values;
+    },
+  },
+
+  orientationCells: {
+    shapes: {
+      left: upTo(3, 0),
+      top: upTo(3, 0),
+      stride: upTo(6),
+      columns: upTo(20),
+      rows: upTo(4),
+      side: upTo(9),
+    },
+    tolerance: 2e-5,
+    run(backend, { side, ...grid }, random) {
+      const span = (count) => (count - 1) * grid.stride + side;
+      const layer = randomMatrix(
+        random,
+        grid.top + span(grid.rows),
+        grid.left + span(grid.columns),
+      );
+      const { data } = unwritten(grid.rows * grid.columns, ORIENTATIONS);
+      backend.orientationCells(layer, grid, side, data);
+      return data;
+    },
+  },
+
+  gatherWindows: {
+    shapes: { rows: upTo(5), columns: upTo(5), depth: upTo(20), side: upTo(3) },
+    tolerance: 0,
+    run(backend, { rows, columns, depth, side }, random) {
+      const width = columns + side - 1;
+      const cells = randomMatrix(random, rows + side - 1, width * depth);
+      const corners = Int32Array.from(
+        times(9, () => random.below(rows) * width + random.below(columns)),
+      );
+      const out = unwritten(corners.length, side * side * depth);
+      backend.gatherWindows(cells, { depth, side }, corners, out);
+      return out;
+    },
+  },
+
+  subspaceDistances: {
+    shapes: { rows: size, cols: size, words: fc.oneof(upTo(3), upTo(140)), keyLength: upTo(17) },
+    tolerance: 1e-5,
+    run(backend, { rows, cols, words, keyLength }, random) {
+      const subspaces = {
+        means: randomMatrix(random, words, cols),
+        axes: uniform(random, words * cols * SUBSPACE_RANK, -0.2, 0.2),
+        precisions: uniform(random, words, 1, 3),
+        logDeterminants: uniform(random, words, -2, 2),
+      };
+      const router = backend.packAffine({
+        weights: randomMatrix(random, keyLength, words),
+        bias: uniform(random, words),
+      });
+      const { data } = unwritten(rows, 1);
+      backend.subspaceDistances(
+        subspaces,
+        router,
+        randomMatrix(random, rows, keyLength),
+        randomMatrix(random, rows, cols),
+        data,
+      );
+      return data;
     },
   },
 

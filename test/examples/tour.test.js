@@ -25,6 +25,7 @@ t.test('on generated pictures, the levels gain', async (t) => {
   const [flat, stacked, gain] = stdout.match(/[\d.]+(?=%| points)/g).map(Number);
   t.ok(stacked > 70 && stacked > flat + 20, `from ${flat}% to ${stacked}%`);
   t.ok(Math.abs(gain - (stacked - flat)) < 0.11);
+  t.match(stdout, /good: [01] of 10 rejected.*missing: (9|10) of 10 rejected.*heat-map.png/s);
 });
 
 t.test("on the user's own", async (t) => {

@@ -1,6 +1,7 @@
 """An evaluation's figures from scikit-learn, its intervals from SciPy, and the best calibration."""
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from scipy.stats import bootstrap
@@ -15,6 +16,21 @@ def class_figures(is_positive, scores):
         "equalErrorHitRate": np.interp(1, hits + alarms, hits),
         "averagePrecision": metrics.average_precision_score(is_positive, scores),
     }
+
+
+def auroc(truth, scores):
+    return metrics.roc_auc_score(truth, scores)
+
+
+def pixel_auroc(maps, masks):
+    """Each map is interpolated at the centre of each pixel of its mask."""
+
+    def at_pixels(own, mask):
+        rows, columns = np.indices(mask.shape) + 0.5
+        places = [(rows - own["y"]) / own["stepY"], (columns - own["x"]) / own["stepX"]]
+        return map_coordinates(np.array(own["values"]), places, order=1, mode="nearest").ravel()
+
+    return auroc(masks.ravel() > 0, np.concatenate([at_pixels(*pair) for pair in zip(maps, masks)]))
 
 
 def guess(scores, has_background):

@@ -4,6 +4,7 @@ import { copyMatrix, FLOATS_PER_MEGABYTE, type Matrix, range, sum } from '../../
 import { Random, seedFor } from '../../base/random.js';
 import type { Example } from '../../images/example.js';
 import type { Run } from '../../images/run.js';
+import { learnCoder } from '../../learn/coder.js';
 import { fitWhitening } from '../../learn/gaussian.js';
 import { partitionRows } from '../../learn/routing.js';
 import { fitSubspaces } from '../../learn/subspaces.js';
@@ -59,7 +60,7 @@ export interface Table {
 }
 
 /** More rows of a feature than this change its words little. */
-const MAX_ROWS = Number(process.env.N ?? 120_000);
+const MAX_ROWS = 120_000;
 
 /** The most rows of each feature to take from an image, for the whole sample to fit in some floats. */
 function quotaFor(
@@ -119,6 +120,21 @@ export async function sampleTables(
   }
   return tables;
 }
+
+/** The words that the higher levels count. */
+const VOCABULARY = {
+  kind: 'soft-vq',
+  words: 64,
+  cutoff: 0.01,
+  varianceFloor: 0,
+  stopWord: false,
+  iterations: 10,
+  tolerance: 0,
+} as const;
+
+/** The votes are very soft, so that a part's do not jump as it turns or shifts by a pixel. */
+export const learnVocabulary = (job: Job, { rows }: Table, seed: number) =>
+  learnCoder(job, rows, { ...VOCABULARY, temperature: rows.cols, seed });
 
 /** Fits a feature's density to the rows of some images, which are given by their indices. */
 export type Fitter = (isUsed: (image: number) => boolean) => Promise<Density>;

@@ -2,7 +2,7 @@
 // patches' words in a neighbourhood, and level 2 that histogram over the whole image.
 
 import { type Matrix, range } from '../../base/matrix.js';
-import { centresOf } from '../../learn/codes.js';
+import { type Coder, code } from '../../learn/coder.js';
 import type { Context } from '../../runtime/context.js';
 import type { CellGrid, Cells } from './cells.js';
 
@@ -21,7 +21,7 @@ export interface Feature {
   pooling: number;
   level: number;
   /** Above level 0: the words of the patches. */
-  vocabulary?: Matrix;
+  vocabulary?: Coder;
 }
 
 /** A feature at each node of a scene. A node is a square window of cells. */
@@ -90,9 +90,9 @@ function patchesOf(cells: Cells, { stream, plane, layer, pooling }: Feature): Fi
 /** An image is cut into this many bins each way, and a neighbourhood is 3 x 3 of them. */
 export const BINS = 10;
 
-/** How many of each bin's patches have each word. */
-function countWords(context: Context, patches: Field, vocabulary: Matrix): CellGrid {
-  const depth = vocabulary.rows;
+/** The votes of each bin's patches for each word. */
+function countWords(context: Context, patches: Field, vocabulary: Coder): CellGrid {
+  const depth = vocabulary.mixture.means.rows;
   const counts = new Float32Array(BINS * BINS * depth);
   const binOf = (node: number, nodes: number) => Math.floor(((node + 0.5) * BINS) / nodes);
   const across = Int32Array.from(range(patches.columns), (column) =>
@@ -100,15 +100,12 @@ function countWords(context: Context, patches: Field, vocabulary: Matrix): CellG
   );
   const down = Int32Array.from(range(patches.rows), (row) => BINS * binOf(row, patches.rows));
   for (const { nodes, rows } of blocksOf(context, patches)) {
-    const words = context.integers('words', nodes.length);
-    context.backend.nearest(
-      context.derived(vocabulary, () => centresOf(context, vocabulary, rows)),
-      rows,
-      words,
-    );
+    const { offsets, indices, data } = code(context, vocabulary, rows);
     for (let at = 0; at < nodes.length; at++) {
       const row = Math.floor(nodes[at] / patches.columns);
-      counts[(down[row] + across[nodes[at] - row * patches.columns]) * depth + words[at]]++;
+      const bin = (down[row] + across[nodes[at] - row * patches.columns]) * depth;
+      for (let vote = offsets[at]; vote < offsets[at + 1]; vote++)
+        counts[bin + indices[vote]] += data[vote];
     }
   }
   return { data: counts, columns: BINS, rows: BINS, depth };

@@ -30,9 +30,11 @@ const RADIUS = { min: 2.5, maxShare: 0.2 };
 
 const KINDS = ['stain', 'scratch', 'scuff', 'patch', 'dent', 'smear'] as const;
 
+const POINTS_TRIED = 8;
+
 /** Of a few random points, the one with the most detail. A flaw lies on a part, not beside it. */
 function pointOn({ colours: [{ data, rows, cols }], size }: Scene, random: Random) {
-  const points = range(Number(process.env.FT ?? 8)).map(() => {
+  const points = range(POINTS_TRIED).map(() => {
     const [col, row] = [1 + random.below(cols - 2), 1 + random.below(rows - 2)];
     const at = row * cols + col;
     const detail =
@@ -46,18 +48,14 @@ function drawFlaw(scene: Scene, random: Random): Flaw {
   const between = (low: number, high: number) => low * (high / low) ** random.next();
   const kind = KINDS[random.below(KINDS.length)];
   const { width, height } = scene.size;
-  const radius =
-    RADIUS.min *
-    Math.max((RADIUS.maxShare * Math.min(width, height)) / RADIUS.min, 1) **
-      (random.next() ** Number(process.env.FP ?? 2));
+  // Small flaws are the commonest.
+  const octaves = Math.log2(Math.max((RADIUS.maxShare * Math.min(width, height)) / RADIUS.min, 1));
+  const radius = RADIUS.min * 2 ** (octaves * random.next() ** 2);
   const radii: Flaw['radii'] =
     kind === 'scratch' ? [3 * radius, between(0.6, 1.5)] : [radius * between(1, 2.5), radius];
   // A larger flaw is fainter, so that flaws of every size are hard to see.
   const strength =
-    between(0.3, 0.9) *
-    Number(process.env.FS ?? 0.7) *
-    (radii[1] / RADIUS.min) ** -0.35 *
-    (kind === 'scratch' ? 0.7 : 1);
+    between(0.21, 0.63) * (radii[1] / RADIUS.min) ** -0.35 * (kind === 'scratch' ? 0.7 : 1);
   const shift = { patch: 2 * radius + 10, dent: 0.7 * radius }[kind as string] ?? 0;
   const isShaded = kind !== 'patch' && kind !== 'dent';
   const { x, y } = pointOn(scene, random);

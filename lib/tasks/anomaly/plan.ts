@@ -15,7 +15,7 @@ import { CELL, countPlanes } from './scene.js';
  * At each level: how far apart the two sides of an image are, in standard deviations of its
  * features. A neighbourhood is compared only with those at its own place.
  */
-const POSITION_WEIGHTS = [Number(process.env.PW ?? 9), 60, 0];
+const POSITION_WEIGHTS = [9, 60, 0];
 
 /** The largest cells that are tried number this many along the image. */
 const MIN_CELLS_ALONG = 8;
@@ -37,7 +37,6 @@ export function planPatches(size: Size, preparation: Preparation): PlacedFeature
   const features: Feature[] = [];
   const add = (stream: Feature['stream'], plane: number, layer: number, pooling: number) => {
     const feature = { stream, plane, layer, pooling, level: 0 };
-    if (process.env.ONLY && !process.env.ONLY.includes(`${stream[0]}${layer}${pooling}`)) return;
     if (layer + pooling === 0 || cellOf(feature) <= largest) features.push(feature);
   };
   for (const layer of range(Math.ceil(Math.log2(width)))) {
@@ -67,10 +66,10 @@ export const planHigherLevels = (counted: Feature[], size: Size) =>
   counted.flatMap((feature) => [1, 2].map((level) => placed({ ...feature, level }, size)));
 
 /** The smallest patches are three quarters of all, so they get fewer words to search. */
-const MAX_WORDS = { smallest: 256, others: Number(process.env.K ?? 512) };
+const MAX_WORDS = { smallest: 256, others: 512 };
 
 /** A word needs about this many rows for its axes. */
-const ROWS_PER_WORD = Number(process.env.RW ?? 200);
+const ROWS_PER_WORD = 200;
 
 /** What all the mixtures together may take, in numbers. */
 const MAX_PARAMETERS = 18 * FLOATS_PER_MEGABYTE;

@@ -29,7 +29,7 @@ export interface Survey {
   imageSize?: Size;
 }
 
-export async function survey(run: Run, examples: Example[]): Promise<Survey> {
+export async function surveyImages(run: Run, examples: Example[]): Promise<Survey> {
   const native = { bounds: NATIVE_BOUNDS, patch: MIN_SIDE };
   const preparation = { ...native, intensity: await learnIntensity(run, native, examples) };
   const seen: { size: Size; silhouette: Silhouette }[] = [];

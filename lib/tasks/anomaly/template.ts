@@ -95,7 +95,7 @@ function agreementOf(images: Matrix[]): number {
 const MIN_GAIN = 0.25;
 
 /** The frame's margin on each side, as a share of the part's length. */
-const MARGIN = Number(process.env.MG ?? 0.03);
+const MARGIN = 0.03;
 
 /** The mean silhouette shows a point that only some parts cover, such as a moving lever, faintly. */
 const FAINT = 0;
@@ -145,7 +145,6 @@ export const learnAlignment = defineOperation(
       const images = drawn((silhouette) => poseOf(context, silhouette, { centre, turning }));
       const agreement = agreementOf(images);
       const frame = frameOf({ ...meanOf(images), ...steps }, centre);
-      if (process.env.AD) console.error('agreement', best.agreement, agreement, frame);
       if (frame && agreement > best.agreement + MIN_GAIN)
         best = { agreement, alignment: { ...frame, turning } };
     }

@@ -1,6 +1,9 @@
 // The threshold, from the scores of good images that were held out.
 
 import { quantile } from '../../base/matrix.js';
+import { counted, percent } from '../../base/wording.js';
+import type { GroupedExample } from '../../datasets/groups.js';
+import { nameOf } from '../../images/example.js';
 
 /** The tail is fitted between these quantiles, so that a few bad images cannot move it. */
 const TAIL = { from: 0.5, to: 0.9 };
@@ -36,4 +39,45 @@ export function thresholdFor(scores: number[], independent: number, rate: number
   const rank = Math.max(Math.floor(rate * (scores.length + 1) + 1e-9), 1);
   const ranked = scores.toSorted((a, b) => b - a)[rank - 1];
   return independent >= imagesNeeded(rate) ? ranked : Math.max(ranked, extrapolated(scores, rate));
+}
+
+/** `heldOut.outliers` has them all. */
+const MAX_NAMED = 20;
+
+function outlierWarning(names: string[]): string {
+  const more = names.length > MAX_NAMED ? `, and ${names.length - MAX_NAMED} more` : '';
+  return `Training left out ${counted(names.length, 'image')} unlike the others. Check for defects in ${names.slice(0, MAX_NAMED).join(', ')}${more}.`;
+}
+
+function scarcityWarning(independent: number, images: number, rate: number): string {
+  const needed = counted(imagesNeeded(rate), independent < images ? 'group' : 'good image');
+  return (
+    `There are too few images to promise a false-reject rate of ${percent(rate)}: that takes ${needed}, ` +
+    `and ${independent} can promise only ${percent(1 / (independent + 1))}. The threshold is an estimate.`
+  );
+}
+
+/** Sets the outliers aside, and chooses the threshold on the rest. */
+export function chooseThreshold(
+  warn: (message: string) => void,
+  scored: { example: GroupedExample; score: number }[],
+  rate: number,
+) {
+  const ranked = scored.toSorted((a, b) => b.score - a.score);
+  const limit = outlierLimit(ranked.map(({ score }) => score));
+  const outliers = ranked.filter(({ score }) => score > limit).map(({ example }) => example);
+  const names = outliers.map((example) => nameOf(example, 0));
+  if (names.length > 0) warn(outlierWarning(names));
+
+  const good = ranked.slice(outliers.length);
+  const scores = good.map(({ score }) => score);
+  const independent = new Set(good.map(({ example }) => example.group ?? example)).size;
+  if (independent < imagesNeeded(rate)) warn(scarcityWarning(independent, good.length, rate));
+  const threshold = thresholdFor(scores, independent, rate);
+  const falseRejectRate = scores.filter((score) => score > threshold).length / scores.length;
+  return {
+    threshold,
+    outliers,
+    heldOut: { images: good.length, falseRejectRate, outliers: names },
+  };
 }

@@ -7,7 +7,7 @@ import { type Shared, unpack } from '../../runtime/shared.js';
 import type { ScoreMap } from '../../scoring/maps.js';
 import { aligned } from './alignment.js';
 import { Cells } from './cells.js';
-import type { Feature } from './features.js';
+import { type Feature, LEVELS } from './features.js';
 import { type Area, withFlaws } from './flaws.js';
 import { detectorMap, peakOf } from './maps.js';
 import type { AnomalyModel } from './model.js';
@@ -83,7 +83,7 @@ export const tryFlaws = defineSceneOperation(
 );
 
 /** The median of good images' scores, and a robust measure of how far they stray above it. */
-export function spreadOf(scores: number[]) {
+function spreadOf(scores: number[]) {
   const [low, median, high] = [0.15, 0.5, 0.85].map((share) => quantile(scores, share));
   return { median, spread: Math.max((high - low) / 2, 0.02 * median, 1e-3) };
 }
@@ -101,55 +101,66 @@ function sensitivityOf(trials: Trial[]): number {
 }
 
 /** Sharpens the preference for sensitive detectors, since a dull one adds only noise to a sum. */
-const SHARPNESS = Number(process.env.SHARP ?? 4);
+const SHARPNESS = 4;
 
 /** A detector with less than this share of the best one's trust is dropped. */
-const MIN_TRUST = Number(process.env.MINT ?? 0.15);
+const MIN_TRUST = 0.15;
 
 /** The best detector of each stream and plane keeps this trust, for the flaws that only it can see. */
-const STREAM_TRUST = Number(process.env.STRT ?? 0.3);
+const STREAM_TRUST = 0.3;
+
+/** A higher level's trust is its sensitivity over level 0's, within these bounds. */
+const LEVEL_TRUST = { min: 0.3, max: 1.5 };
+
+/** Keeps a ratio of sensitivities near 1 where neither is measurable. */
+const MIN_SENSITIVITY = 0.01;
 
 /**
  * `trials` has those of each image. Returns each detector's weight within its level, which is zero
- * if it is dropped, and its sensitivity.
+ * if it is dropped, and how far each level is trusted.
  */
 export function weigh(features: Feature[], trials: Trial[][]) {
   const tried = features.map((feature, index) => {
     const own = trials.map((image) => image[index]);
-    return {
-      ...feature,
-      sensitivity: sensitivityOf(own),
-      ...spreadOf(own.map(({ peak }) => peak)),
-    };
+    const sensitivity = sensitivityOf(own) + MIN_SENSITIVITY;
+    return { ...feature, sensitivity, ...spreadOf(own.map(({ peak }) => peak)) };
   });
+  const bestOf = (some: typeof tried) =>
+    some.reduce((best, next) => (next.sensitivity > best.sensitivity ? next : best));
+  const levels = range(LEVELS).map((level) => tried.filter((one) => one.level === level));
+  const best = levels.map((own) => bestOf(own).sensitivity);
   const weights = tried.map((one) => {
-    const rivals = tried.filter(({ level }) => level === one.level);
-    const bestOf = (some: typeof tried) =>
-      some.reduce((best, next) => (next.sensitivity > best.sensitivity ? next : best));
-    const earned = (one.sensitivity / bestOf(rivals).sensitivity) ** SHARPNESS;
-    const isBestOfStream =
-      one ===
-      bestOf(rivals.filter(({ stream, plane }) => stream === one.stream && plane === one.plane));
-    const trust = Math.max(earned >= MIN_TRUST ? earned : 0, isBestOfStream ? STREAM_TRUST : 0);
-    if (process.env.AD)
-      console.error(
-        one.level,
-        one.stream,
-        one.layer,
-        one.pooling,
-        one.sensitivity.toFixed(2),
-        trust.toFixed(2),
-        one.median.toFixed(2),
-        one.spread.toFixed(2),
-      );
+    const earned = (one.sensitivity / best[one.level]) ** SHARPNESS;
+    const ofStream = levels[one.level].filter(
+      ({ stream, plane }) => stream === one.stream && plane === one.plane,
+    );
+    const trust = Math.max(
+      earned >= MIN_TRUST ? earned : 0,
+      one === bestOf(ofStream) ? STREAM_TRUST : 0,
+    );
     return trust / one.spread;
   });
-  const best = range(3).map((level) =>
-    Math.max(...tried.map((one) => (one.level === level ? one.sensitivity : 0))),
-  );
-  const trusts = best.map((own, level) =>
-    level === 0 ? 1 : Number(process.env.T1 ?? 0.7) * clamp((own / best[0]) ** 2 || 0, 0.2, 1),
-  );
-  if (process.env.AD) console.error(trusts);
-  return { weights, trusts };
+  return {
+    weights,
+    trusts: best.map((own) => clamp(own / best[0], LEVEL_TRUST.min, LEVEL_TRUST.max)),
+  };
+}
+
+/** A level without any trust would start this many spreads below level 0. */
+const HANDICAP = 2;
+
+/**
+ * The linear map that puts each level's scores on the scale of level 0's. An image's score is the
+ * highest of them, so a level of little trust counts only where it is far from usual.
+ */
+export function scalesOf(scored: { levels: number[] }[], trusts: number[]) {
+  const spreads = trusts.map((_, level) => spreadOf(scored.map(({ levels }) => levels[level])));
+  const [base] = spreads;
+  return spreads.map(({ median, spread }, level) => {
+    const gain = (trusts[level] * base.spread) / spread;
+    return {
+      gain,
+      offset: base.median - gain * median - HANDICAP * (1 - trusts[level]) * base.spread,
+    };
+  });
 }
