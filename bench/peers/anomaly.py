@@ -87,7 +87,7 @@ class Scene:
         size = (CELL * columns, CELL * rows)
         return orientation_cells(cv2.resize(self.logarithm, size, interpolation=cv2.INTER_AREA))
 
-    def patches(self, stream, layer, pooling):
+    def patches(self, stream, layer, pooling, stride):
         if stream == "colour":
             luma, *chroma = cv2.split(
                 cv2.resize(self.colours, self.cells_at(layer), interpolation=cv2.INTER_AREA)
@@ -97,11 +97,17 @@ class Scene:
             cells = cv2.merge([np.log1p(luma / darkness), blue, red])
         else:
             cells = np.sqrt(self.histograms(layer, pooling) + np.float32(1e-5))
-        windows = sliding_window_view(cells, (3, 3), (0, 1)).transpose(0, 1, 3, 4, 2)
+        windows = sliding_window_view(cells, (3, 3), (0, 1))[::stride, ::stride]
+        windows = windows.transpose(0, 1, 3, 4, 2)
         patches = windows.reshape(*windows.shape[:2], -1)
         if stream == "shape":
             patches *= np.einsum("ijk,ijk->ij", patches, patches)[..., None] ** -0.4
         return patches
+
+
+@cache
+def bins(count):
+    return np.float32(np.int32((np.arange(count) + 0.5) * BINS / count) == np.arange(BINS)[:, None])
 
 
 def places(count, weight):
@@ -113,8 +119,6 @@ def places(count, weight):
 class Detector:
     def __init__(self, stored):
         self.stored, self.density = stored, stored.density
-        if stored.level > 0:
-            self.vocabulary = flat_index(stored.vocabulary)
         if stored.level < 2:
             self.router = flat_index(self.density.centres)
             self.means = table(self.density.means)
@@ -122,11 +126,14 @@ class Detector:
 
     def count_words(self, patches):
         height, width, length = patches.shape
-        words = self.vocabulary.assign(patches.reshape(-1, length), 1).reshape(height, width)
-        down, across = (np.int32((np.arange(side) + 0.5) * BINS / side) for side in words.shape)
-        bins = (down[:, None] * BINS + across) * self.vocabulary.ntotal + words
-        counts = np.bincount(bins.ravel(), minlength=BINS**2 * self.vocabulary.ntotal)
-        return np.float32(counts.reshape(BINS, BINS, -1))
+        vocabulary = self.stored.vocabulary
+        votes = table(vocabulary.weights).T @ patches.reshape(-1, length).T
+        votes += vocabulary.bias[:, None]
+        votes -= votes.max(axis=0)
+        np.exp(votes, out=votes)
+        votes /= votes.sum(axis=0)
+        counts = bins(height) @ votes.reshape(-1, height, width) @ bins(width).T
+        return np.ascontiguousarray(counts.transpose(1, 2, 0))
 
     def distances(self, features):
         """Each word scores all the rows that have it as a candidate, in one product."""
@@ -156,7 +163,9 @@ class Detector:
 
     def map(self, scene, counted, lattice):
         stored = self.stored
-        source = (stored.stream, stored.layer, stored.pooling)
+        octave = stored.layer + stored.pooling
+        stride = 2 if octave + stored.level == 0 else 1
+        source = (stored.stream, stored.layer, stored.pooling, stride)
         patches = scene.patches(*source)
         if stored.level > 0 and source not in counted:
             counted[source] = self.count_words(patches)
@@ -168,11 +177,11 @@ class Detector:
             shares = np.maximum(near, 0) / near.sum(axis=2, keepdims=True)
             return cv2.resize(self.distances(np.sqrt(shares)), lattice)
 
-        side = 3 if stored.layer + stored.pooling == 0 else 2
+        side = 2
         smoothed = cv2.blur(self.distances(patches), (side, side), anchor=(0, 0))
         valid = np.ascontiguousarray(smoothed[: 1 - side, : 1 - side])
-        x, y = ((patches.shape[axis] + 2) / lattice[1 - axis] for axis in (1, 0))
-        inset = (side + 2) / 2
+        x, y = np.divide(scene.cells_at(octave), lattice) / stride
+        inset = (3 / stride + side - 1) / 2
         to_source = np.float32([[x, 0, x / 2 - inset], [0, y, y / 2 - inset]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(valid, to_source, lattice, flags=flags, borderMode=cv2.BORDER_REPLICATE)
@@ -184,7 +193,7 @@ def from_files(given):
     if hasattr(model, "alignment"):
         return None
     detectors = [Detector(stored) for stored in model.detectors]
-    step = min(CELL << (stored.layer + stored.pooling) for stored in model.detectors)
+    step = 2 * CELL
 
     def score(file):
         scene, counted = Scene(file), {}

@@ -291,6 +291,9 @@ export interface Backend {
     out: Float32Array,
   ): void;
 
+  /** Adds the softmax of row i of `scores` to row bins[i] of `out`. */
+  addSoftmax(scores: Matrix, bins: Int32Array, out: Matrix): void;
+
   /** Writes the zeros too, because JavaScript's own fill() is slow on shared memory. */
   densify(codes: SparseMatrix, out: Float32Array): void;
   pool(codes: SparseMatrix, around: Neighbourhoods, pooling: Pooling, out: SparseMatrix): void;

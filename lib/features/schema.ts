@@ -27,7 +27,7 @@ const mixture = z
   .refine(({ means, variances }) => variances.rows === means.rows && variances.cols === means.cols)
   .refine(({ means, weights }) => weights.length === means.rows && allFrom(weights, 1e-30));
 
-export const coderSchema = z
+const coder = z
   .object({
     kind: z.enum(CODERS),
     mixture,
@@ -50,7 +50,7 @@ const level = z
   .object({
     projection: affine.optional(),
     coordinates: number(0, 100),
-    coder: coderSchema,
+    coder,
     ignoresBlanks: z.boolean(),
     neighbourhood: z.tuple([integer(1, 99), integer(1, 99), integer(1, 9)]).readonly(),
     topics: z.object({ document: z.enum(DOCUMENTS), lda }).optional(),

@@ -108,10 +108,10 @@ export const learnerOf = ({ kind }: Coder) => (kind === 'gmm' ? expectationMaxim
 export const ROUNDS_BEFORE_EM = 10;
 
 /** A quick k-means, for centres that need not have converged. `rows` is in shared memory. */
-export async function learnCentres(job: Job, rows: Rows, count: number, seed: number) {
+export async function learnClusters(job: Job, rows: Rows, count: number, seed: number) {
   const start = mixtureAt(await seedCentres(job, rows, count, seed));
   const rounds = { iterations: ROUNDS_BEFORE_EM, tolerance: 0 };
-  return (await fit(job, kMeans, start, rows, rounds)).parameters.means;
+  return (await fit(job, kMeans, start, rows, rounds)).parameters;
 }
 
 /** `rows` is in shared memory. */

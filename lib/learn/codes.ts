@@ -1,7 +1,15 @@
 // From rows to sparse codes over a codebook. The codes are scratch memory.
 
-import type { Codebook, PosteriorOptions, Words } from '../backend/backend.js';
-import { isSparse, type Matrix, type Rows, type SparseMatrix } from '../base/matrix.js';
+import type { Affine, Codebook, PosteriorOptions, Words } from '../backend/backend.js';
+import {
+  isSparse,
+  type Matrix,
+  type Rows,
+  rowOf,
+  type SparseMatrix,
+  squaredLength,
+  transpose,
+} from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
 
 function tabulated({ backend }: Context, words: Words, rows: Rows): Codebook {
@@ -12,6 +20,17 @@ function tabulated({ backend }: Context, words: Words, rows: Rows): Codebook {
 /** A codebook whose scores are minus half the squared distance, for rows of the kind of `rows`. */
 export const centresOf = (context: Context, means: Matrix, rows: Rows) =>
   tabulated(context, { means }, rows);
+
+/** x -> (x . c - |c|² / 2) / temperature for each centre c, which is highest for the nearest. */
+export function scorerOf(centres: Matrix, temperature = 1): Affine {
+  const weights = transpose(centres);
+  return {
+    weights: { ...weights, data: weights.data.map((value) => value / temperature) },
+    bias: new Float32Array(centres.rows).map(
+      (_, word) => -squaredLength(rowOf(centres, word)) / (2 * temperature),
+    ),
+  };
+}
 
 export interface Gaussians {
   /** μ: [words x dimensions]. */

@@ -8,7 +8,7 @@ import type { Context } from '../runtime/context.js';
 import type { Job } from '../runtime/job.js';
 import { defineOperation } from '../runtime/operation.js';
 import { sharedCopy, stackRows } from '../runtime/shared.js';
-import { learnCentres } from './coder.js';
+import { learnClusters } from './coder.js';
 import { centresOf } from './codes.js';
 import { learnProjection, project } from './projection.js';
 
@@ -92,6 +92,6 @@ export async function partitionRows(
     seed,
   });
   const { projection, keys } = await job.run(makeKeys, { principal, rows, positions });
-  const centres = await learnCentres(job, keys, count, seed);
+  const { means: centres } = await learnClusters(job, keys, count, seed);
   return { router: { projection, centres }, words: await job.run(assign, { centres, keys }) };
 }

@@ -3,32 +3,17 @@
 // few hundred words tell a novel row better than a bank of every row does.
 // native/core/subspaces.h has the formulas.
 
-import { type Affine, SUBSPACE_RANK, type Subspaces } from '../backend/backend.js';
-import {
-  asRow,
-  joinRows,
-  type Matrix,
-  range,
-  rowOf,
-  squaredLength,
-  sum,
-  transpose,
-  zeros,
-} from '../base/matrix.js';
+import { SUBSPACE_RANK, type Subspaces } from '../backend/backend.js';
+import { asRow, joinRows, type Matrix, range, rowOf, sum, zeros } from '../base/matrix.js';
 import { Random } from '../base/random.js';
 import type { Context } from '../runtime/context.js';
 import { defineOperation } from '../runtime/operation.js';
+import { scorerOf } from './codes.js';
 import { scatterOf } from './gaussian.js';
 import { project } from './projection.js';
 import { keysOf, type Partition, type Router } from './routing.js';
 
 export type SubspaceMixture = Router & Subspaces;
-
-/** x -> x . c - |c|² / 2 for each centre c, which is highest for the nearest. */
-const scorerOf = (centres: Matrix): Affine => ({
-  weights: transpose(centres),
-  bias: Float32Array.from(range(centres.rows), (word) => -squaredLength(rowOf(centres, word)) / 2),
-});
 
 /** Writes each row's squared Mahalanobis distance for each dimension. It is near 1 for a usual row. */
 export function writeDistances(
@@ -39,9 +24,7 @@ export function writeDistances(
   out: Float32Array,
 ): void {
   const { backend } = context;
-  const scorer = context.derived(mixture.centres, () =>
-    backend.packAffine(scorerOf(mixture.centres)),
-  );
+  const scorer = context.derived(mixture, () => backend.packAffine(scorerOf(mixture.centres)));
   backend.subspaceDistances(
     mixture,
     scorer,

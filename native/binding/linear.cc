@@ -1,6 +1,7 @@
 #include "binding/kernels.h"
 
 #include "core/affine.h"
+#include "core/elementwise.h"
 #include "core/subspaces.h"
 #include "core/svm.h"
 
@@ -21,6 +22,13 @@ void CallApplyAffine(Target target, Call call) {
   Expect(call.Env(), out.rows == rows.rows, "an output row for each row");
   ApplyAffine(target, Elements<const float>(call[0], PackedAffineSize(rows.cols, out.cols)), rows,
               out);
+}
+
+void CallAddSoftmax(Target target, Call call) {
+  const auto scores = ReadMatrix<const float>(call[0]);
+  const auto out = ReadMatrix<float>(call[2]);
+  Expect(call.Env(), out.cols == scores.cols, "sums as wide as the scores");
+  AddSoftmax(target, scores, ReadIndices(call[1], scores.rows, out.rows), out);
 }
 
 void CallSubspaceDistances(Target target, Call call) {
@@ -75,6 +83,7 @@ void CallSvmScores(Target target, Call call) {
 void DefineLinearKernels(const Backend& backend) {
   backend.Define("packAffine", CallPackAffine);
   backend.Define("applyAffine", CallApplyAffine);
+  backend.Define("addSoftmax", CallAddSoftmax);
   backend.Define("subspaceDistances", CallSubspaceDistances);
   backend.Define("svmEpoch", CallSvmEpoch);
   backend.Define("svmScores", CallSvmScores);

@@ -26,6 +26,33 @@ void SignedLogarithm(float* values, size_t count, float scale) {
   });
 }
 
+void AddSoftmax(Matrix<const float> scores, const int32_t* bins, Matrix<float> out) {
+  // The padding is so far below any score that it gets no share.
+  const size_t width = Padded(scores.cols);
+  const Buffer<float> padded(width, -1e30f);
+  const Buffer<float> shares(width);
+  for (size_t row = 0; row < scores.rows; ++row) {
+    std::copy_n(scores.Row(row), scores.cols, padded.data());
+    Floats best = Splat(-1e30f);
+    for (size_t at = 0; at < width; at += kLanes)
+      best = hn::Max(best, hn::Load(kFloats, &padded[at]));
+    best = hn::MaxOfLanes(kFloats, best);
+    Floats total = hn::Zero(kFloats);
+    for (size_t at = 0; at < width; at += kLanes) {
+      // A share below e^-40 is lost in the sum, and products of smaller ones would be subnormal.
+      const Floats share = Exp(hn::Max(hn::Sub(hn::Load(kFloats, &padded[at]), best), Splat(-40)));
+      hn::Store(share, kFloats, &shares[at]);
+      total = hn::Add(total, share);
+    }
+    const Floats scale = hn::Div(Splat(1), hn::SumOfLanes(kFloats, total));
+    float* sums = out.Row(static_cast<size_t>(bins[row]));
+    ForEachVector(scores.cols, [&](size_t at, auto access) HWY_ATTR {
+      access.Store(hn::MulAdd(hn::Load(kFloats, &shares[at]), scale, access.Load(sums + at)),
+                   sums + at);
+    });
+  }
+}
+
 }  // namespace
 }  // namespace hyperfeatures::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -39,6 +66,10 @@ void Exponentiate(Target target, float* values, size_t count, float scale) {
 
 void SignedLogarithm(Target target, float* values, size_t count, float scale) {
   ON_TARGET(target, SignedLogarithm)(values, count, scale);
+}
+
+void AddSoftmax(Target target, Matrix<const float> scores, const int32_t* bins, Matrix<float> out) {
+  ON_TARGET(target, AddSoftmax)(scores, bins, out);
 }
 
 }  // namespace hyperfeatures

@@ -20,42 +20,44 @@ using Candidates = std::array<size_t, kCandidates>;
 
 constexpr float kLowest = std::numeric_limits<float>::lowest();
 
-// The words with the highest scores. `scores` is padded with kLowest, and is overwritten.
-//
-// Each lane first keeps its own best score and where that was. The best of the lanes is the first
-// candidate, and only its lane has to be searched again for the next one.
-HWY_INLINE Candidates BestWords(float* scores, size_t count) {
+// A score that at least kCandidates words reach: that of the third best of the lanes' own best.
+HWY_INLINE Floats LowerBound(const float* scores, size_t count) {
   Floats best = Splat(kLowest);
-  Floats starts = hn::Zero(kFloats);
-  Floats start = starts;
   for (size_t word = 0; word < count; word += kLanes) {
-    const Floats own = hn::Load(kFloats, scores + word);
-    starts = hn::IfThenElse(hn::Gt(own, best), start, starts);
-    best = hn::Max(best, own);
-    start = hn::Add(start, Splat(kLanes));
+    best = hn::Max(best, hn::Load(kFloats, scores + word));
   }
-  Floats words = hn::Add(starts, hn::Iota(kFloats, 0));
+  for (size_t rank = 1; rank < kCandidates; ++rank) {
+    best = hn::IfThenElse(hn::Eq(best, hn::MaxOfLanes(kFloats, best)), Splat(kLowest), best);
+  }
+  return hn::MaxOfLanes(kFloats, best);
+}
 
+// The words with the highest scores, best first. `scores` is padded with kLowest. With too few
+// words, or scores that are not finite, word 0 fills the list.
+HWY_INLINE Candidates BestWords(const float* scores, size_t count, Floats bound) {
   Candidates chosen{};
-  for (size_t rank = 0;; ++rank) {
-    const auto is_best = hn::Eq(best, hn::MaxOfLanes(kFloats, best));
-    const Floats first = hn::MinOfLanes(kFloats, hn::IfThenElse(is_best, words, Splat(1e9f)));
-    // With fewer words than candidates, or a key that is not finite, this is no word.
-    const size_t word = static_cast<size_t>(hn::GetLane(first));
-    chosen[rank] = word < count ? word : chosen[0];
-    if (rank + 1 == kCandidates) return chosen;
-
-    scores[chosen[rank]] = kLowest;
-    size_t next = chosen[rank] % kLanes;
-    float score = kLowest;
-    for (size_t other = next; other < count; other += kLanes) {
-      next = scores[other] > score ? other : next;
-      score = std::max(score, scores[other]);
+  float best[kCandidates] = {kLowest, kLowest, kLowest};
+  for (size_t first = 0; first < count; first += 64) {
+    uint64_t reached = 0;
+    for (size_t at = 0; at < 64 && first + at < count; at += kLanes) {
+      const auto mask = hn::Ge(hn::Load(kFloats, scores + first + at), bound);
+      reached |= hn::BitsFromMask(kFloats, mask) << at;
     }
-    const auto is_taken = hn::Eq(words, first);
-    best = hn::IfThenElse(is_taken, Splat(score), best);
-    words = hn::IfThenElse(is_taken, Splat(static_cast<float>(next)), words);
+    for (; reached != 0; reached &= reached - 1) {
+      size_t word = first + hwy::Num0BitsBelowLS1Bit_Nonzero64(reached);
+      float score = scores[word];
+      // An insertion sort without branches, which the processor could not predict.
+      for (size_t rank = 0; rank < kCandidates; ++rank) {
+        const size_t swap = (chosen[rank] ^ word) & (size_t{0} - (score > best[rank]));
+        chosen[rank] ^= swap;
+        word ^= swap;
+        const float lower = std::min(score, best[rank]);
+        best[rank] = std::max(score, best[rank]);
+        score = lower;
+      }
+    }
   }
+  return chosen;
 }
 
 // The candidates are scored together, so that their sums fill the pipeline.
@@ -115,11 +117,15 @@ void SubspaceDistances(const Subspaces& words, const float* router, Matrix<const
     const size_t height = std::min(kTileRows, rows.rows - first);
     std::copy_n(keys.Row(first), height * keys.cols, tile.data());
     MultiplyDense(tile.data(), height, keys.cols, weights, scores.data());
+    // Each step is done for a tile of rows, so that one row's waits overlap another's work.
+    Floats bounds[kTileRows];
     Candidates chosen[kTileRows];
     for (size_t r = 0; r < height; ++r) {
       std::fill(&scores[r * stride] + count, &scores[r * stride] + stride, kLowest);
-      chosen[r] = BestWords(&scores[r * stride], count);
     }
+    for (size_t r = 0; r < height; ++r) bounds[r] = LowerBound(&scores[r * stride], count);
+    for (size_t r = 0; r < height; ++r)
+      chosen[r] = BestWords(&scores[r * stride], count, bounds[r]);
     for (size_t r = 0; r < height; ++r) {
       out[first + r] = LikeliestDistance(words, chosen[r], rows.Row(first + r), residuals);
     }

@@ -151,6 +151,17 @@ export const CASES = {
     },
   },
 
+  addSoftmax: {
+    shapes: { rows: upTo(9), cols: size, bins: upTo(3), scale: fc.constantFrom(1, 300) },
+    tolerance: 1e-5,
+    run(backend, { rows, cols, bins, scale }, random) {
+      const scores = { data: uniform(random, rows * cols, -scale, scale), rows, cols };
+      const out = randomMatrix(random, bins, cols);
+      backend.addSoftmax(scores, Int32Array.from(times(rows, () => random.below(bins))), out);
+      return out;
+    },
+  },
+
   subspaceDistances: {
     shapes: { rows: size, cols: size, words: fc.oneof(upTo(3), upTo(140)), keyLength: upTo(17) },
     tolerance: 1e-5,

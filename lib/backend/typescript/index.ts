@@ -4,7 +4,7 @@ import type { Backend } from '../backend.js';
 import { applyAffine, packAffine } from './affine.js';
 import { gatherWindows, orientationCells } from './cells.js';
 import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
-import { densify, exponentiate, signedLogarithm } from './elementwise.js';
+import { addSoftmax, densify, exponentiate, signedLogarithm } from './elementwise.js';
 import { scanClouds, searchClouds } from './latent-search.js';
 import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
@@ -33,6 +33,7 @@ export const typescriptBackend: Backend = {
   posteriors,
   addMoments,
   subspaceDistances,
+  addSoftmax,
   densify,
   pool,
   inferTopics,

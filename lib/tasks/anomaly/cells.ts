@@ -2,7 +2,7 @@
 // the scene's own brightness, so a change of exposure changes next to nothing.
 
 import { ORIENTATIONS } from '../../backend/backend.js';
-import { clamp, type Matrix, mean, range } from '../../base/matrix.js';
+import { clamp, type Matrix, mean, rowOf } from '../../base/matrix.js';
 import type { Context } from '../../runtime/context.js';
 import { CELL, type Scene } from './scene.js';
 
@@ -29,45 +29,74 @@ const CHROMA_WEIGHT = 4;
 /** Keeps the square root from magnifying rounding errors in a blank cell. */
 const MIN_GRADIENT = 1e-5;
 
-function brightnessOf(planes: Matrix[]): number {
-  const means = planes.map(
-    ({ data }) => data.reduce((total, value) => total + Math.abs(value), 0) / data.length,
-  );
-  return Math.max(mean(means), MIN_BRIGHTNESS);
+function meanMagnitude({ data }: Matrix): number {
+  let total = 0;
+  for (let at = 0; at < data.length; at++) total += Math.abs(data[at]);
+  return total / data.length;
 }
 
-/** For each of `to` cells along an axis, the first of `from` smaller ones under its triangle, and their weights. */
-const triangles = (from: number, to: number) =>
-  range(to).map((cell) => {
-    const reach = from / to;
+const brightnessOf = (planes: Matrix[]) =>
+  Math.max(mean(planes.map(meanMagnitude)), MIN_BRIGHTNESS);
+
+export function writeRoots(values: Float32Array, offset: number, out: Float32Array): void {
+  for (let at = 0; at < values.length; at++) out[at] = Math.sqrt(values[at] + offset);
+}
+
+/** Writes one number of each cell. With `luma`, that is a chroma, and is divided by the brightness. */
+function interleave(
+  { data }: Matrix,
+  index: number,
+  out: CellGrid,
+  luma?: Matrix,
+  darkness = 0,
+): void {
+  for (let cell = 0; cell < data.length; cell++) {
+    const scale = luma ? CHROMA_WEIGHT / (Math.abs(luma.data[cell]) + darkness) : 1;
+    out.data[cell * out.depth + index] = scale * data[cell];
+  }
+}
+
+/** For each of `to` cells along an axis: the first of `from` smaller ones under its triangle, and their weights. */
+function trianglesOf(from: number, to: number) {
+  const reach = from / to;
+  const taps = Math.min(Math.ceil(2 * reach), from);
+  const firsts = new Int32Array(to);
+  const weights = new Float32Array(to * taps);
+  for (let cell = 0; cell < to; cell++) {
     const centre = (cell + 0.5) * reach - 0.5;
-    const first = Math.max(Math.floor(centre - reach) + 1, 0);
-    const weights = range(Math.min(Math.ceil(centre + reach), from) - first).map(
-      (tap) => reach - Math.abs(first + tap - centre),
-    );
-    const total = mean(weights) * weights.length;
-    return { first, weights: weights.map((weight) => weight / total) };
-  });
+    firsts[cell] = clamp(Math.floor(centre - reach) + 1, 0, from - taps);
+    const weightOf = (tap: number) => Math.max(reach - Math.abs(firsts[cell] + tap - centre), 0);
+    let total = 0;
+    for (let tap = 0; tap < taps; tap++) total += weightOf(tap);
+    for (let tap = 0; tap < taps; tap++) weights[cell * taps + tap] = weightOf(tap) / total;
+  }
+  return { taps, firsts, weights };
+}
+
+/** Pools runs of `length` numbers into fewer runs. */
+function poolRuns(
+  source: Float32Array,
+  length: number,
+  { taps, firsts, weights }: ReturnType<typeof trianglesOf>,
+  out: Float32Array,
+): void {
+  for (let run = 0, to = 0; run < firsts.length; run++) {
+    for (let at = firsts[run] * length, end = at + length; at < end; at++) {
+      let total = 0;
+      for (let tap = 0; tap < taps; tap++)
+        total += weights[run * taps + tap] * source[at + tap * length];
+      out[to++] = total;
+    }
+  }
+}
 
 /** Pools cells into larger ones, by overlapping triangles as pixels are pooled into cells. */
 function pool(context: Context, { data, columns, rows, depth }: CellGrid, out: CellGrid): CellGrid {
-  const line = context.floats('pooled line', columns * depth);
-  const across = triangles(columns, out.columns);
-  let to = 0;
-  out.data.fill(0);
-  for (const down of triangles(rows, out.rows)) {
-    line.fill(0);
-    for (let tap = 0; tap < down.weights.length; tap++) {
-      const [weight, from] = [down.weights[tap], (down.first + tap) * line.length];
-      for (let at = 0; at < line.length; at++) line[at] += weight * data[from + at];
-    }
-    for (const { first, weights } of across) {
-      for (let tap = 0, from = first * depth; tap < weights.length; tap++) {
-        for (let d = 0; d < depth; d++) out.data[to + d] += weights[tap] * line[from++];
-      }
-      to += depth;
-    }
-  }
+  const lines = context.matrix('pooled lines', out.rows, columns * depth);
+  poolRuns(data, lines.cols, trianglesOf(rows, out.rows), lines.data);
+  const across = trianglesOf(columns, out.columns);
+  for (let row = 0; row < out.rows; row++)
+    poolRuns(rowOf(lines, row), depth, across, out.data.subarray(row * out.columns * depth));
   return out;
 }
 
@@ -90,7 +119,7 @@ export class Cells {
     return this.once(`roots ${plane} ${layer} ${pooling}`, (key) => {
       const { data } = this.#histograms(plane, layer, pooling);
       const roots = this.#grid(key, layer + pooling, ORIENTATIONS);
-      for (let at = 0; at < data.length; at++) roots.data[at] = Math.sqrt(data[at] + MIN_GRADIENT);
+      writeRoots(data, MIN_GRADIENT, roots.data);
       return roots;
     });
   }
@@ -112,10 +141,7 @@ export class Cells {
         backend.shrink(colour, plane);
         const isChroma = index > 0 && !isMultichannel;
         if (!isChroma) backend.signedLogarithm(plane, 1 / darkness);
-        for (let cell = 0; cell < plane.data.length; cell++) {
-          const scale = isChroma ? CHROMA_WEIGHT / (Math.abs(luma.data[cell]) + darkness) : 1;
-          grid.data[cell * grid.depth + index] = scale * plane.data[cell];
-        }
+        interleave(plane, index, grid, isChroma ? luma : undefined, darkness);
       }
       return grid;
     });

@@ -1,16 +1,25 @@
 // Samples features from good images, and fits their densities to any subset of those images.
 
-import { copyMatrix, FLOATS_PER_MEGABYTE, type Matrix, range, sum } from '../../base/matrix.js';
+import {
+  copyMatrix,
+  FLOATS_PER_MEGABYTE,
+  type Matrix,
+  range,
+  sliceRows,
+  sum,
+} from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
 import type { Example } from '../../images/example.js';
 import type { Run } from '../../images/run.js';
-import { learnCoder } from '../../learn/coder.js';
+import { learnClusters } from '../../learn/coder.js';
+import { scorerOf } from '../../learn/codes.js';
 import { fitWhitening } from '../../learn/gaussian.js';
+import { meanVariance } from '../../learn/mixture.js';
 import { partitionRows } from '../../learn/routing.js';
 import { fitSubspaces } from '../../learn/subspaces.js';
 import type { Job } from '../../runtime/job.js';
 import { move } from '../../runtime/operation.js';
-import { sharedCopy, stackRows } from '../../runtime/shared.js';
+import { sharedCopy, sharedMatrix } from '../../runtime/shared.js';
 import { aligned } from './alignment.js';
 import { Cells } from './cells.js';
 import { fieldOf, LEVELS, positionsIn, rowsAt } from './features.js';
@@ -84,7 +93,7 @@ function quotaFor(
 
 interface SampleOptions {
   seed: number;
-  /** In megabytes. Half of it holds the rows, which exist twice while they are gathered. */
+  /** In megabytes. Half of it holds the rows, and the folds' models take about the rest. */
   memory: number;
 }
 
@@ -98,43 +107,52 @@ export async function sampleTables(
 ): Promise<Table[]> {
   const { reading } = survey;
   const quota = quotaFor(features, survey, examples.length, (memory * FLOATS_PER_MEGABYTE) / 2);
-  const parts = features.map((): { rows: Matrix; positions: Matrix; image: number }[] => []);
+  // The pages of a table that no row reaches take no physical memory.
+  const capacity = quota * examples.length;
+  const tables = features.map((feature) => ({
+    feature,
+    rows: sharedMatrix(capacity, lengthsOf(feature, reading.preparation).row),
+    positions: sharedMatrix(capacity, 2),
+    images: new Int32Array(capacity),
+    count: 0,
+  }));
   for await (const { index, value } of run.mapImages(stage, sampleFeatures, examples, {
     ...reading,
     features,
     quota,
     seed,
   })) {
-    for (const [feature, part] of value.entries()) parts[feature].push({ ...part, image: index });
+    for (const [feature, { rows, positions }] of value.entries()) {
+      const table = tables[feature];
+      table.rows.data.set(rows.data, table.count * rows.cols);
+      table.positions.data.set(positions.data, table.count * positions.cols);
+      table.images.fill(index, table.count, table.count + rows.rows);
+      table.count += rows.rows;
+    }
   }
-  if (parts[0].length === 0) throw run.noImages('train on');
-  const tables: Table[] = [];
-  for (const feature of features) {
-    const own = parts.shift() ?? [];
-    tables.push({
-      feature,
-      rows: await stackRows(own.map(({ rows }) => rows)),
-      positions: await stackRows(own.map(({ positions }) => positions)),
-      images: Int32Array.from(own.flatMap(({ rows, image }) => Array(rows.rows).fill(image))),
-    });
-  }
-  return tables;
+  if (tables[0].count === 0) throw run.noImages('train on');
+  return tables.map(({ feature, rows, positions, images, count }) => ({
+    feature,
+    rows: sliceRows(rows, 0, count),
+    positions: sliceRows(positions, 0, count),
+    images: images.subarray(0, count),
+  }));
 }
 
 /** The words that the higher levels count. */
-const VOCABULARY = {
-  kind: 'soft-vq',
-  words: 64,
-  cutoff: 0.01,
-  varianceFloor: 0,
-  stopWord: false,
-  iterations: 10,
-  tolerance: 0,
-} as const;
+const VOCABULARY_WORDS = 64;
 
-/** The votes are very soft, so that a part's do not jump as it turns or shifts by a pixel. */
-export const learnVocabulary = (job: Job, { rows }: Table, seed: number) =>
-  learnCoder(job, rows, { ...VOCABULARY, temperature: rows.cols, seed });
+/** Keeps the votes finite if all the patches are alike. */
+const MIN_TEMPERATURE = 1e-6;
+
+/**
+ * The temperature is the mean squared distance of a patch from its word. Such soft votes do not jump
+ * as a part turns, or shifts by a pixel.
+ */
+export async function learnVocabulary(job: Job, { rows }: Table, seed: number) {
+  const clusters = await learnClusters(job, rows, VOCABULARY_WORDS, seed);
+  return scorerOf(clusters.means, Math.max(rows.cols * meanVariance(clusters), MIN_TEMPERATURE));
+}
 
 /** Fits a feature's density to the rows of some images, which are given by their indices. */
 export type Fitter = (isUsed: (image: number) => boolean) => Promise<Density>;
@@ -163,7 +181,7 @@ async function fitterOf(
 }
 
 export async function fittersOf(run: Run, tables: Table[], seed: number): Promise<Fitter[]> {
-  const words = wordsFor(tables);
+  const words = wordsFor(tables.map(({ rows }) => rows));
   const fitters: Fitter[] = [];
   const learn = (index: number) =>
     fitterOf(run.job, tables[index], words[index], seedFor(seed, 'words', index));

@@ -1,10 +1,11 @@
 // The three levels of features. Level 0 is a patch of cells. Level 1 is the histogram of the
 // patches' words in a neighbourhood, and level 2 that histogram over the whole image.
 
-import { type Matrix, range } from '../../base/matrix.js';
-import { type Coder, code } from '../../learn/coder.js';
+import type { Affine } from '../../backend/backend.js';
+import { type Matrix, range, zeros } from '../../base/matrix.js';
+import { project } from '../../learn/projection.js';
 import type { Context } from '../../runtime/context.js';
-import type { CellGrid, Cells } from './cells.js';
+import { type CellGrid, type Cells, writeRoots } from './cells.js';
 
 /** `shape` is `gradients` with most of each patch's contrast divided out. */
 export const STREAMS = ['gradients', 'shape', 'colour'] as const;
@@ -20,8 +21,8 @@ export interface Feature {
   /** How many octaves larger than the layer's own the cells are. */
   pooling: number;
   level: number;
-  /** Above level 0: the words of the patches. */
-  vocabulary?: Coder;
+  /** Above level 0: from a patch to its score for each word. Its votes are their softmax. */
+  vocabulary?: Affine;
 }
 
 /** A feature at each node of a scene. A node is a square window of cells. */
@@ -29,6 +30,8 @@ export interface Field {
   cells: CellGrid;
   /** Of a window, in cells. */
   side: number;
+  /** Between windows, in cells. */
+  stride: number;
   isNormalised?: boolean;
   /** How many nodes there are each way. */
   columns: number;
@@ -38,17 +41,26 @@ export interface Field {
 /** A patch is this many cells wide, unless one cell already has many numbers. */
 export const patchSide = (depth: number) => (depth > 8 ? 1 : 3);
 
-function windowsOf(cells: CellGrid, side: number): Field {
-  return { cells, side, columns: cells.columns - side + 1, rows: cells.rows - side + 1 };
+function windowsOf(cells: CellGrid, side: number, stride = 1): Field {
+  const [columns, rows] = [cells.columns, cells.rows].map(
+    (count) => Math.floor((count - side) / stride) + 1,
+  );
+  return { cells, side, stride, columns, rows };
 }
+
+/**
+ * The smallest patches are three quarters of all, and every other one each way shows the same flaws.
+ * Counts need them all, or they would depend on where a part lies.
+ */
+export const isStrided = ({ layer, pooling, level }: Feature) => layer + pooling + level === 0;
 
 export const lengthOf = ({ cells, side }: Field) => side ** 2 * cells.depth;
 
 /** `shape` divides a patch by its length to this power. At 1, noise would look like an edge. */
 const NORMALISATION = 0.8;
 
-function normalise({ data, cols }: Matrix): void {
-  for (let start = 0; start < data.length; start += cols) {
+function normalise({ data, rows, cols }: Matrix): void {
+  for (let start = 0; start < rows * cols; start += cols) {
     let squares = 0;
     for (let at = start; at < start + cols; at++) squares += data[at] * data[at];
     const scale = squares ** (-NORMALISATION / 2);
@@ -58,10 +70,12 @@ function normalise({ data, cols }: Matrix): void {
 
 /** The features of some nodes, which are counted line by line. The result is scratch memory. */
 export function rowsAt(context: Context, field: Field, nodes: Int32Array): Matrix {
-  const { cells, side, columns } = field;
+  const { cells, side, stride, columns } = field;
   const corners = context.integers('corners', nodes.length);
-  for (let at = 0; at < nodes.length; at++)
-    corners[at] = nodes[at] + (side - 1) * Math.floor(nodes[at] / columns);
+  for (let at = 0; at < nodes.length; at++) {
+    const row = Math.floor(nodes[at] / columns);
+    corners[at] = stride * (row * cells.columns + nodes[at] - row * columns);
+  }
   const rows = context.matrix('windows', nodes.length, lengthOf(field));
   const lines = { data: cells.data, rows: cells.rows, cols: cells.columns * cells.depth };
   context.backend.gatherWindows(lines, { depth: cells.depth, side }, corners, rows);
@@ -82,33 +96,36 @@ export function* blocksOf(context: Context, field: Field) {
   }
 }
 
-function patchesOf(cells: Cells, { stream, plane, layer, pooling }: Feature): Field {
+function patchesOf(cells: Cells, feature: Feature): Field {
+  const { stream, plane, layer, pooling } = feature;
   const grid = stream === 'colour' ? cells.colours(layer) : cells.gradients(plane, layer, pooling);
-  return { ...windowsOf(grid, patchSide(grid.depth)), isNormalised: stream === 'shape' };
+  const side = patchSide(grid.depth);
+  return {
+    ...windowsOf(grid, side, side > 1 && isStrided(feature) ? 2 : 1),
+    isNormalised: stream === 'shape',
+  };
 }
 
 /** An image is cut into this many bins each way, and a neighbourhood is 3 x 3 of them. */
 export const BINS = 10;
 
 /** The votes of each bin's patches for each word. */
-function countWords(context: Context, patches: Field, vocabulary: Coder): CellGrid {
-  const depth = vocabulary.mixture.means.rows;
-  const counts = new Float32Array(BINS * BINS * depth);
+function countWords(context: Context, patches: Field, vocabulary: Affine): CellGrid {
+  const counts = zeros(BINS * BINS, vocabulary.weights.cols);
   const binOf = (node: number, nodes: number) => Math.floor(((node + 0.5) * BINS) / nodes);
   const across = Int32Array.from(range(patches.columns), (column) =>
     binOf(column, patches.columns),
   );
   const down = Int32Array.from(range(patches.rows), (row) => BINS * binOf(row, patches.rows));
   for (const { nodes, rows } of blocksOf(context, patches)) {
-    const { offsets, indices, data } = code(context, vocabulary, rows);
+    const bins = context.integers('bins', nodes.length);
     for (let at = 0; at < nodes.length; at++) {
       const row = Math.floor(nodes[at] / patches.columns);
-      const bin = (down[row] + across[nodes[at] - row * patches.columns]) * depth;
-      for (let vote = offsets[at]; vote < offsets[at + 1]; vote++)
-        counts[bin + indices[vote]] += data[vote];
+      bins[at] = down[row] + across[nodes[at] - row * patches.columns];
     }
+    context.backend.addSoftmax(project(context, vocabulary, rows), bins, counts);
   }
-  return { data: counts, columns: BINS, rows: BINS, depth };
+  return { data: counts.data, columns: BINS, rows: BINS, depth: counts.cols };
 }
 
 /** The share of each word in the bins within `reach` of one. */
@@ -118,11 +135,10 @@ function writeShares(
   reach: number,
   out: Float32Array,
 ): void {
-  const around = (centre: number) =>
-    range(BINS).filter((other) => Math.abs(other - centre) <= reach);
+  const [x, y] = [bin % BINS, Math.floor(bin / BINS)];
   let total = 0;
-  for (const row of around(Math.floor(bin / BINS))) {
-    for (const column of around(bin % BINS)) {
+  for (let row = Math.max(y - reach, 0); row < Math.min(y + reach + 1, BINS); row++) {
+    for (let column = Math.max(x - reach, 0); column < Math.min(x + reach + 1, BINS); column++) {
       for (let word = 0, at = (row * BINS + column) * depth; word < depth; word++, at++) {
         out[word] += data[at];
         total += data[at];
@@ -148,7 +164,8 @@ export function fieldOf(cells: Cells, feature: Feature): Field {
   }
   const data = new Float32Array(counts.data.length);
   for (const bin of range(BINS * BINS)) writeShares(counts, bin, 1, data.subarray(bin * depth));
-  return windowsOf({ ...counts, data: data.map(Math.sqrt) }, 1);
+  writeRoots(data, 0, data);
+  return windowsOf({ ...counts, data }, 1);
 }
 
 /** The nodes beside the image's border get words of their own, however large the image is. */
@@ -156,7 +173,7 @@ const BORDER = { shift: 0.25, nodes: 2 };
 
 /** Each node's place along an axis, from about -1/2 to 1/2, times a weight. */
 const placesAlong = (count: number, weight: number) =>
-  Float32Array.from(range(count), (node) => {
+  new Float32Array(count).map((_, node) => {
     const border = Math.exp((node + 1 - count) / BORDER.nodes) - Math.exp(-node / BORDER.nodes);
     return weight * ((node + 0.5) / count - 0.5 + BORDER.shift * border);
   });

@@ -17,20 +17,22 @@ import { CELL, type Scene } from './scene.js';
 export const cellOf = ({ layer, pooling }: Pick<Feature, 'layer' | 'pooling'>) =>
   CELL * 2 ** (layer + pooling);
 
-/** A flaw shows in neighbouring patches, and noise does not. The smallest patches are the noisiest. */
-const smoothingOf = (feature: Feature) =>
-  feature.level > 0 ? 1 : cellOf(feature) === CELL ? 3 : 2;
+/** A flaw shows in neighbouring patches, and noise does not. So level 0 averages this many each way. */
+const SMOOTHING = 2;
 
 /** The mean of each square of `side` x `side` values, in place. */
 function smoothed({ data, rows, cols }: Matrix, side: number): Matrix {
   const [height, width] = [rows - side + 1, cols - side + 1];
+  const share = 1 / (side * side);
   for (let row = 0, to = 0; row < height; row++) {
-    for (let col = 0; col < width; col++) {
-      let total = 0;
-      for (let line = 0, at = row * cols + col; line < side; line++, at += cols) {
-        for (let tap = 0; tap < side; tap++) total += data[at + tap];
-      }
-      data[to++] = total / (side * side);
+    const start = row * cols;
+    for (let below = cols; below < side * cols; below += cols) {
+      for (let at = start; at < start + cols; at++) data[at] += data[at + below];
+    }
+    for (let at = start; at < start + width; at++) {
+      let total = data[at];
+      for (let tap = 1; tap < side; tap++) total += data[at + tap];
+      data[to++] = share * total;
     }
   }
   return { data: data.subarray(0, height * width), rows: height, cols: width };
@@ -53,18 +55,21 @@ function distancesOf(context: Context, field: Field, { density, position }: Dete
 /** How far each place is from those of good images. The result is scratch memory. */
 export function detectorMap(cells: Cells, detector: Detector): ScoreMap {
   const field = fieldOf(cells, detector);
-  const side = Math.min(smoothingOf(detector), field.rows, field.columns);
+  const side = Math.min(detector.level === 0 ? SMOOTHING : 1, field.rows, field.columns);
   const { width, height } = cells.scene.size;
-  const [stepX, stepY] = [width / field.cells.columns, height / field.cells.rows];
-  const inset = (field.side + side - 1) / 2;
-  return {
-    ...smoothed(distancesOf(cells.context, field, detector), side),
-    x: inset * stepX,
-    y: inset * stepY,
-    stepX,
-    stepY,
+  const [cellX, cellY] = [width / field.cells.columns, height / field.cells.rows];
+  const inset = (field.side + field.stride * (side - 1)) / 2;
+  const lattice = {
+    x: inset * cellX,
+    y: inset * cellY,
+    stepX: field.stride * cellX,
+    stepY: field.stride * cellY,
   };
+  return { ...smoothed(distancesOf(cells.context, field, detector), side), ...lattice };
 }
+
+/** The pixels between the points of a level's map: those between the smallest patches. */
+const MAP_STEP = 2 * CELL;
 
 /** A map whose points are about `step` pixels apart, and span an image evenly. */
 function emptyMap(context: Context, name: string, size: Size, step: number): ScoreMap {
@@ -73,23 +78,29 @@ function emptyMap(context: Context, name: string, size: Size, step: number): Sco
   return { ...map, x: map.stepX / 2, y: map.stepY / 2 };
 }
 
+function addMap(map: ScoreMap, weight: number, out: ScoreMap): void {
+  const { data } = out;
+  let at = 0;
+  for (const line of resampleMap(map, out)) {
+    for (let col = 0; col < line.length; col++) data[at++] += weight * line[col];
+  }
+}
+
 /** Each level's map over the upright original. They are scratch memory. */
 export function levelMaps(context: Context, model: AnomalyModel, original: Scene): ScoreMap[] {
   const { detectors, offsets, alignment } = model;
   const { pose, ...scene } = aligned(context, original, alignment);
   const cells = new Cells(context, scene);
-  const step = Math.min(...detectors.map(cellOf));
+
   return range(LEVELS).map((level) => {
+    const isWhole = level === LEVELS - 1;
+    const step = isWhole ? Math.max(scene.size.width, scene.size.height) : MAP_STEP;
     const fused = emptyMap(context, `level ${level}`, scene.size, step);
-    const { data } = fused;
-    data.fill(offsets[level]);
+    fused.data.fill(offsets[level]);
     for (const detector of detectors.filter((one) => one.level === level)) {
-      let at = 0;
-      for (const line of resampleMap(detectorMap(cells, detector), fused)) {
-        for (let col = 0; col < line.length; col++) data[at++] += detector.weight * line[col];
-      }
+      addMap(detectorMap(cells, detector), detector.weight, fused);
     }
-    if (!pose) return fused;
+    if (!pose || isWhole) return fused;
     const whole = emptyMap(context, `whole level ${level}`, original.size, step);
     warp(fused, inverseOf(pose), whole, Math.min(offsets[level], 0));
     return whole;

@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { type Affine, ORIENTATIONS, SUBSPACE_RANK } from '../../backend/backend.js';
 import { integer } from '../../base/options.js';
-import { coderSchema, preparationSchema } from '../../features/schema.js';
+import { preparationSchema } from '../../features/schema.js';
 import { affine, matrix, vector } from '../../formats/tensors.js';
 import type { Size } from '../../images/pixels.js';
 import type { Preparation } from '../../images/working.js';
@@ -100,7 +100,7 @@ export const anomalyFields = {
         layer: octave,
         pooling: octave,
         level: integer(0, LEVELS - 1),
-        vocabulary: coderSchema.optional(),
+        vocabulary: affine.optional(),
         position: point,
         density: z.union([mixture, affine]),
         weight: z.number().min(0),
@@ -114,7 +114,7 @@ export const anomalyFields = {
 export function lengthsOf({ stream, vocabulary }: Feature, preparation: Preparation) {
   const depth = stream === 'colour' ? countPlanes(preparation).colours : ORIENTATIONS;
   const patch = patchSide(depth) ** 2 * depth;
-  return { patch, row: vocabulary?.mixture.means.rows ?? patch };
+  return { patch, row: vocabulary?.weights.cols ?? patch };
 }
 
 export const isConsistent = ({ preparation, detectors }: AnomalyModel) =>
@@ -123,7 +123,7 @@ export const isConsistent = ({ preparation, detectors }: AnomalyModel) =>
     const { patch, row } = lengthsOf(detector, preparation);
     return (
       plane < countPlanes(preparation).greys &&
-      vocabulary?.mixture.means.cols === (level > 0 ? patch : undefined) &&
+      vocabulary?.weights.rows === (level > 0 ? patch : undefined) &&
       ('means' in density ? density.means.cols : density.weights.rows) === row
     );
   });

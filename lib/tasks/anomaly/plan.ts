@@ -6,10 +6,10 @@ import type { Size } from '../../images/pixels.js';
 import type { Preparation } from '../../images/working.js';
 import { KEY_LENGTH } from '../../learn/routing.js';
 import { MIN_CELLS } from './cells.js';
-import { BINS, type Feature } from './features.js';
+import { BINS, type Feature, isStrided } from './features.js';
 import { cellOf } from './maps.js';
 import type { PlacedFeature } from './model.js';
-import { CELL, countPlanes } from './scene.js';
+import { countPlanes } from './scene.js';
 
 /**
  * At each level: how far apart the two sides of an image are, in standard deviations of its
@@ -52,21 +52,23 @@ export function planPatches(size: Size, preparation: Preparation): PlacedFeature
 
 /** About how many nodes a feature has in an image. */
 export const nodesOf = (feature: Feature, { width, height }: Size) =>
-  [(width * height) / cellOf(feature) ** 2, BINS ** 2, 1][feature.level];
+  [(width * height) / cellOf(feature) ** 2 / (isStrided(feature) ? 4 : 1), BINS ** 2, 1][
+    feature.level
+  ];
 
 /** The patches whose words the higher levels count. */
 export function countedPatches(patches: PlacedFeature[], size: Size) {
   const candidates = patches.filter(({ stream, pooling }) => stream !== 'shape' && pooling === 0);
   const { layer } =
-    candidates.find((one) => nodesOf(one, size) <= MAX_COUNTED_CELLS) ?? candidates[0];
+    candidates.find((one) => size.width * size.height <= MAX_COUNTED_CELLS * cellOf(one) ** 2) ??
+    candidates[0];
   return candidates.filter((one) => one.layer === layer);
 }
 
 export const planHigherLevels = (counted: Feature[], size: Size) =>
   counted.flatMap((feature) => [1, 2].map((level) => placed({ ...feature, level }, size)));
 
-/** The smallest patches are three quarters of all, so they get fewer words to search. */
-const MAX_WORDS = { smallest: 256, others: 512 };
+const MAX_WORDS = 512;
 
 /** A word needs about this many rows for its axes. */
 const ROWS_PER_WORD = 200;
@@ -75,23 +77,16 @@ const ROWS_PER_WORD = 200;
 const MAX_PARAMETERS = 18 * FLOATS_PER_MEGABYTE;
 
 /** How many words each feature gets for its rows. If the model would be too large, the most get fewer. */
-export function wordsFor(tables: { feature: Feature; rows: Matrix }[]): number[] {
+export function wordsFor(tables: Matrix[]): number[] {
   const within = (limit: number) =>
-    tables.map(({ feature, rows }) =>
-      clamp(
-        Math.floor(rows.rows / ROWS_PER_WORD),
-        1,
-        cellOf(feature) === CELL ? Math.min(limit, MAX_WORDS.smallest) : limit,
-      ),
-    );
+    tables.map(({ rows }) => clamp(Math.floor(rows / ROWS_PER_WORD), 1, limit));
   const sizeOf = (words: number[]) =>
     sum(
       tables.map(
-        ({ rows: { cols } }, index) =>
-          (words[index] + 1) * (cols * (SUBSPACE_RANK + 1) + KEY_LENGTH + 2),
+        ({ cols }, index) => (words[index] + 1) * (cols * (SUBSPACE_RANK + 1) + KEY_LENGTH + 2),
       ),
     );
-  let limit = MAX_WORDS.others;
+  let limit = MAX_WORDS;
   while (limit > 1 && sizeOf(within(limit)) > MAX_PARAMETERS) limit--;
   return within(limit);
 }
