@@ -162,6 +162,7 @@ class Detector:
         return distances[count * np.arange(len(rows)) + best].reshape(height, width) / length
 
     def map(self, scene, counted, lattice):
+        """At level 0 it has a second channel, of logarithms."""
         stored = self.stored
         octave = stored.layer + stored.pooling
         stride = 2 if octave + stored.level == 0 else 1
@@ -179,7 +180,8 @@ class Detector:
 
         side = 2
         smoothed = cv2.blur(self.distances(patches), (side, side), anchor=(0, 0))
-        valid = np.ascontiguousarray(smoothed[: 1 - side, : 1 - side])
+        valid = smoothed[: 1 - side, : 1 - side]
+        valid = cv2.merge([valid, np.log1p(10 * valid)])
         x, y = np.divide(scene.cells_at(octave), lattice) / stride
         inset = (3 / stride + side - 1) / 2
         to_source = np.float32([[x, 0, x / 2 - inset], [0, y, y / 2 - inset]])
@@ -193,15 +195,21 @@ def from_files(given):
     if hasattr(model, "alignment"):
         return None
     detectors = [Detector(stored) for stored in model.detectors]
+    cells = np.array([CELL << (one.layer + one.pooling) for one in model.detectors if one.level == 0])
     step = 2 * CELL
+    halo = np.ones((2 * int(min(2.5 * cells.max(), 64) / step + 0.5) + 1,) * 2, np.uint8)
 
     def score(file):
         scene, counted = Scene(file), {}
         lattice = [-(-side // step) for side in scene.size]
-        levels = list(model.offsets)
+        levels = [0, 0, 0]
         for detector in detectors:
-            weighted = detector.stored.weight * detector.map(scene, counted, lattice)
-            levels[detector.stored.level] = levels[detector.stored.level] + weighted
-        return max(np.max(level) for level in levels)
+            stored = detector.stored
+            share = 1 / (CELL << (stored.layer + stored.pooling)) / np.sum(1 / cells)
+            weight = np.float32([stored.weight, share] if stored.level == 0 else stored.weight)
+            levels[stored.level] += weight * detector.map(scene, counted, lattice)
+        sums, logarithms = cv2.split(levels[0])
+        levels[0] = sums * np.exp(logarithms - cv2.dilate(logarithms, halo))
+        return max(np.max(level) + offset for level, offset in zip(levels, model.offsets))
 
     return lambda: np.float32([score(file) for file in given.images])

@@ -1,6 +1,6 @@
 // From a scene to the map of each detector, and of each level.
 
-import { type Matrix, range, rowOf, squaredLength } from '../../base/matrix.js';
+import { type Matrix, rowOf, squaredLength, sum } from '../../base/matrix.js';
 import type { Size } from '../../images/pixels.js';
 import { inverseOf, spanning, warp } from '../../images/warp.js';
 import { project } from '../../learn/projection.js';
@@ -12,6 +12,7 @@ import { Cells } from './cells.js';
 import { blocksOf, type Feature, type Field, fieldOf, LEVELS, positionsIn } from './features.js';
 import type { AnomalyModel, Detector } from './model.js';
 import { CELL, type Scene } from './scene.js';
+import { sharpen } from './sharpening.js';
 
 /** The side of a feature's cells, in pixels. */
 export const cellOf = ({ layer, pooling }: Pick<Feature, 'layer' | 'pooling'>) =>
@@ -75,6 +76,7 @@ const MAP_STEP = 2 * CELL;
 function emptyMap(context: Context, name: string, size: Size, step: number): ScoreMap {
   const [rows, cols] = [size.height, size.width].map((side) => Math.ceil(side / step));
   const map = spanning(context.matrix(name, rows, cols), size);
+  map.data.fill(0);
   return { ...map, x: map.stepX / 2, y: map.stepY / 2 };
 }
 
@@ -86,24 +88,49 @@ function addMap(map: ScoreMap, weight: number, out: ScoreMap): void {
   }
 }
 
+/** A halo reaches this many of the largest cells. A fainter flaw within that many pixels is dimmed too. */
+const HALO = { cells: 2.5, maxPixels: 64 };
+
+/** Distances below a tenth are all alike to the geometric mean. */
+const LOGARITHM_SCALE = 10;
+
+/** The weighted sum of some detectors' maps, without its halos. */
+function fusePatches(cells: Cells, detectors: Detector[], out: ScoreMap): void {
+  const { context, scene } = cells;
+  const logarithms = emptyMap(context, 'logarithms', scene.size, MAP_STEP);
+  const total = sum(detectors.map((detector) => 1 / cellOf(detector)));
+  for (const detector of detectors) {
+    const map = detectorMap(cells, detector);
+    addMap(map, detector.weight, out);
+    context.backend.signedLogarithm(map, LOGARITHM_SCALE);
+    addMap(map, 1 / cellOf(detector) / total, logarithms);
+  }
+  const reach = Math.min(HALO.cells * Math.max(...detectors.map(cellOf)), HALO.maxPixels);
+  sharpen(context, out, logarithms, Math.round(reach / MAP_STEP));
+}
+
 /** Each level's map over the upright original. They are scratch memory. */
 export function levelMaps(context: Context, model: AnomalyModel, original: Scene): ScoreMap[] {
-  const { detectors, offsets, alignment } = model;
-  const { pose, ...scene } = aligned(context, original, alignment);
+  const { pose, ...scene } = aligned(context, original, model.alignment);
   const cells = new Cells(context, scene);
-
-  return range(LEVELS).map((level) => {
+  return model.offsets.map((offset, level) => {
     const isWhole = level === LEVELS - 1;
-    const step = isWhole ? Math.max(scene.size.width, scene.size.height) : MAP_STEP;
-    const fused = emptyMap(context, `level ${level}`, scene.size, step);
-    fused.data.fill(offsets[level]);
-    for (const detector of detectors.filter((one) => one.level === level)) {
-      addMap(detectorMap(cells, detector), detector.weight, fused);
-    }
+    const fused = emptyMap(
+      context,
+      `level ${level}`,
+      scene.size,
+      isWhole ? Math.max(scene.size.width, scene.size.height) : MAP_STEP,
+    );
+    const detectors = model.detectors.filter((one) => one.level === level);
+    if (level === 0) fusePatches(cells, detectors, fused);
+    else
+      for (const detector of detectors)
+        addMap(detectorMap(cells, detector), detector.weight, fused);
+    for (let at = 0; at < fused.data.length; at++) fused.data[at] += offset;
     if (!pose || isWhole) return fused;
-    const whole = emptyMap(context, `whole level ${level}`, original.size, step);
-    warp(fused, inverseOf(pose), whole, Math.min(offsets[level], 0));
-    return whole;
+    const unturned = emptyMap(context, `unturned level ${level}`, original.size, MAP_STEP);
+    warp(fused, inverseOf(pose), unturned, Math.min(offset, 0));
+    return unturned;
   });
 }
 
