@@ -197,7 +197,7 @@ def from_files(given):
     detectors = [Detector(stored) for stored in model.detectors]
     cells = np.array([CELL << (one.layer + one.pooling) for one in model.detectors if one.level == 0])
     step = 2 * CELL
-    halo = np.ones((2 * int(min(2.5 * cells.max(), 64) / step + 0.5) + 1,) * 2, np.uint8)
+    halo = np.ones((2 * 64 // step + 1,) * 2, np.uint8)
 
     def score(file):
         scene, counted = Scene(file), {}

@@ -40,7 +40,8 @@ export const fitWhitening = defineOperation(
     );
     const usual = mean(covariance.map((row, d) => row[d]));
     // With fewer rows than dimensions, the directions that they miss must not look impossible.
-    const scarcity = Math.max(1, (2 * rows.cols) / chosen.length) ** 2;
+    // This counts all the rows, so that fits to different subsets give distances on one scale.
+    const scarcity = Math.max(1, (2 * rows.cols) / rows.rows) ** 2;
     for (const [d, row] of covariance.entries())
       row[d] += scarcity * (RIDGE.own * row[d] + RIDGE.mean * usual) + RIDGE.floor;
     const factor = inverse(new CholeskyDecomposition(covariance).lowerTriangularMatrix);

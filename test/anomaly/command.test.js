@@ -51,7 +51,7 @@ t.test('train and inspect', async (t) => {
     (await run('inspect model --report model.html')).stdout,
     /alignment +none.*level +stream.*--false-reject-rate +0.02/s,
   );
-  t.match(await run('encode test -m model -o x.npy'), { status: 2, stderr: /no feature vector/ });
+  t.match(await run('encode test -m model -o x.npy'), { status: 1, stderr: /no feature vector/ });
 });
 
 t.test('evaluate counts the verdicts that predict gives', async (t) => {
@@ -77,7 +77,7 @@ t.test('evaluate counts the verdicts that predict gives', async (t) => {
     (await run('evaluate test -m model --threshold 0')).stdout,
     /pixel AUROC +-\nfalse-reject rate +100.00%\nescape rate +0.00%/,
   );
-  t.match(await run('evaluate test/spot -m model'), { status: 2, stderr: /has no label/ });
+  t.match(await run('evaluate test/spot -m model'), { status: 1, stderr: /has no label/ });
 });
 
 t.test("both AUROCs are scikit-learn's", needsPython, async (t) => {

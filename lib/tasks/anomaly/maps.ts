@@ -88,8 +88,8 @@ function addMap(map: ScoreMap, weight: number, out: ScoreMap): void {
   }
 }
 
-/** A halo reaches this many of the largest cells. A fainter flaw within that many pixels is dimmed too. */
-const HALO = { cells: 2.5, maxPixels: 64 };
+/** How far a halo is removed, in pixels. A fainter flaw that near a strong one is dimmed too. */
+const HALO = 64;
 
 /** Distances below a tenth are all alike to the geometric mean. */
 const LOGARITHM_SCALE = 10;
@@ -105,8 +105,7 @@ function fusePatches(cells: Cells, detectors: Detector[], out: ScoreMap): void {
     context.backend.signedLogarithm(map, LOGARITHM_SCALE);
     addMap(map, 1 / cellOf(detector) / total, logarithms);
   }
-  const reach = Math.min(HALO.cells * Math.max(...detectors.map(cellOf)), HALO.maxPixels);
-  sharpen(context, out, logarithms, Math.round(reach / MAP_STEP));
+  sharpen(context, out, logarithms, HALO / MAP_STEP);
 }
 
 /** Each level's map over the upright original. They are scratch memory. */

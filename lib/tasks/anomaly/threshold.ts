@@ -22,7 +22,7 @@ function extrapolated(scores: number[], share: number): number {
 }
 
 /** An image is an outlier if a clean set of this size has only this chance of holding its like. */
-const OUTLIER_CHANCE = 0.2;
+const OUTLIER_CHANCE = 0.1;
 
 export const outlierLimit = (scores: number[]) =>
   extrapolated(scores, OUTLIER_CHANCE / scores.length);

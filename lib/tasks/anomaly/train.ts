@@ -31,8 +31,8 @@ const MIN_IMAGES = 4;
 
 const VOCABULARY_MEGABYTES = 16;
 
-/** The tail is fitted to the logarithms of scores. */
-const MIN_SCORE = 1e-6;
+/** In spreads. Only images that are all alike score less, and rounding must not then reject them. */
+const MIN_SCORE = 1;
 
 function readable(run: Run, examples: GroupedExample[]): GroupedExample[] {
   const skipped = new Set(run.skipped.map(({ input }) => input));

@@ -82,10 +82,13 @@ export const tryFlaws = defineSceneOperation(
   },
 );
 
+/** Of a usual distance, which is 1. Scores that differ by less differ only in their rounding. */
+const MIN_SPREAD = 0.02;
+
 /** The median of good images' scores, and a robust measure of how far they stray above it. */
 function spreadOf(scores: number[]) {
   const [low, median, high] = [0.15, 0.5, 0.85].map((share) => quantile(scores, share));
-  return { median, spread: Math.max((high - low) / 2, 0.02 * median, 1e-3) };
+  return { median, spread: Math.max((high - low) / 2, MIN_SPREAD * Math.max(median, 1)) };
 }
 
 /** How much a flaw raises the chance that its area outscores a whole good image. From 0 to 1. */
