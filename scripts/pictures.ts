@@ -16,6 +16,7 @@ import { generateImage } from '../bench/data/generate.ts';
 import type { Size } from '../bench/data/images.ts';
 import { range, sum } from '../dist/base/matrix.js';
 import { writeMotifs } from '../examples/motifs.ts';
+import { FAULTS, writeTrays } from '../examples/trays.ts';
 
 const PICTURES = fileURLToPath(new URL('../docs/pictures/', import.meta.url));
 
@@ -138,6 +139,7 @@ async function writeSamples(): Promise<void> {
   await writeSurfaces('plates', { width: 1024, height: 768 }, { train: 40, test: 20 });
   await writeSurfaces('parts', { width: 320, height: 240 }, { train: 160, test: 60 });
   await writeWells();
+  await writeTrays('trays', { train: 200, test: 20 });
 }
 
 // The pictures.
@@ -270,6 +272,15 @@ async function drawCloud(): Promise<void> {
   await drawOverlay('cloud', file, await model.overlay(file, prediction));
 }
 
+async function drawAnomalies(): Promise<void> {
+  const model = await train('trays/train/', { task: 'anomaly' });
+  const panels = await Array.fromAsync(['good', ...FAULTS], async (label) => {
+    const file = `trays/test/${label}/0.jpg`;
+    return { image: sharp(await model.overlay(file, await model.predict(file))), caption: [file] };
+  });
+  await writeRow('anomalies', { width: 240, height: 240 }, panels);
+}
+
 async function drawChannels(): Promise<void> {
   const planes = await wellPlanes(1);
   const panels = planes.map((plane, channel) => ({
@@ -296,6 +307,7 @@ if (!kept) {
   await drawNeighbours();
   await drawRegions();
   await drawCloud();
+  await drawAnomalies();
   await drawChannels();
   process.chdir(PICTURES);
   await rm(folder, { recursive: true });

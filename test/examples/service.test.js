@@ -2,12 +2,14 @@
 
 import { once } from 'node:events';
 import { request } from 'node:http';
+import { train } from 'hyperfeatures';
 import t from 'tap';
 import { REGIONS, stripedScenes } from '../support/annotations.js';
 import { near } from '../support/checks.js';
 import { scene } from '../support/images.js';
 import { folderOf, photo, smallModel } from '../support/models.js';
 import { times } from '../support/numbers.js';
+import { spotted, weave } from '../support/parts.js';
 import { runNode } from '../support/processes.js';
 import { png } from '../support/writers.js';
 
@@ -50,6 +52,15 @@ t.test('detections', async (t) => {
   t.equal(detections.length, 2);
   const reply = await (await serve(t, at('regions'))).post('predict', scenes[2].image);
   t.strictSame(reply, { status: 200, model: regions.hash, detections });
+});
+
+t.test('verdicts', async (t) => {
+  const parts = await train(times(6, weave), { task: 'anomaly' });
+  await parts.save(at('anomaly'));
+  const image = png(spotted(weave(9)));
+  const { score, detections } = await parts.predict(image);
+  const reply = await (await serve(t, at('anomaly'))).post('predict', image);
+  t.strictSame(reply, { status: 200, model: parts.hash, score, isAnomalous: true, detections });
 });
 
 t.test('a bad upload gets 4xx', async (t) => {
