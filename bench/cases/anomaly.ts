@@ -9,18 +9,15 @@ import { countImages, fewerImages } from './shared.ts';
 /** MVTec's bottles, at half size. */
 const PART: Size = { width: 450, height: 450 };
 
-/** The pixels that a model learns from. A smaller set would give it fewer words to search. */
-const TRAINING_PIXELS = 200 * PART.width * PART.height;
+/** The most pixels that a model learns from: all the workload's images, or a few large ones. */
+const TRAINING_PIXELS = 8e7;
 
 export const anomalyCases = atSizes({ headline: [PART], sweep: [PHOTO] }, (size, tier) =>
   defineCase({
     name: 'anomaly',
     tier,
     async prepare(workload) {
-      const good = await workload.jpegs(
-        size,
-        size === PART ? TRAINING_PIXELS : 2 * TRAINING_PIXELS,
-      );
+      const good = await workload.jpegs(size, TRAINING_PIXELS);
       const file = path.join(workload.scratch, `anomaly-${nameOfSize(size)}.safetensors`);
       return {
         model: await trainModel(good, { task: 'anomaly' }, file),

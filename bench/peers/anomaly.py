@@ -18,13 +18,9 @@ CELL, ORIENTATIONS, BINS, CANDIDATES, RANK = 4, 8, 10, 3, 16
 TRIANGLE = np.float32([1, 3, 5, 7, 7, 5, 3, 1]) / 32
 
 
-def table(matrix):
-    return matrix.data.reshape(matrix.rows, matrix.cols)
-
-
 def flat_index(centres):
-    index = faiss.IndexFlatL2(centres.cols)
-    index.add(table(centres))
+    index = faiss.IndexFlatL2(centres.shape[1])
+    index.add(centres)
     return index
 
 
@@ -121,13 +117,13 @@ class Detector:
         self.stored, self.density = stored, stored.density
         if stored.level < 2:
             self.router = flat_index(self.density.centres)
-            self.means = table(self.density.means)
+            self.means = self.density.means
             self.axes = self.density.axes.reshape(*self.means.shape, RANK)
 
     def count_words(self, patches):
         height, width, length = patches.shape
         vocabulary = self.stored.vocabulary
-        votes = table(vocabulary.weights).T @ patches.reshape(-1, length).T
+        votes = vocabulary.weights.T @ patches.reshape(-1, length).T
         votes += vocabulary.bias[:, None]
         votes -= votes.max(axis=0)
         np.exp(votes, out=votes)
@@ -140,7 +136,7 @@ class Detector:
         height, width, length = features.shape
         rows = features.reshape(-1, length)
         projection, position = self.density.projection, self.stored.position
-        keys = (rows @ table(projection.weights) + projection.bias).reshape(height, width, -1)
+        keys = (rows @ projection.weights + projection.bias).reshape(height, width, -1)
         keys[..., -2] = places(width, position.x)
         keys[..., -1] = places(height, position.y)[:, None]
         count = min(CANDIDATES, len(self.means))
@@ -172,7 +168,7 @@ class Detector:
             counted[source] = self.count_words(patches)
         if stored.level == 2:
             shares = counted[source].sum(axis=(0, 1)) / counted[source].sum()
-            return np.sqrt(np.mean((shares @ table(self.density.weights) + self.density.bias) ** 2))
+            return np.sqrt(np.mean((shares @ self.density.weights + self.density.bias) ** 2))
         if stored.level == 1:
             near = cv2.boxFilter(counted[source], -1, (3, 3), borderType=cv2.BORDER_CONSTANT)
             shares = np.maximum(near, 0) / near.sum(axis=2, keepdims=True)
