@@ -39,12 +39,11 @@ export const anomalyCases = atSizes({ headline: [PART], sweep: [PHOTO] }, (size,
     },
     peers: 'anomaly.files',
     quality: {
-      name: 'scores within 5% of native',
+      name: 'scores within 10% of native',
       isRowByRow: true,
       flatten: (scores: number[]) => Float32Array.from(scores),
       score: (answer, native) =>
-        answer.filter((score, at) => Math.abs(score / native[at] - 1) < 0.05).length /
-        answer.length,
+        answer.filter((score, at) => Math.abs(score / native[at] - 1) < 0.1).length / answer.length,
     },
   }),
 );

@@ -50,6 +50,8 @@ export interface PhogOptions {
 export interface WindowShape {
   depth: number;
   side: number;
+  /** Unless this is 0, a window is divided by its length to this power, and must not be all zeros. */
+  normalisation: number;
 }
 
 export const SIFT_CELLS = 4;

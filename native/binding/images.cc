@@ -69,7 +69,8 @@ void CallGatherWindows(Target target, Call call) {
          "whole cells, and a window that fits them");
   Expect(call.Env(), out.cols == side * side * depth, "a row as long as a window");
   const size_t last = (cells.rows - side) * columns + columns - side;
-  GatherWindows(target, cells, depth, side, ReadIndices(call[2], out.rows, last + 1), out);
+  GatherWindows(target, cells, depth, side, Float(Field(call[1], "normalisation")),
+                ReadIndices(call[2], out.rows, last + 1), out);
 }
 
 void CallSift(Target target, Call call) {

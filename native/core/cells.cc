@@ -66,8 +66,19 @@ void OrientationCells(Matrix<const float> layer, const PatchGrid& grid, size_t c
   }
 }
 
-void GatherWindows(Matrix<const float> cells, size_t depth, size_t side, const int32_t* corners,
-                   Matrix<float> out) {
+void Normalise(float* values, size_t count, float power) {
+  Floats squares = hn::Zero(kFloats);
+  ForEachVector(count, [&](size_t at, auto access) HWY_ATTR {
+    squares = hn::MulAdd(access.Load(values + at), access.Load(values + at), squares);
+  });
+  const Floats scale = Exp(hn::Mul(Log(hn::SumOfLanes(kFloats, squares)), Splat(-power / 2)));
+  ForEachVector(count, [&](size_t at, auto access) HWY_ATTR {
+    access.Store(hn::Mul(access.Load(values + at), scale), values + at);
+  });
+}
+
+void GatherWindows(Matrix<const float> cells, size_t depth, size_t side, float normalisation,
+                   const int32_t* corners, Matrix<float> out) {
   const size_t run = side * depth;
   for (size_t window = 0; window < out.rows; ++window) {
     const float* from = cells.data + static_cast<size_t>(corners[window]) * depth;
@@ -76,6 +87,7 @@ void GatherWindows(Matrix<const float> cells, size_t depth, size_t side, const i
       ForEachVector(run, [&](size_t at, auto access)
                              HWY_ATTR { access.Store(access.Load(from + at), to + at); });
     }
+    if (normalisation != 0) Normalise(out.Row(window), out.cols, normalisation);
   }
 }
 
@@ -92,8 +104,8 @@ void OrientationCells(Target target, Matrix<const float> layer, const PatchGrid&
 }
 
 void GatherWindows(Target target, Matrix<const float> cells, size_t depth, size_t side,
-                   const int32_t* corners, Matrix<float> out) {
-  ON_TARGET(target, GatherWindows)(cells, depth, side, corners, out);
+                   float normalisation, const int32_t* corners, Matrix<float> out) {
+  ON_TARGET(target, GatherWindows)(cells, depth, side, normalisation, corners, out);
 }
 
 }  // namespace hyperfeatures

@@ -17,9 +17,11 @@ void OrientationCells(Target target, Matrix<const float> layer, const PatchGrid&
                       size_t cell_size, float* out);
 
 // A row of `cells` is a line of the grid, with `depth` numbers for each cell. Row i of `out` gets
-// the `side` x `side` cells whose first is cell corners[i], counted line by line.
+// the `side` x `side` cells whose first is cell corners[i], counted line by line. It is then
+// divided by its length to the power `normalisation`, unless that is 0. A normalised window must
+// not be all zeros.
 void GatherWindows(Target target, Matrix<const float> cells, size_t depth, size_t side,
-                   const int32_t* corners, Matrix<float> out);
+                   float normalisation, const int32_t* corners, Matrix<float> out);
 
 }  // namespace hyperfeatures
 

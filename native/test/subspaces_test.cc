@@ -71,7 +71,8 @@ TEST(WindowsReachTheLastCell) {
     const Table cells = Table::Random(4, 5 * depth, 0, 1);
     const std::vector<int32_t> corners{7};
     std::vector<float> out = Unwritten(9 * depth);
-    GatherWindows(target, cells.AsMatrix(), depth, 3, corners.data(), {out.data(), 1, out.size()});
+    GatherWindows(target, cells.AsMatrix(), depth, 3, 0, corners.data(),
+                  {out.data(), 1, out.size()});
     for (size_t at = 0; at < out.size(); ++at) {
       EXPECT(out[at] == cells.At(1 + at / (3 * depth), 2 * depth + at % (3 * depth)));
     }

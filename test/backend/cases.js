@@ -137,16 +137,22 @@ export const CASES = {
   },
 
   gatherWindows: {
-    shapes: { rows: upTo(5), columns: upTo(5), depth: upTo(20), side: upTo(3) },
-    tolerance: 0,
-    run(backend, { rows, columns, depth, side }, random) {
+    shapes: {
+      rows: upTo(5),
+      columns: upTo(5),
+      depth: upTo(20),
+      side: upTo(3),
+      normalisation: fc.constantFrom(0, 0.8),
+    },
+    tolerance: 1e-5,
+    run(backend, { rows, columns, depth, side, normalisation }, random) {
       const width = columns + side - 1;
       const cells = randomMatrix(random, rows + side - 1, width * depth);
       const corners = Int32Array.from(
         times(9, () => random.below(rows) * width + random.below(columns)),
       );
       const out = unwritten(corners.length, side * side * depth);
-      backend.gatherWindows(cells, { depth, side }, corners, out);
+      backend.gatherWindows(cells, { depth, side, normalisation }, corners, out);
       return out;
     },
   },

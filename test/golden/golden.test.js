@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { loadModel } from 'hyperfeatures';
 import t from 'tap';
 import { near } from '../support/checks.js';
+import { anomalyResults } from './anomaly.js';
 import { channelResults } from './channels.js';
 import { fileAt, resultsOf } from './results.js';
 import { taggedResults } from './tagged.js';
@@ -19,7 +20,11 @@ for (const [name, wanted] of Object.entries(stored)) {
   }
 }
 
-for (const [name, results] of Object.entries({ channels: channelResults, tagged: taggedResults })) {
+for (const [name, results] of Object.entries({
+  channels: channelResults,
+  tagged: taggedResults,
+  anomaly: anomalyResults,
+})) {
   for (const backend of ['native', 'typescript']) {
     t.test(`${name} on ${backend}`, async (t) => {
       const found = await results({ backend });

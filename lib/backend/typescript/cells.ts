@@ -1,4 +1,4 @@
-import type { Matrix } from '../../base/matrix.js';
+import { type Matrix, rowOf, squaredLength } from '../../base/matrix.js';
 import { ORIENTATIONS, type PatchGrid, type WindowShape } from '../backend.js';
 import { gradients, vote } from './gradients.js';
 
@@ -40,7 +40,7 @@ export function orientationCells(layer: Matrix, grid: PatchGrid, size: number, o
 
 export function gatherWindows(
   cells: Matrix,
-  { depth, side }: WindowShape,
+  { depth, side, normalisation }: WindowShape,
   corners: Int32Array,
   out: Matrix,
 ) {
@@ -50,5 +50,8 @@ export function gatherWindows(
       const from = corners[window] * depth + line * cells.cols;
       for (let at = 0; at < side * depth; at++) out.data[to++] = cells.data[from + at];
     }
+    if (normalisation === 0) continue;
+    const scale = squaredLength(rowOf(out, window)) ** (-normalisation / 2);
+    for (let at = to - out.cols; at < to; at++) out.data[at] *= scale;
   }
 }

@@ -59,15 +59,6 @@ export const lengthOf = ({ cells, side }: Field) => side ** 2 * cells.depth;
 /** `shape` divides a patch by its length to this power. At 1, noise would look like an edge. */
 const NORMALISATION = 0.8;
 
-function normalise({ data, rows, cols }: Matrix): void {
-  for (let start = 0; start < rows * cols; start += cols) {
-    let squares = 0;
-    for (let at = start; at < start + cols; at++) squares += data[at] * data[at];
-    const scale = squares ** (-NORMALISATION / 2);
-    for (let at = start; at < start + cols; at++) data[at] *= scale;
-  }
-}
-
 /** The features of some nodes, which are counted line by line. The result is scratch memory. */
 export function rowsAt(context: Context, field: Field, nodes: Int32Array): Matrix {
   const { cells, side, stride, columns } = field;
@@ -78,8 +69,8 @@ export function rowsAt(context: Context, field: Field, nodes: Int32Array): Matri
   }
   const rows = context.matrix('windows', nodes.length, lengthOf(field));
   const lines = { data: cells.data, rows: cells.rows, cols: cells.columns * cells.depth };
-  context.backend.gatherWindows(lines, { depth: cells.depth, side }, corners, rows);
-  if (field.isNormalised) normalise(rows);
+  const normalisation = field.isNormalised ? NORMALISATION : 0;
+  context.backend.gatherWindows(lines, { depth: cells.depth, side, normalisation }, corners, rows);
   return rows;
 }
 

@@ -9,7 +9,7 @@ import { aligned } from './alignment.js';
 import { Cells } from './cells.js';
 import { type Feature, LEVELS } from './features.js';
 import { type Area, withFlaws } from './flaws.js';
-import { detectorMap, peakOf } from './maps.js';
+import { cellOf, detectorMap, peakOf } from './maps.js';
 import type { AnomalyModel } from './model.js';
 import { defineSceneOperation, type Scene } from './scene.js';
 
@@ -109,6 +109,9 @@ const SHARPNESS = 4;
 /** A detector with less than this share of the best one's trust is dropped. */
 const MIN_TRUST = 0.15;
 
+/** Small cells take most of the time. Of their detectors of one size and plane, only the best are kept. */
+const SMALL_CELLS = { maxSide: 8, kept: 2 };
+
 /** The best detector of each stream and plane keeps this trust, for the flaws that only it can see. */
 const STREAM_TRUST = 0.3;
 
@@ -133,7 +136,14 @@ export function weigh(features: Feature[], trials: Trial[][]) {
   const levels = range(LEVELS).map((level) => tried.filter((one) => one.level === level));
   const best = levels.map((own) => bestOf(own).sensitivity);
   const weights = tried.map((one) => {
-    const earned = (one.sensitivity / best[one.level]) ** SHARPNESS;
+    const betters = levels[one.level].filter(
+      (other) =>
+        other.plane === one.plane &&
+        cellOf(other) === cellOf(one) &&
+        other.sensitivity > one.sensitivity,
+    );
+    const isSpare = cellOf(one) <= SMALL_CELLS.maxSide && betters.length >= SMALL_CELLS.kept;
+    const earned = isSpare ? 0 : (one.sensitivity / best[one.level]) ** SHARPNESS;
     const ofStream = levels[one.level].filter(
       ({ stream, plane }) => stream === one.stream && plane === one.plane,
     );
