@@ -28,7 +28,7 @@ export function scatterOf(context: Context, { data, cols }: Matrix, chosen: numb
 /** What is added to each variance: a share of itself, a share of the mean variance, and a floor. */
 const RIDGE = { own: 0.003, mean: 0.001, floor: 1e-8 };
 
-/** The map that whitens the chosen rows. An output's squared length is its Mahalanobis distance. */
+/** The map that whitens the chosen rows. An output's length is its Mahalanobis distance. */
 export const fitWhitening = defineOperation(
   import.meta.url,
   'whitening',

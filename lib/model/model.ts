@@ -291,7 +291,7 @@ export class Model {
   encoder(): Encoder {
     const { encoder } = this.#definition;
     if (encoder) return encoder;
-    throw new HyperfeaturesError('WRONG_TASK', `A ${this.task} model has no feature vector`);
+    throw new HyperfeaturesError('WRONG_TASK', `This ${this.task} model has no feature vector`);
   }
 
   /** @internal Whether this encoder gave the vectors of an output, by the hashes that it records. */

@@ -79,8 +79,11 @@ export function inspectionTables(evaluation: Evaluation) {
       ...byLabel.map((one) => [one.label, one.images, one.rejected, percent(one.imageAuroc)]),
     ],
     [
-      ['levels used', 'image AUROC'],
-      ...byLevels.map(({ levels, meanMissRate }) => [levels, percent(aurocOf(meanMissRate))]),
+      ['levels', 'image AUROC'],
+      ...byLevels.map(({ levels, meanMissRate }) => [
+        levels > 1 ? `0 to ${levels - 1}` : '0',
+        percent(aurocOf(meanMissRate)),
+      ]),
     ],
   ];
 }

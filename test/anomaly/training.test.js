@@ -67,6 +67,29 @@ t.test('bad images among the good are named, and not learned', async (t) => {
   t.ok((await model.predict(flawed(99))).isAnomalous);
 });
 
+t.test('glaring defects are outliers even if they are a third of the images', async (t) => {
+  const random = new Random(2);
+  const scores = times(30, (at) => (at < 10 ? 50 : 1) * Math.exp(0.1 * random.normal()));
+  const limit = outlierLimit(scores);
+  t.strictSame(
+    scores.filter((score) => score > limit),
+    scores.slice(0, 10),
+  );
+});
+
+t.test('a label that was named as normal is normal in an evaluation too', async (t) => {
+  const examples = times(12, (seed) => ({
+    image: seed % 2 ? spotted(small(seed), { x: 20, y: 24, radius: 5 }) : small(seed),
+    label: seed % 2 ? 'NG' : 'OK',
+  }));
+  const model = await loadModel((await learn(examples, { classes: ['OK'] })).toBuffer());
+  t.match(await model.evaluate(examples), { imageAuroc: 1, escapeRate: 0 });
+  t.match(
+    (await learn(examples.map((one) => ({ ...one, label: `day ${one.label}` })))).warnings.join(),
+    /are all taken for good/,
+  );
+});
+
 t.test('groups and copies count once', async (t) => {
   const grouped = await learn(
     times(24, (seed) => ({ image: small(seed), group: `${seed >> 2}` })),

@@ -39,7 +39,11 @@ for (const [line, wanted, message] of [
   ['train a.png -o new --wrods 3', 2, /unknown option.*--words/s],
   ['train a.png -o new --words 10,many', 2, /--words to be an integer.*'many'/],
   ['train a.png -o new --cell-size 0', 2, /--cell-size to be .*received 0/],
-  ['train a.png -o new --annotations a.png', 2, /--annotations is for the task cloud or regions/],
+  [
+    'train a.png -o new --annotations a.png',
+    2,
+    /--annotations is for the task anomaly or cloud or regions/,
+  ],
   ['train a.png -o new --descriptor own', 2, /only the library/],
   ['train a.png -o new --resume', 2, /--resume needs --online/],
   ['train a.png -o new --task regions', 1, /No image has a box.*--annotations/],

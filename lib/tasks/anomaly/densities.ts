@@ -22,7 +22,7 @@ import { move } from '../../runtime/operation.js';
 import { sharedCopy, sharedMatrix } from '../../runtime/shared.js';
 import { aligned } from './alignment.js';
 import { Cells } from './cells.js';
-import { fieldOf, LEVELS, positionsIn, rowsAt } from './features.js';
+import { fieldOf, positionsIn, rowsAt, TOP_LEVEL } from './features.js';
 import { type Density, lengthsOf, type PlacedFeature, type Reading } from './model.js';
 import { nodesOf, wordsFor } from './plan.js';
 import { defineSceneOperation } from './scene.js';
@@ -164,7 +164,7 @@ async function fitterOf(
   words: number,
   seed: number,
 ): Promise<Fitter> {
-  if (feature.level === LEVELS - 1) {
+  if (feature.level === TOP_LEVEL) {
     return (isUsed) =>
       job.run(fitWhitening, {
         rows,

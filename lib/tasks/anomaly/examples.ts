@@ -11,10 +11,14 @@ import type { Run } from '../../images/run.js';
 import { checkPresent } from '../../learn/labels.js';
 import { GOOD } from '../../scoring/inspection.js';
 
-export const isGood = ({ label }: Pick<Example, 'label'>) => label?.trim().toLowerCase() === GOOD;
+const isGood = ({ label }: Example) => label?.trim().toLowerCase() === GOOD;
+
+/** `goodLabels` are those that training was told are normal. */
+export const isNormal = (example: Example, goodLabels: string[] = []) =>
+  isGood(example) || goodLabels.includes(example.label ?? '');
 
 /** Folder names that show that good images lie among others, and not merely in batches. */
-const VERDICT =
+const MIXED_SET_LABEL =
   /^(n?ok|ng|n?io|pass(ed)?|fail(ed)?|(ab)?normal|bad|defect.*|anomal.*|reject.*|test|ground.?truth)$/i;
 
 function goodAmong(run: Run, listed: Example[], classes?: string[]): Example[] {
@@ -30,12 +34,17 @@ function goodAmong(run: Run, listed: Example[], classes?: string[]): Example[] {
       run.warn(`Training left out ${counted(others, 'image')} with a label other than ${GOOD}.`);
     return kept;
   }
-  if (labels.length > 1 && labels.some((label) => VERDICT.test(label))) {
+  const shown = labels.slice(0, 8).join(', ');
+  if (labels.length > 1 && labels.some((label) => MIXED_SET_LABEL.test(label))) {
     throw new HyperfeaturesError(
       'INVALID_LABELS',
-      `The images have the labels ${labels.slice(0, 8).join(', ')}, and none is ${GOOD}. Give only the good images, or name their labels in \`classes\``,
+      `The images have the labels ${shown}, and none is ${GOOD}. Give only the good images, or name their labels in \`classes\``,
     );
   }
+  if (labels.length > 1)
+    run.warn(
+      `The labels ${shown} are all taken for good. If only some are, name those in \`classes\`.`,
+    );
   return listed;
 }
 

@@ -12,6 +12,9 @@ export const STREAMS = ['gradients', 'shape', 'colour'] as const;
 
 export const LEVELS = 3;
 
+/** The level that describes the whole image. */
+export const TOP_LEVEL = LEVELS - 1;
+
 export interface Feature {
   stream: (typeof STREAMS)[number];
   /** Which of the scene's grey planes the gradients are of. */
@@ -147,7 +150,7 @@ export function fieldOf(cells: Cells, feature: Feature): Field {
     countWords(cells.context, patches, vocabulary),
   );
   const { depth } = counts;
-  if (level === 2) {
+  if (level === TOP_LEVEL) {
     // Without square roots the shares are sums over the parts, so one part more is one fixed step.
     const data = new Float32Array(depth);
     writeShares(counts, 0, BINS, data);

@@ -9,7 +9,7 @@ import type { Context } from '../../runtime/context.js';
 import { resampleMap, type ScoreMap } from '../../scoring/maps.js';
 import { aligned } from './alignment.js';
 import { Cells } from './cells.js';
-import { blocksOf, type Feature, type Field, fieldOf, LEVELS, positionsIn } from './features.js';
+import { blocksOf, type Feature, type Field, fieldOf, positionsIn, TOP_LEVEL } from './features.js';
 import type { AnomalyModel, Detector } from './model.js';
 import { CELL, type Scene } from './scene.js';
 import { sharpen } from './sharpening.js';
@@ -113,7 +113,7 @@ export function levelMaps(context: Context, model: AnomalyModel, original: Scene
   const { pose, ...scene } = aligned(context, original, model.alignment);
   const cells = new Cells(context, scene);
   return model.offsets.map((offset, level) => {
-    const isWhole = level === LEVELS - 1;
+    const isWhole = level === TOP_LEVEL;
     const fused = emptyMap(
       context,
       `level ${level}`,

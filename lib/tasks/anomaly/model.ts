@@ -40,6 +40,8 @@ export interface Reading {
 export interface AnomalyModel extends Reading {
   /** The size of the training images, if they had but one. */
   imageSize?: Size;
+  /** The labels that were named as normal, beside `good`. */
+  goodLabels?: string[];
   detectors: Detector[];
   /** What is added to each level's map. With the weights, it puts the threshold at 1. */
   offsets: number[];
@@ -92,6 +94,7 @@ export const anomalyFields = {
     })
     .optional(),
   imageSize: size.optional(),
+  goodLabels: z.array(z.string()).optional(),
   detectors: z
     .array(
       z.object({

@@ -51,7 +51,7 @@ function warnOfSize(
 }
 
 /** `levels` has each level's own score. */
-export function inspect(
+export function scoreScene(
   context: Context,
   model: AnomalyModel,
   scene: Scene,
@@ -97,5 +97,5 @@ export const predictAnomalies = defineSceneOperation(
   'predict',
   ({ model }: Predicting<AnomalyModel>) => unpack(model).preparation,
   (context, scene, { model, threshold }, call) =>
-    inspect(context, unpack(model), scene, call, threshold).inspection,
+    scoreScene(context, unpack(model), scene, call, threshold).inspection,
 );

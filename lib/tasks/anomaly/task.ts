@@ -58,6 +58,7 @@ export const anomaly = defineTask({
     content: 'scores',
     evaluate: async (run, model, inputs, options) =>
       (await import('./testing.js')).evaluateAnomalies(run, model, inputs, options),
-    describeHeldOut: ({ falseRejectRate }) => `${percent(falseRejectRate)} are rejected`,
+    describeHeldOut: ({ falseRejectRate }) =>
+      `the threshold is set to reject ${percent(falseRejectRate)}`,
   },
 });

@@ -25,9 +25,13 @@ function meanOf(matrices: Matrix[]): Matrix {
 }
 
 /** The points of a silhouette that belong to the part, as seen from `origin`. */
-const pointsOf = ({ data, cols, stepX, stepY }: Silhouette, origin: Pose['to'], minShare = 0.5) =>
+const pointsOf = (
+  { data, cols, stepX, stepY }: Silhouette,
+  origin: Pose['to'],
+  minForeground = 0.5,
+) =>
   range(data.length)
-    .filter((at) => foreground(data[at]) > minShare)
+    .filter((at) => foreground(data[at]) > minForeground)
     .map((at) => ({
       x: ((at % cols) + 0.5) * stepX - origin.x,
       y: (Math.floor(at / cols) + 0.5) * stepY - origin.y,
@@ -97,11 +101,9 @@ const MIN_GAIN = 0.25;
 /** The frame's margin on each side, as a share of the part's length. */
 const MARGIN = 0.03;
 
-/** The mean silhouette shows a point that only some parts cover, such as a moving lever, faintly. */
-const FAINT = 0;
-
 function frameOf(average: Silhouette, origin: Pose['to']): Omit<Alignment, 'turning'> | undefined {
-  const points = pointsOf(average, origin, FAINT);
+  // Any foreground counts, since the mean shows a piece that moves, such as a lever, only faintly.
+  const points = pointsOf(average, origin, 0);
   if (points.length === 0) return undefined;
   const [x, y] = (['x', 'y'] as const).map((axis) => {
     const places = points.map((point) => point[axis]);

@@ -29,9 +29,9 @@ import {
 } from '../../scoring/inspection.js';
 import { pixelsOf, resampleMap } from '../../scoring/maps.js';
 import type { TaskOptions } from '../task.js';
-import { isGood } from './examples.js';
+import { isNormal } from './examples.js';
 import type { AnomalyModel } from './model.js';
-import { type Inspection, inspect, THRESHOLD } from './predict.js';
+import { type Inspection, scoreScene, THRESHOLD } from './predict.js';
 import { decodeScene } from './scene.js';
 
 interface Testing {
@@ -78,7 +78,7 @@ const testImages = defineImageOperation(
     const call = { sample, warn };
     const { size, scene } = await decodeScene(context, call, model.preparation, limits);
     const groundTruth = await readGroundTruth(sample, size, masks, limits);
-    const { inspection, levels } = inspect(context, model, scene(), call, threshold);
+    const { inspection, levels } = scoreScene(context, model, scene(), call, threshold);
     const pixels = countsPixels ? pixelCountsOf(inspection, groundTruth) : undefined;
     const isMarked = [...(pixels?.values() ?? [])].some(([, defective]) => defective > 0);
     return {
@@ -98,7 +98,7 @@ function checkLabelled(examples: Example[], isAnyAnnotated: boolean): void {
   if (index < 0 || isAnyAnnotated) return;
   throw new HyperfeaturesError(
     'INVALID_LABELS',
-    `${nameOf(examples[index], index)} has no label. Put the normal images in a folder named ${GOOD}, and the others in folders beside it`,
+    `${nameOf(examples[index], index)} has no label. Give the folder above: it must hold one named ${GOOD}, and any defective images in others beside that`,
   );
 }
 
@@ -128,7 +128,8 @@ export async function evaluateAnomalies(
       countsPixels,
     })) {
       const { score, isRejected, worst, levels, isMarked } = value;
-      const isDefective = example.label === undefined ? isMarked : !isGood(example);
+      const isDefective =
+        example.label === undefined ? isMarked : !isNormal(example, learned.goodLabels);
       const label = isDefective ? (example.label ?? ANOMALY) : GOOD;
       verdicts.push({ label, isDefective, score, isRejected, worst });
       const byDepth = range(levels.length).map((depth) =>

@@ -24,8 +24,26 @@ function extrapolated(scores: number[], share: number): number {
 /** An image is an outlier if a clean set of this size has only this chance of holding its like. */
 const OUTLIER_CHANCE = 0.1;
 
-export const outlierLimit = (scores: number[]) =>
-  extrapolated(scores, OUTLIER_CHANCE / scores.length);
+/** The exponent widens the tail by about the standard error of its scale, which is 1.5 / √n of it. */
+const limitOf = (scores: number[]) =>
+  extrapolated(scores, (OUTLIER_CHANCE / scores.length) ** (1 + 1.5 / Math.sqrt(scores.length)));
+
+/** An image that scores this many times the limit of the lower ones is not among them. */
+const GAP = 2;
+
+/**
+ * The tail is fitted to a set that starts as the lower half, and grows until it meets a gap. So
+ * glaring defects cannot hide in it, even if they are many.
+ */
+export function outlierLimit(scores: number[]): number {
+  const upTo = (limit: number) => scores.filter((score) => score <= limit);
+  let kept = upTo(quantile(scores, 0.5));
+  for (;;) {
+    const more = upTo(GAP * limitOf(kept));
+    if (more.length <= kept.length) return limitOf(kept);
+    kept = more;
+  }
+}
 
 /** The fewest independent images of which the highest score promises a false-reject rate. */
 export const imagesNeeded = (rate: number) => Math.ceil(1 / rate - 1 - 1e-9);

@@ -79,9 +79,11 @@ export async function trainAnomalies(
   run: Run,
   inputs: Inputs,
   settings: Settings,
-  { classes }: TrainingOptions,
+  { classes, annotations }: TrainingOptions,
 ): Promise<Trained<AnomalyModel>> {
   const { falseRejectRate, seed } = settings;
+  if (annotations !== undefined)
+    run.warn('`annotations` has no effect on training for the task anomaly.');
   const examples = await goodExamples(run, inputs, seed, classes);
   const survey = await surveyImages(run, examples);
 
@@ -110,17 +112,17 @@ export async function trainAnomalies(
   }
 
   // 2. Fit their densities without each fold, and weigh them by the simulated flaws that they show.
-  const parts = splitIntoFolds(run, readable(run, examples));
+  const heldOutSets = splitIntoFolds(run, readable(run, examples));
   const folds: Fold[] = [];
-  for (const part of parts) {
+  for (const heldOutSet of heldOutSets) {
     folds.push({
-      examples: part,
+      examples: heldOutSet,
       model: await fitWithout(
-        part,
+        heldOutSet,
         features.map(() => 1),
       ),
     });
-    run.progress('fitting folds', folds.length, parts.length);
+    run.progress('fitting folds', folds.length, heldOutSets.length);
   }
   const { weights, trusts } = weigh(features, await runTrials(run, folds, survey.size, seed));
 
@@ -144,5 +146,5 @@ export async function trainAnomalies(
     weights.map((weight, index) => (weight * scales[features[index].level].gain) / threshold),
     scales.map(({ offset }) => offset / threshold),
   );
-  return { learned: { ...model, imageSize: survey.imageSize }, heldOut };
+  return { learned: { ...model, imageSize: survey.imageSize, goodLabels: classes }, heldOut };
 }
