@@ -22,7 +22,6 @@ export const regions = defineTask({
   presets: {
     // A region's label must not depend on where in the image it is.
     all: { coordinates: [0], trim: false },
-    // Local brightness is what best tells a flaw from a knot in the texture.
     default: { colourWeight: 1 },
     fast: { colourWeight: 1 },
     // There are some hundred regions to an image, so each gets a shorter vector.
