@@ -91,7 +91,8 @@ export interface LocalFeatures {
   codes: Matrix;
 }
 
-function denseCopy(rows: Rows): Matrix {
+/** A copy that moves to the calling thread. */
+export function denseCopy(rows: Rows): Matrix {
   const dense = isSparse(rows) ? toDense(rows) : copyMatrix(rows);
   move(dense.data);
   return dense;

@@ -1,10 +1,10 @@
 // One Gaussian with a full covariance, for a few hundred rows.
 
 import type { Affine } from '../backend/backend.js';
-import { asRow, type Matrix, mean, range, rowOf, transpose } from '../base/matrix.js';
+import { type Matrix, mean, range, rowOf } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { defineOperation } from '../runtime/operation.js';
-import { multiply } from './projection.js';
+import { affineOf, multiply } from './projection.js';
 
 /** The mean of some rows, and the sum of the outer products of their residuals. */
 export function scatterOf(context: Context, { data, cols }: Matrix, chosen: number[]) {
@@ -45,7 +45,6 @@ export const fitWhitening = defineOperation(
     for (const [d, row] of covariance.entries())
       row[d] += scarcity * (RIDGE.own * row[d] + RIDGE.mean * usual) + RIDGE.floor;
     const factor = inverse(new CholeskyDecomposition(covariance).lowerTriangularMatrix);
-    const weights = transpose({ ...scatter, data: Float32Array.from(factor.to1DArray()) });
-    return { weights, bias: multiply(context, asRow(centre), weights).data.map((value) => -value) };
+    return affineOf(context, centre, { ...scatter, data: Float32Array.from(factor.to1DArray()) });
   },
 );

@@ -60,7 +60,7 @@ interface Subspace {
 }
 
 /** x -> (x - centre) axesᵀ */
-function affineOf(context: Context, centre: Float32Array, axes: Matrix): Affine {
+export function affineOf(context: Context, centre: Float32Array, axes: Matrix): Affine {
   const weights = transpose(axes);
   const offset = multiply(context, { data: centre, rows: 1, cols: centre.length }, weights);
   return { weights, bias: offset.data.map((value) => -value) };

@@ -4,7 +4,16 @@
 // native/core/subspaces.h has the formulas.
 
 import { SUBSPACE_RANK, type Subspaces } from '../backend/backend.js';
-import { asRow, joinRows, type Matrix, range, rowOf, sum, zeros } from '../base/matrix.js';
+import {
+  asRow,
+  copyMatrix,
+  joinRows,
+  type Matrix,
+  range,
+  sum,
+  takeRows,
+  zeros,
+} from '../base/matrix.js';
 import { Random } from '../base/random.js';
 import type { Context } from '../runtime/context.js';
 import { defineOperation } from '../runtime/operation.js';
@@ -51,7 +60,7 @@ function orthonormalise(axes: Matrix): Matrix {
 /** Orthogonal iteration: the leading eigenvectors of a covariance, and the variance along each. */
 function leadingAxes(context: Context, covariance: Matrix, start: Matrix, steps: number) {
   const map = { weights: covariance, bias: new Float32Array(covariance.cols) };
-  const axes = { ...start, data: start.data.slice() };
+  const axes = copyMatrix(start);
   for (let step = 0; step < steps; step++) {
     axes.data.set(project(context, map, axes).data);
     orthonormalise(axes);
@@ -146,7 +155,7 @@ export const fitSubspaces = defineOperation(
     for (let at = 0; at < guess.data.length; at++) guess.data[at] = random.normal();
     const start = leadingAxes(
       context,
-      withRidge({ ...pooled, data: pooled.data.slice() }, pooledVariance),
+      withRidge(copyMatrix(pooled), pooledVariance),
       guess,
       STEPS.pooled,
     ).axes;
@@ -159,7 +168,10 @@ export const fitSubspaces = defineOperation(
     });
     return {
       projection,
-      centres: joinRows(words.map(({ word }) => asRow(rowOf(centres, word).slice()))),
+      centres: takeRows(
+        centres,
+        words.map(({ word }) => word),
+      ),
       means: joinRows(words.map(({ mean }) => asRow(mean))),
       axes: joinRows(fitted.map(({ weights }) => weights)).data,
       precisions: Float32Array.from(fitted, ({ precision }) => precision),

@@ -1,14 +1,8 @@
 // Samples features from good images, and fits their densities to any subset of those images.
 
-import {
-  copyMatrix,
-  FLOATS_PER_MEGABYTE,
-  type Matrix,
-  range,
-  sliceRows,
-  sum,
-} from '../../base/matrix.js';
+import { FLOATS_PER_MEGABYTE, type Matrix, range, sliceRows, sum } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
+import { denseCopy } from '../../features/encode.js';
 import type { Example } from '../../images/example.js';
 import type { Run } from '../../images/run.js';
 import { learnClusters } from '../../learn/coder.js';
@@ -18,7 +12,6 @@ import { meanVariance } from '../../learn/mixture.js';
 import { partitionRows } from '../../learn/routing.js';
 import { fitSubspaces } from '../../learn/subspaces.js';
 import type { Job } from '../../runtime/job.js';
-import { move } from '../../runtime/operation.js';
 import { sharedCopy, sharedMatrix } from '../../runtime/shared.js';
 import { aligned } from './alignment.js';
 import { Cells } from './cells.js';
@@ -35,12 +28,6 @@ interface Sampling extends Reading {
   seed: number;
 }
 
-function movedCopy(matrix: Matrix): Matrix {
-  const copy = copyMatrix(matrix);
-  move(copy.data);
-  return copy;
-}
-
 const sampleFeatures = defineSceneOperation(
   import.meta.url,
   'sample',
@@ -52,8 +39,8 @@ const sampleFeatures = defineSceneOperation(
       const field = fieldOf(cells, feature);
       const nodes = random.choose(quota, field.columns * field.rows);
       return {
-        rows: movedCopy(rowsAt(context, field, nodes)),
-        positions: movedCopy(positionsIn(context, field, feature.position)(nodes)),
+        rows: denseCopy(rowsAt(context, field, nodes)),
+        positions: denseCopy(positionsIn(context, field, feature.position)(nodes)),
       };
     });
   },

@@ -1,6 +1,6 @@
 // From a scene to the map of each detector, and of each level.
 
-import { type Matrix, rowOf, squaredLength, sum } from '../../base/matrix.js';
+import { argMax, type Matrix, rowOf, squaredLength, sum } from '../../base/matrix.js';
 import type { Size } from '../../images/pixels.js';
 import { inverseOf, spanning, warp } from '../../images/warp.js';
 import { project } from '../../learn/projection.js';
@@ -133,8 +133,4 @@ export function levelMaps(context: Context, model: AnomalyModel, original: Scene
   });
 }
 
-export function peakOf({ data }: Matrix): number {
-  let peak = data[0];
-  for (let at = 1; at < data.length; at++) if (data[at] > peak) peak = data[at];
-  return peak;
-}
+export const peakOf = ({ data }: Matrix) => data[argMax(data)];
