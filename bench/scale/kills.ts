@@ -28,7 +28,7 @@ export const kills: Trial = async (setting) => {
   const { images, list, seconds } = await calmRun(setting);
   const words = encoding(setting, list, 'killed', '--resume');
   const random = new Random(Date.now() % 2 ** 32);
-  for (let killed = 0; killed < KILLS; ) {
+  for (let killed = 0; killed < KILLS;) {
     const run = startCommand(setting, words);
     // A life is long enough to start, and on average does its share of the work.
     await setTimeout(random.next() * (500 + (2000 * seconds) / KILLS));

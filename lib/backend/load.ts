@@ -9,7 +9,14 @@ const ADVICE =
   'npm install-scripts approve hyperfeatures && npm rebuild hyperfeatures ' +
   '(before npm 12, only the second command)';
 
+/** Fills the pixels, and returns false if libjpeg failed or warned. After a warning it still fills them. */
+export type JpegDecoder = (
+  file: Uint8Array,
+  out: { data: Uint8Array; width: number; height: number; channels: number },
+) => boolean;
+
 interface Addon {
+  openJpegDecoder(library: string): JpegDecoder | undefined;
   backends: Backend[];
   trimMemory(): void;
 }
@@ -29,6 +36,12 @@ function loadAddon() {
 /** Gives the allocator's free memory back to the system, if the addon is loaded. */
 export function trimMemory(): void {
   if (addon && 'trimMemory' in addon) addon.trimMemory();
+}
+
+/** A decoder that calls a library with the TurboJPEG interface, if both it and the addon load. */
+export function openJpegDecoder(library: string): JpegDecoder | undefined {
+  addon ??= loadAddon();
+  return 'problem' in addon ? undefined : addon.openJpegDecoder(library);
 }
 
 /** The addon's kernels for each instruction set that this CPU has, fastest first. */

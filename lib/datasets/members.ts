@@ -52,7 +52,7 @@ export class MemberFinder {
     const known = this.#last?.name === name ? this.#last.bytes : this.#places.get(name);
     if (known) return known;
     // A search that starts in mid-archive wraps around once.
-    for (let passes = this.#unread ? 2 : 1; passes > 0; ) {
+    for (let passes = this.#unread ? 2 : 1; passes > 0;) {
       this.#unread ??= readTar(archive);
       const { done, value } = await this.#unread.next();
       if (done) {

@@ -32,7 +32,7 @@ export function withoutBorders({ data, rows, cols }: Matrix, minSide: number): R
   const isPlainRow = (y: number) => height > minSide && isPlain(data, y * cols + left, 1, width);
   const isPlainColumn = (x: number) =>
     width > minSide && isPlain(data, top * cols + x, cols, height);
-  for (let before = 0; before !== width + height; ) {
+  for (let before = 0; before !== width + height;) {
     before = width + height;
     for (; isPlainRow(top); height--) top++;
     while (isPlainRow(top + height - 1)) height--;

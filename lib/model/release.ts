@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { hasTurbo } from '../images/jpeg.js';
+import { turbo } from '../images/turbo.js';
 import type { Model } from './model.js';
 
 const require = createRequire(import.meta.url);
@@ -18,6 +18,6 @@ export const backendOf = ({ backend }: Pick<Model, 'backend'>) =>
 /** Everything beside the model that decides the last bits of a feature. */
 export function engineOf(model: Model): string {
   const parts = [`hyperfeatures ${RELEASE}`, backendOf(model), `sharp ${versionOf('sharp', 2)}`];
-  if (hasTurbo) parts.push(`jpeg-turbo ${versionOf('@julusian/jpeg-turbo', 1)}`);
+  if (turbo) parts.push(`jpeg-turbo ${versionOf('@julusian/jpeg-turbo', 1)}`);
   return parts.join(', ');
 }

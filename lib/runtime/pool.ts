@@ -6,7 +6,7 @@ import type { Piscina } from 'piscina';
 import type { Backend } from '../backend/backend.js';
 import { coded, errorFrom } from '../base/errors.js';
 import { usableCores } from './cores.js';
-import { exitState } from './exit.js';
+
 import { libuvSlots } from './libuv.js';
 import { movedIn, type Operation } from './operation.js';
 import { Semaphore } from './semaphore.js';
@@ -58,7 +58,7 @@ function startPool(): Pool {
   const { Piscina }: typeof import('piscina') = require(PISCINA);
   const piscina = new Piscina<Request, Reply>({
     filename: new URL('./worker.js', import.meta.url).href,
-    workerData: { slots: libuvSlots(), exit: exitState() },
+    workerData: { slots: libuvSlots() },
     minThreads: 0,
     // The largest `threads` option. The semaphore above is the real limit.
     maxThreads: 1024,

@@ -24,7 +24,7 @@ export class ScratchFile {
 
   /** Fills `out` with the floats from number `first` on. */
   async read(out: Float32Array, first: number): Promise<void> {
-    for (let done = 0; done < out.byteLength; ) {
+    for (let done = 0; done < out.byteLength;) {
       const result = await this.#open?.handle.read(
         out,
         done,

@@ -5,13 +5,13 @@ import type { BackendName } from '../backend/backend.js';
 import { loadBackend } from '../backend/load.js';
 import { type Failure, failureFrom, HyperfeaturesError } from '../base/errors.js';
 import { contextFor } from './context.js';
-import { shareExitState } from './exit.js';
+
 import { shareLibuv } from './libuv.js';
 import { findOperation, movedIn } from './operation.js';
 import { failThread, markAsPoolThread } from './thread.js';
 
 shareLibuv(workerData.slots);
-shareExitState(workerData.exit);
+
 markAsPoolThread();
 
 export interface Request {

@@ -49,8 +49,8 @@ function weighCorners({ positives, negatives, corners }: Ranking, weights: Float
   const sums = new Float64Array(corners.length);
   let [hits, alarms, positive, negative] = [0, 0, 0, 0];
   for (let at = 0; at < corners.length; at += 2) {
-    for (const end = corners[at]; positive < end; ) hits += weights[positives[positive++]];
-    for (const end = corners[at + 1]; negative < end; ) alarms += weights[negatives[negative++]];
+    for (const end = corners[at]; positive < end;) hits += weights[positives[positive++]];
+    for (const end = corners[at + 1]; negative < end;) alarms += weights[negatives[negative++]];
     sums[at] = hits;
     sums[at + 1] = alarms;
   }

@@ -1,5 +1,6 @@
 // The addon exports one backend for each target that this CPU can run, fastest first.
 
+#include "binding/jpeg.h"
 #include "binding/kernels.h"
 
 #ifdef __GLIBC__
@@ -34,6 +35,7 @@ Napi::Object Initialise(Napi::Env env, Napi::Object exports) {
   }
   exports["backends"] = backends;
   exports["trimMemory"] = Napi::Function::New(env, TrimMemory);
+  exports["openJpegDecoder"] = Napi::Function::New(env, OpenJpegDecoder);
   return exports;
 }
 

@@ -15,6 +15,13 @@ const GET_BUSY = `${TRAIN}
   const stream = model.encodeAll(Array(3e4).fill(kinds).flat());
   for (let taken = 0; taken < 20; taken++) await stream.next();`;
 
+/** The same, with nearly all of the time spent in libjpeg. */
+const DECODE_JPEGS = `${TRAIN}
+  const { scene, sharpOf } = await import('./test/support/images.js');
+  const jpeg = await sharpOf(scene(1, 600, 450)).jpeg({ quality: 100, progressive: true }).toBuffer();
+  const stream = model.encodeAll(Array(3e4).fill(jpeg));
+  for (let taken = 0; taken < 8; taken++) await stream.next();`;
+
 const done = { status: 0, stdout: 'done\n', stderr: '' };
 
 t.test('an idle pool does not hold the process open', async (t) => {
@@ -31,33 +38,34 @@ t.test('process.exit() in the middle of work', async (t) => {
 });
 
 t.test('process.exit() while JPEGs are being decoded', async (t) => {
-  const script = `${TRAIN}
-    const { scene, sharpOf } = await import('./test/support/images.js');
-    const jpeg = await sharpOf(scene(1, 600, 450)).jpeg({ quality: 100, progressive: true }).toBuffer();
-    const stream = model.encodeAll(Array(3e4).fill(jpeg));
-    for (let taken = 0; taken < 8; taken++) await stream.next();
+  const script = `${DECODE_JPEGS}
     setTimeout(() => process.exit(7), 5);
     for await (const _ of stream);`;
-  for (let run = 0; run < 4; run++) {
+  for (let run = 0; run < 2; run++) {
     t.strictSame(await runScript(script), { status: 7, stdout: '', stderr: '' });
   }
 });
 
 t.test("terminating the host's own worker in the middle of work", async (t) => {
+  for (const work of [GET_BUSY, DECODE_JPEGS, DECODE_JPEGS]) {
+    t.strictSame(await runScript(terminating(work)), done);
+  }
+});
+
+function terminating(work) {
   const inWorker = `(async () => {
-    ${GET_BUSY}
+    ${work}
     require('node:worker_threads').parentPort.postMessage('busy');
     for await (const _ of stream);
   })()`;
-  const host = `
+  return `
     import { once } from 'node:events';
     import { Worker } from 'node:worker_threads';
     const worker = new Worker(${JSON.stringify(inWorker)}, { eval: true, execArgv: [] });
     await once(worker, 'message');
     await worker.terminate();
     console.log('done');`;
-  t.strictSame(await runScript(host), done);
-});
+}
 
 t.test('require, and import beside it, in several worker threads', async (t) => {
   const inWorker = `

@@ -94,7 +94,7 @@ function infer(workspace: Workspace, alpha: Float32Array, options: InferenceOpti
   const { all, gamma, words } = workspace;
   const enough = options.tolerance * all.length;
   const isAwake = (k: number) => gamma[k] - alpha[k] >= options.tolerance;
-  for (let left = options.iterations; left-- > 0; ) {
+  for (let left = options.iterations; left-- > 0;) {
     if (workspace.round(all, workspace.shift()) < enough) return;
     const awake = all.filter(isAwake);
     const isFew = awake.length * TOPICS_FOR_ONE_AWAKE <= all.length;

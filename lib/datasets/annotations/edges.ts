@@ -42,7 +42,7 @@ function halfMaximum(plane: Plane, tone: number): ToneAt {
 function endOfSlope(plane: Plane, start: number, direction: number): number {
   const heightAt = (at: number) => direction * orderOf(plane.values[at]);
   let end = start;
-  for (let from = -1; from !== end; ) {
+  for (let from = -1; from !== end;) {
     from = end;
     someAround(plane, from, 1, (other) => {
       if (heightAt(other) > heightAt(end)) end = other;

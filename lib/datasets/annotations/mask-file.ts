@@ -12,7 +12,7 @@ import { type Plane, valueOfColour } from './tones.js';
 
 /** Finds a PNG chunk. After the 8-byte signature, each has a length, a name, its data and a CRC. */
 function chunkOf(bytes: Buffer, name: string) {
-  for (let at = 8; at + 12 <= bytes.length; ) {
+  for (let at = 8; at + 12 <= bytes.length;) {
     const end = at + 8 + bytes.readUInt32BE(at);
     if (bytes.toString('latin1', at + 4, at + 8) === name && end + 4 <= bytes.length) {
       return { data: bytes.subarray(at + 8, end), checksum: bytes.subarray(end, end + 4) };

@@ -109,7 +109,7 @@ export function histogramOf(plane: Plane, noise = 0): { histogram: Histogram; bl
   const { values } = plane;
   const histogram: Histogram = new Map();
   let black = values.length;
-  for (let at = 0; at < values.length; ) {
+  for (let at = 0; at < values.length;) {
     const value = values[at];
     if (value === 0) {
       at++;

@@ -33,7 +33,7 @@ export const read: TableReader = async function* (file, { rows, dimensions }) {
   if (shape.join() !== `${rows},${dimensions}`) {
     throw new Error(`its shape is ${shape.join(' x ')}, and not ${rows} x ${dimensions}`);
   }
-  for (let done = 0; done < rows; ) {
+  for (let done = 0; done < rows;) {
     const count = Math.floor((await readAt(end + done * rowBytes)) / rowBytes);
     if (count === 0) throw new Error('it is truncated');
     for (let row = 0; row < count; row++) yield { vector: rowOf(block, row).slice() };

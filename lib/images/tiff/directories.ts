@@ -85,7 +85,7 @@ export class TiffFile {
   async readChain(): Promise<Chain> {
     const chain: Chain = { directories: [], isCut: false };
     const seen = new Set([0]);
-    for (let offset = this.tiff.firstIFDOffset; !seen.has(offset); ) {
+    for (let offset = this.tiff.firstIFDOffset; !seen.has(offset);) {
       seen.add(offset);
       const index = chain.directories.length;
       const image = await this.imageAt(offset).catch((error) => {

@@ -42,7 +42,7 @@ export function decodeLzw(input: Uint8Array, size: number): Uint8Array {
       continue;
     }
     last = Math.min(lengths[code], size - written);
-    for (let from = starts[code], end = written + last; written < end; )
+    for (let from = starts[code], end = written + last; written < end;)
       out[written++] = out[from++];
   }
   return out.subarray(0, written);

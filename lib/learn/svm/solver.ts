@@ -68,7 +68,7 @@ const advance = defineOperation(
     const spans: number[] = [];
     let { epochs } = input;
     let converged = false;
-    for (let work = 0; work < MAX_OPERATION_COST && epochs < options.epochs && !converged; ) {
+    for (let work = 0; work < MAX_OPERATION_COST && epochs < options.epochs && !converged;) {
       const isWhole = active.count === total;
       work += 1000 + active.count * (problem.width + 100);
       context.backend.svmEpoch(problem, state, active, seedFor(firstSeed + epochs));

@@ -55,7 +55,7 @@ export class RowStore {
   async append(rows: Matrix): Promise<void> {
     const { capacity } = this;
     if (this.rows > 0) await this.load(this.blocks - 1);
-    for (let done = 0; done < rows.rows; ) {
+    for (let done = 0; done < rows.rows;) {
       if (this.rows === (this.#loaded + 1) * capacity) {
         await this.#seal(true);
         this.#loaded++;
