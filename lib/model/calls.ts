@@ -46,19 +46,26 @@ export class Calls {
     return jobForCall(this.job, options);
   }
 
-  async one<Settings extends { limits: ImageLimits }, Result>(
-    { operation, settings }: Work<Settings, Result>,
-    image: ImageInput,
-    options?: CallOptions,
-  ): Promise<Result> {
+  /** Runs a short call, unless too many are waiting. Closing waits for it. */
+  async queue<Result>(options: CallOptions | undefined, work: (job: Job) => Promise<Result>) {
     const job = this.start(options);
     if (this.#pending.size >= job.threads + this.maxQueue) {
       const message = `${this.maxQueue} calls are waiting already (maxQueue): try again later`;
       throw new HyperfeaturesError('OVERLOADED', message);
     }
-    const call = job.run(operation, { samples: [sampleOf(image, 0, settings.limits)], settings });
+    const call = work(job);
     this.#pending.add(call);
-    const [outcome] = await call.finally(() => this.#pending.delete(call));
+    return call.finally(() => this.#pending.delete(call));
+  }
+
+  async one<Settings extends { limits: ImageLimits }, Result>(
+    { operation, settings }: Work<Settings, Result>,
+    image: ImageInput,
+    options?: CallOptions,
+  ): Promise<Result> {
+    const [outcome] = await this.queue(options, (job) =>
+      job.run(operation, { samples: [sampleOf(image, 0, settings.limits)], settings }),
+    );
     const named = (message: string) =>
       typeof image === 'string' ? `${image}: ${message}` : message;
     if (outcome.failure)

@@ -206,10 +206,11 @@ export class Model {
    * @example
    * await writeFile('mask.png', await model.mask(await model.predict(photo)));
    */
-  async mask(prediction: Prediction, options?: CallOptions): Promise<Buffer> {
-    const job = this.#calls.start(options);
-    const { checkedMaps, drawMask } = await import('../report/mask.js');
-    return bytesOf(await job.run(drawMask, checkedMaps(this.classes, prediction, this.#limits)));
+  mask(prediction: Prediction, options?: CallOptions): Promise<Buffer> {
+    return this.#calls.queue(options, async (job) => {
+      const { checkedMaps, drawMask } = await import('../report/mask.js');
+      return bytesOf(await job.run(drawMask, checkedMaps(this.classes, prediction, this.#limits)));
+    });
   }
 
   /**

@@ -156,7 +156,7 @@ export class Cells {
     return { data: this.context.floats(name, columns * rows * depth), columns, rows, depth };
   }
 
-  #logarithm(plane: number): Matrix {
+  logarithm(plane: number): Matrix {
     return this.once(`logarithm ${plane}`, (key) => {
       const grey = this.scene.greys[plane];
       const out = this.context.matrix(key, grey.rows, grey.cols);
@@ -174,7 +174,7 @@ export class Cells {
       const grid = this.#grid(key, layer + pooling, ORIENTATIONS);
       if (pooling > 0) return pool(context, this.#histograms(plane, layer, pooling - 1), grid);
       const { columns, rows } = grid;
-      const full = this.#logarithm(plane);
+      const full = this.logarithm(plane);
       const pixels = layer === 0 ? full : context.matrix('layer', CELL * rows, CELL * columns);
       if (layer > 0) context.backend.shrink(full, pixels);
       const [left, top] = [(pixels.cols % CELL) >> 1, (pixels.rows % CELL) >> 1];

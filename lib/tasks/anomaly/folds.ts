@@ -5,7 +5,7 @@ import type { GroupedExample } from '../../datasets/groups.js';
 import type { Size } from '../../images/pixels.js';
 import type { Run } from '../../images/run.js';
 import { type Shared, sharing, unpack } from '../../runtime/shared.js';
-import { levelMaps, peakOf } from './maps.js';
+import { levelMaps } from './maps.js';
 import type { AnomalyModel } from './model.js';
 import { defineSceneOperation } from './scene.js';
 import { FLAWS_PER_COPY, type Trial, tryFlaws } from './weights.js';
@@ -44,7 +44,7 @@ const scoreLevels = defineSceneOperation(
   import.meta.url,
   'score',
   ({ model }: { model: Shared<AnomalyModel> }) => unpack(model).preparation,
-  (context, scene, { model }) => levelMaps(context, unpack(model), scene).map(peakOf),
+  (context, scene, { model }) => levelMaps(context, unpack(model), scene).levels,
 );
 
 /** Every example, with its score at each level. */

@@ -1,18 +1,19 @@
 // From a scene to the map of each detector, and of each level.
 
-import { argMax, type Matrix, rowOf, squaredLength, sum } from '../../base/matrix.js';
-import type { Size } from '../../images/pixels.js';
-import { inverseOf, spanning, warp } from '../../images/warp.js';
+import { type Matrix, rowOf, squaredLength, sum } from '../../base/matrix.js';
+import { inverseOf, warp } from '../../images/warp.js';
 import { project } from '../../learn/projection.js';
 import { writeDistances } from '../../learn/subspaces.js';
 import type { Context } from '../../runtime/context.js';
-import { resampleMap, type ScoreMap } from '../../scoring/maps.js';
+import type { ScoreMap } from '../../scoring/maps.js';
 import { aligned } from './alignment.js';
 import { Cells } from './cells.js';
+import { fineStep } from './contrast.js';
 import { blocksOf, type Feature, type Field, fieldOf, positionsIn, TOP_LEVEL } from './features.js';
+import { addMap, emptyMap, MAP_STEP, peakOf } from './lattice.js';
 import type { AnomalyModel, Detector } from './model.js';
 import { CELL, type Scene } from './scene.js';
-import { sharpen } from './sharpening.js';
+import { type Fusion, outline, sharpen } from './sharpening.js';
 
 /** The side of a feature's cells, in pixels. */
 export const cellOf = ({ layer, pooling }: Pick<Feature, 'layer' | 'pooling'>) =>
@@ -69,68 +70,69 @@ export function detectorMap(cells: Cells, detector: Detector): ScoreMap {
   return { ...smoothed(distancesOf(cells.context, field, detector), side), ...lattice };
 }
 
-/** The pixels between the points of a level's map: those between the smallest patches. */
-const MAP_STEP = 2 * CELL;
-
-/** A map whose points are about `step` pixels apart, and span an image evenly. */
-function emptyMap(context: Context, name: string, size: Size, step: number): ScoreMap {
-  const [rows, cols] = [size.height, size.width].map((side) => Math.ceil(side / step));
-  const map = spanning(context.matrix(name, rows, cols), size);
-  map.data.fill(0);
-  return { ...map, x: map.stepX / 2, y: map.stepY / 2 };
-}
-
-function addMap(map: ScoreMap, weight: number, out: ScoreMap): void {
-  const { data } = out;
-  let at = 0;
-  for (const line of resampleMap(map, out)) {
-    for (let col = 0; col < line.length; col++) data[at++] += weight * line[col];
-  }
-}
-
-/** How far a halo is removed, in pixels. A fainter flaw that near a strong one is dimmed too. */
-const HALO = 64;
-
 /** Distances below a tenth are all alike to the geometric mean. */
 const LOGARITHM_SCALE = 10;
 
-/** The weighted sum of some detectors' maps, without its halos. */
-function fusePatches(cells: Cells, detectors: Detector[], out: ScoreMap): void {
+function fusePatches(cells: Cells, detectors: Detector[]): Fusion {
   const { context, scene } = cells;
-  const logarithms = emptyMap(context, 'logarithms', scene.size, MAP_STEP);
+  const sums = emptyMap(context, 'sums', scene.size, MAP_STEP);
+  const geometricMeans = emptyMap(context, 'geometric means', scene.size, MAP_STEP);
   const total = sum(detectors.map((detector) => 1 / cellOf(detector)));
   for (const detector of detectors) {
     const map = detectorMap(cells, detector);
-    addMap(map, detector.weight, out);
+    addMap(map, detector.weight, sums);
     context.backend.signedLogarithm(map, LOGARITHM_SCALE);
-    addMap(map, 1 / cellOf(detector) / total, logarithms);
+    addMap(map, 1 / cellOf(detector) / total, geometricMeans);
   }
-  sharpen(context, out, logarithms, HALO / MAP_STEP);
+  const { data } = geometricMeans;
+  for (let at = 0; at < data.length; at++) data[at] = Math.exp(data[at]);
+  return { sums, geometricMeans, usualSum: sum(detectors.map(({ weight }) => weight)) };
 }
 
-/** Each level's map over the upright original. They are scratch memory. */
-export function levelMaps(context: Context, model: AnomalyModel, original: Scene): ScoreMap[] {
+/** Training scales every score so that this is the threshold. */
+export const THRESHOLD = 1;
+
+/**
+ * Each level's score, and the maps of levels 0 and 1 over the upright original. The maps are scratch
+ * memory.
+ */
+export function levelMaps(context: Context, model: AnomalyModel, original: Scene) {
   const { pose, ...scene } = aligned(context, original, model.alignment);
   const cells = new Cells(context, scene);
-  return model.offsets.map((offset, level) => {
-    const isWhole = level === TOP_LEVEL;
-    const fused = emptyMap(
-      context,
-      `level ${level}`,
-      scene.size,
-      isWhole ? Math.max(scene.size.width, scene.size.height) : MAP_STEP,
-    );
-    const detectors = model.detectors.filter((one) => one.level === level);
-    if (level === 0) fusePatches(cells, detectors, fused);
-    else
-      for (const detector of detectors)
-        addMap(detectorMap(cells, detector), detector.weight, fused);
-    for (let at = 0; at < fused.data.length; at++) fused.data[at] += offset;
-    if (!pose || isWhole) return fused;
-    const unturned = emptyMap(context, `unturned level ${level}`, original.size, MAP_STEP);
-    warp(fused, inverseOf(pose), unturned, Math.min(offset, 0));
-    return unturned;
-  });
-}
+  const detectorsAt = (level: number) => model.detectors.filter((one) => one.level === level);
 
-export const peakOf = ({ data }: Matrix) => data[argMax(data)];
+  function unturned(name: string, map: ScoreMap, step: number, outside = 0): ScoreMap {
+    if (!pose) return map;
+    const out = emptyMap(context, `unturned ${name}`, original.size, step);
+    warp(map, inverseOf(pose), out, outside);
+    return out;
+  }
+
+  function summed(level: number, step: number): ScoreMap {
+    const sums = emptyMap(context, `level ${level}`, scene.size, step);
+    sums.data.fill(model.offsets[level]);
+    for (const detector of detectorsAt(level))
+      addMap(detectorMap(cells, detector), detector.weight, sums);
+    return sums;
+  }
+
+  const fusion = fusePatches(cells, detectorsAt(0));
+  let patches = unturned('patches', sharpen(context, fusion), MAP_STEP);
+  const neighbourhoods = unturned(
+    'neighbourhoods',
+    summed(1, MAP_STEP),
+    MAP_STEP,
+    Math.min(model.offsets[1], 0),
+  );
+  const whole = summed(TOP_LEVEL, Math.max(scene.size.width, scene.size.height));
+  const levels = [patches, neighbourhoods, whole].map(peakOf);
+  if (model.contrast && levels[0] > 0) {
+    const [score] = levels;
+    const map = outline(cells, fusion, model.contrast, {
+      score,
+      ceiling: Math.min(score, THRESHOLD),
+    });
+    patches = unturned('patches', map, fineStep(original.size));
+  }
+  return { levels, patches, neighbourhoods };
+}

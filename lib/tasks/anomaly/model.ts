@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { type Affine, ORIENTATIONS, SUBSPACE_RANK } from '../../backend/backend.js';
+import type { Matrix } from '../../base/matrix.js';
 import { integer } from '../../base/options.js';
 import { preparationSchema } from '../../features/schema.js';
 import { affine, matrix, vector } from '../../formats/tensors.js';
@@ -43,6 +44,8 @@ export interface AnomalyModel extends Reading {
   /** The labels that were named as normal, beside `good`. */
   goodLabels?: string[];
   detectors: Detector[];
+  /** The contrast of good images at each place, which refines the map. A score does not need it. */
+  contrast?: Matrix;
   /** What is added to each level's map. With the weights, it puts the threshold at 1. */
   offsets: number[];
 }
@@ -110,6 +113,9 @@ export const anomalyFields = {
       }),
     )
     .min(1),
+  contrast: matrix
+    .refine(({ data }) => data.length > 0 && data.every((value) => value > 0))
+    .optional(),
   offsets: z.array(z.number()).length(LEVELS),
 };
 

@@ -8,12 +8,10 @@ import { type Detection, detect } from '../../scoring/detections.js';
 import { ANOMALY } from '../../scoring/inspection.js';
 import type { Located, ScoreMap } from '../../scoring/maps.js';
 import type { Predicting } from '../task.js';
-import { levelMaps, peakOf } from './maps.js';
+import { addMap } from './lattice.js';
+import { levelMaps, THRESHOLD } from './maps.js';
 import type { AnomalyModel } from './model.js';
 import { defineSceneOperation, type Scene, type SceneCall } from './scene.js';
-
-/** Training scales every score so that this is the threshold. */
-export const THRESHOLD = 1;
 
 /** Its one map is `maps.anomaly`, which is on the scale of the score. */
 export interface Inspection extends Located {
@@ -60,17 +58,16 @@ export function scoreScene(
 ) {
   const { size } = scene;
   warnOfSize(model, size, call);
-  const maps = levelMaps(context, model, scene);
-  const levels = maps.map(peakOf);
+  const { levels, patches, neighbourhoods } = levelMaps(context, model, scene);
   const score = Math.max(...levels);
   const isAnomalous = score > threshold;
 
   // The neighbourhoods' map is coarse, so it is shown only where the patches' map finds nothing.
-  const [patches, neighbourhoods] = maps;
+
   const map = { ...patches, data: patches.data.slice() };
   if (levels[0] <= threshold && levels[1] > threshold) {
-    for (let at = 0; at < map.data.length; at++)
-      map.data[at] = Math.max(map.data[at], neighbourhoods.data[at]);
+    const { data } = addMap(neighbourhoods, 1, { ...map, data: new Float32Array(map.data.length) });
+    map.data = map.data.map((value, at) => Math.max(value, data[at]));
   }
   const detections = isAnomalous ? detectionsIn(map, threshold, size) : [];
   if (isAnomalous && detections.length === 0) {

@@ -5,9 +5,9 @@ import { percent } from '../../base/wording.js';
 import { LEARNING } from '../../learn/settings.js';
 import { ANOMALY } from '../../scoring/inspection.js';
 import { defineTask, type TaskSummary } from '../task.js';
-import { cellOf } from './maps.js';
+import { cellOf, THRESHOLD } from './maps.js';
 import { type AnomalyModel, anomalyFields, isConsistent } from './model.js';
-import { predictAnomalies, THRESHOLD } from './predict.js';
+import { predictAnomalies } from './predict.js';
 
 const ANOMALIES = {
   heading: 'Anomalies',

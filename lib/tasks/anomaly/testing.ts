@@ -30,8 +30,9 @@ import {
 import { pixelsOf, resampleMap } from '../../scoring/maps.js';
 import type { TaskOptions } from '../task.js';
 import { isNormal } from './examples.js';
+import { THRESHOLD } from './maps.js';
 import type { AnomalyModel } from './model.js';
-import { type Inspection, scoreScene, THRESHOLD } from './predict.js';
+import { type Inspection, scoreScene } from './predict.js';
 import { decodeScene } from './scene.js';
 
 interface Testing {

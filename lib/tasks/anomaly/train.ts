@@ -7,6 +7,7 @@ import type { Inputs } from '../../datasets/inputs.js';
 import type { Run } from '../../images/run.js';
 import { validationFolds } from '../../learn/folds.js';
 import type { Trained, TrainingOptions } from '../task.js';
+import { learnContrast } from './contrast.js';
 import { fittersOf, learnVocabulary, sampleTables } from './densities.js';
 import { goodExamples } from './examples.js';
 import { LEVELS } from './features.js';
@@ -146,5 +147,10 @@ export async function trainAnomalies(
     weights.map((weight, index) => (weight * scales[features[index].level].gain) / threshold),
     scales.map(({ offset }) => offset / threshold),
   );
-  return { learned: { ...model, imageSize: survey.imageSize, goodLabels: classes }, heldOut };
+  const good = readable(run, examples).filter((example) => !outliers.includes(example));
+  const contrast = await learnContrast(run, good, survey);
+  return {
+    learned: { ...model, contrast, imageSize: survey.imageSize, goodLabels: classes },
+    heldOut,
+  };
 }

@@ -9,7 +9,8 @@ import { aligned } from './alignment.js';
 import { Cells } from './cells.js';
 import { type Feature, LEVELS } from './features.js';
 import { type Area, withFlaws } from './flaws.js';
-import { cellOf, detectorMap, peakOf } from './maps.js';
+import { peakOf } from './lattice.js';
+import { cellOf, detectorMap } from './maps.js';
 import type { AnomalyModel } from './model.js';
 import { defineSceneOperation, type Scene } from './scene.js';
 
