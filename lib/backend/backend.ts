@@ -240,6 +240,12 @@ export interface CloudMatches {
 /** A sparse output needs room for every entry, and for one last store of the widest SIMD vector. */
 export const sparseCapacity = (rows: number, cols: number) => rows * cols + 16;
 
+/** Output i is the sum of some consecutive inputs from `firsts[i]` on, weighted by row i of `weights`. */
+export interface Filter {
+  firsts: Int32Array;
+  weights: Matrix;
+}
+
 export interface Backend {
   readonly name: BackendName;
   /** The instruction set in use, or 'none'. */
@@ -256,6 +262,10 @@ export interface Backend {
   shrink(source: Matrix, out: Matrix, strip?: { top: number; height: number }): void;
   /** x -> sign(x) ln(1 + scale |x|), in place. */
   signedLogarithm(values: Matrix, scale: number): void;
+  /** x -> √(x + offset). */
+  squareRoots(values: Matrix, offset: number, out: Float32Array): void;
+  /** Filters each row, whose elements are `depth` numbers each. */
+  filterLines(source: Matrix, depth: number, filter: Filter, out: Matrix): void;
   /** A histogram of gradients over {@link ORIENTATIONS} for each cell, which is `size` pixels wide. */
   orientationCells(layer: Matrix, grid: PatchGrid, size: number, out: Float32Array): void;
   /** A row of `cells` is a line of their grid. `corners` has the index of each window's first cell. */

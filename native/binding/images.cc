@@ -2,6 +2,7 @@
 
 #include "core/cells.h"
 #include "core/elementwise.h"
+#include "core/filter.h"
 #include "core/phog.h"
 #include "core/pyramid.h"
 #include "core/sift.h"
@@ -51,6 +52,26 @@ void CallSignedLogarithm(Target target, Call call) {
   SignedLogarithm(target, values.data, values.rows * values.cols, Float(call[1]));
 }
 
+void CallSquareRoots(Target target, Call call) {
+  const auto values = ReadMatrix<const float>(call[0]);
+  const size_t count = values.rows * values.cols;
+  SquareRoots(target, values.data, count, Float(call[1]), Elements<float>(call[2], count));
+}
+
+void CallFilterLines(Target target, Call call) {
+  const auto source = ReadMatrix<const float>(call[0]);
+  const size_t depth = Count(call[1], 1);
+  const auto weights = ReadMatrix<const float>(Field(call[2], "weights"));
+  const auto out = ReadMatrix<float>(call[3]);
+  const size_t elements = source.cols / depth;
+  Expect(call.Env(), weights.cols <= elements, "a filter no longer than a line");
+  Expect(call.Env(), out.rows == source.rows && out.cols == weights.rows * depth,
+         "room for each line's result");
+  const int32_t* firsts =
+      ReadIndices(Field(call[2], "firsts"), weights.rows, elements - weights.cols + 1);
+  FilterLines(target, source, depth, {firsts, weights}, out);
+}
+
 void CallOrientationCells(Target target, Call call) {
   const auto layer = ReadMatrix<const float>(call[0]);
   const size_t cell_size = Count(call[2], 1);
@@ -97,6 +118,8 @@ void DefineImageKernels(const Backend& backend) {
   backend.Define("mixChannels", CallMixChannels);
   backend.Define("shrink", CallShrink);
   backend.Define("signedLogarithm", CallSignedLogarithm);
+  backend.Define("squareRoots", CallSquareRoots);
+  backend.Define("filterLines", CallFilterLines);
   backend.Define("orientationCells", CallOrientationCells);
   backend.Define("gatherWindows", CallGatherWindows);
   backend.Define("sift", CallSift);

@@ -26,6 +26,12 @@ void SignedLogarithm(float* values, size_t count, float scale) {
   });
 }
 
+void SquareRoots(const float* values, size_t count, float offset, float* out) {
+  ForEachVector(count, [&](size_t index, auto access) HWY_ATTR {
+    access.Store(hn::Sqrt(hn::Add(access.Load(values + index), Splat(offset))), out + index);
+  });
+}
+
 void AddSoftmax(Matrix<const float> scores, const int32_t* bins, Matrix<float> out) {
   // The padding is so far below any score that it gets no share.
   const size_t width = Padded(scores.cols);
@@ -66,6 +72,10 @@ void Exponentiate(Target target, float* values, size_t count, float scale) {
 
 void SignedLogarithm(Target target, float* values, size_t count, float scale) {
   ON_TARGET(target, SignedLogarithm)(values, count, scale);
+}
+
+void SquareRoots(Target target, const float* values, size_t count, float offset, float* out) {
+  ON_TARGET(target, SquareRoots)(values, count, offset, out);
 }
 
 void AddSoftmax(Target target, Matrix<const float> scores, const int32_t* bins, Matrix<float> out) {

@@ -16,6 +16,9 @@ void Exponentiate(Target target, float* values, size_t count, float scale);
 // x <- sign(x) ln(1 + scale |x|), for scale >= 0 and a finite product.
 void SignedLogarithm(Target target, float* values, size_t count, float scale);
 
+// out = sqrt(x + offset). `out` may be `values`.
+void SquareRoots(Target target, const float* values, size_t count, float offset, float* out);
+
 // Adds the softmax of row i of `scores`, exp(s) / sum(exp(s)), to row bins[i] of `out`.
 void AddSoftmax(Target target, Matrix<const float> scores, const int32_t* bins, Matrix<float> out);
 

@@ -113,6 +113,28 @@ export const CASES = {
     },
   },
 
+  squareRoots: {
+    shapes: { rows: upTo(3), cols: size },
+    tolerance: 1e-6,
+    run(backend, { rows, cols }, random) {
+      const { data } = unwritten(rows, cols);
+      backend.squareRoots(randomMatrix(random, rows, cols), 0.01, data);
+      return data;
+    },
+  },
+
+  filterLines: {
+    shapes: { lines: upTo(3), depth: size, taps: upTo(5), spare: upTo(6, 0), outputs: upTo(9) },
+    tolerance: 1e-5,
+    run(backend, { lines, depth, taps, spare, outputs }, random) {
+      const firsts = new Int32Array(outputs).map(() => random.below(spare + 1));
+      const filter = { firsts, weights: randomMatrix(random, outputs, taps) };
+      const out = unwritten(lines, outputs * depth);
+      backend.filterLines(randomMatrix(random, lines, (taps + spare) * depth), depth, filter, out);
+      return out;
+    },
+  },
+
   orientationCells: {
     shapes: {
       left: upTo(3, 0),

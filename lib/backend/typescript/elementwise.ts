@@ -9,6 +9,10 @@ export function signedLogarithm({ data, rows, cols }: Matrix, scale: number): vo
     data[at] = Math.sign(data[at]) * Math.log1p(scale * Math.abs(data[at]));
 }
 
+export function squareRoots({ data, rows, cols }: Matrix, offset: number, out: Float32Array): void {
+  for (let at = 0; at < rows * cols; at++) out[at] = Math.sqrt(data[at] + offset);
+}
+
 export function addSoftmax(scores: Matrix, bins: Int32Array, out: Matrix): void {
   for (let row = 0; row < scores.rows; row++) {
     const own = rowOf(scores, row);

@@ -4,7 +4,8 @@ import type { Backend } from '../backend.js';
 import { applyAffine, packAffine } from './affine.js';
 import { gatherWindows, orientationCells } from './cells.js';
 import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
-import { addSoftmax, densify, exponentiate, signedLogarithm } from './elementwise.js';
+import { addSoftmax, densify, exponentiate, signedLogarithm, squareRoots } from './elementwise.js';
+import { filterLines } from './filter.js';
 import { scanClouds, searchClouds } from './latent-search.js';
 import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
@@ -21,6 +22,8 @@ export const typescriptBackend: Backend = {
   mixChannels,
   shrink,
   signedLogarithm,
+  squareRoots,
+  filterLines,
   orientationCells,
   gatherWindows,
   sift,

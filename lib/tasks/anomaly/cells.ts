@@ -2,17 +2,10 @@
 // the scene's own brightness, so a change of exposure changes next to nothing.
 
 import { ORIENTATIONS } from '../../backend/backend.js';
-import { clamp, type Matrix, mean, rowOf } from '../../base/matrix.js';
+import { asRow, clamp, type Matrix, mean } from '../../base/matrix.js';
+import { type CellGrid, filterGrid, triangles } from '../../images/cell-grids.js';
 import type { Context } from '../../runtime/context.js';
 import { CELL, type Scene } from './scene.js';
-
-/** Cells that span a scene evenly, line after line, with `depth` numbers each. */
-export interface CellGrid {
-  data: Float32Array;
-  columns: number;
-  rows: number;
-  depth: number;
-}
 
 /** Every grid has at least this many cells each way. */
 export const MIN_CELLS = 4;
@@ -38,10 +31,6 @@ function meanMagnitude({ data }: Matrix): number {
 const brightnessOf = (planes: Matrix[]) =>
   Math.max(mean(planes.map(meanMagnitude)), MIN_BRIGHTNESS);
 
-export function writeRoots(values: Float32Array, offset: number, out: Float32Array): void {
-  for (let at = 0; at < values.length; at++) out[at] = Math.sqrt(values[at] + offset);
-}
-
 /** Writes one number of each cell. With `luma`, that is a chroma, and is divided by the brightness. */
 function interleave(
   { data }: Matrix,
@@ -54,50 +43,6 @@ function interleave(
     const scale = luma ? CHROMA_WEIGHT / (Math.abs(luma.data[cell]) + darkness) : 1;
     out.data[cell * out.depth + index] = scale * data[cell];
   }
-}
-
-/** For each of `to` cells along an axis: the first of `from` smaller ones under its triangle, and their weights. */
-function trianglesOf(from: number, to: number) {
-  const reach = from / to;
-  const taps = Math.min(Math.ceil(2 * reach), from);
-  const firsts = new Int32Array(to);
-  const weights = new Float32Array(to * taps);
-  for (let cell = 0; cell < to; cell++) {
-    const centre = (cell + 0.5) * reach - 0.5;
-    firsts[cell] = clamp(Math.floor(centre - reach) + 1, 0, from - taps);
-    const weightOf = (tap: number) => Math.max(reach - Math.abs(firsts[cell] + tap - centre), 0);
-    let total = 0;
-    for (let tap = 0; tap < taps; tap++) total += weightOf(tap);
-    for (let tap = 0; tap < taps; tap++) weights[cell * taps + tap] = weightOf(tap) / total;
-  }
-  return { taps, firsts, weights };
-}
-
-/** Pools runs of `length` numbers into fewer runs. */
-function poolRuns(
-  source: Float32Array,
-  length: number,
-  { taps, firsts, weights }: ReturnType<typeof trianglesOf>,
-  out: Float32Array,
-): void {
-  for (let run = 0, to = 0; run < firsts.length; run++) {
-    for (let at = firsts[run] * length, end = at + length; at < end; at++) {
-      let total = 0;
-      for (let tap = 0; tap < taps; tap++)
-        total += weights[run * taps + tap] * source[at + tap * length];
-      out[to++] = total;
-    }
-  }
-}
-
-/** Pools cells into larger ones, by overlapping triangles as pixels are pooled into cells. */
-function pool(context: Context, { data, columns, rows, depth }: CellGrid, out: CellGrid): CellGrid {
-  const lines = context.matrix('pooled lines', out.rows, columns * depth);
-  poolRuns(data, lines.cols, trianglesOf(rows, out.rows), lines.data);
-  const across = trianglesOf(columns, out.columns);
-  for (let row = 0; row < out.rows; row++)
-    poolRuns(rowOf(lines, row), depth, across, out.data.subarray(row * out.columns * depth));
-  return out;
 }
 
 /** A scene's grids, each computed when it is first asked for. They are scratch memory. */
@@ -119,7 +64,7 @@ export class Cells {
     return this.once(`roots ${plane} ${layer} ${pooling}`, (key) => {
       const { data } = this.#histograms(plane, layer, pooling);
       const roots = this.#grid(key, layer + pooling, ORIENTATIONS);
-      writeRoots(data, MIN_GRADIENT, roots.data);
+      this.context.backend.squareRoots(asRow(data), MIN_GRADIENT, roots.data);
       return roots;
     });
   }
@@ -172,7 +117,8 @@ export class Cells {
     return this.once(`histograms ${plane} ${layer} ${pooling}`, (key) => {
       const { context } = this;
       const grid = this.#grid(key, layer + pooling, ORIENTATIONS);
-      if (pooling > 0) return pool(context, this.#histograms(plane, layer, pooling - 1), grid);
+      if (pooling > 0)
+        return filterGrid(context, this.#histograms(plane, layer, pooling - 1), triangles, grid);
       const { columns, rows } = grid;
       const full = this.logarithm(plane);
       const pixels = layer === 0 ? full : context.matrix('layer', CELL * rows, CELL * columns);

@@ -2,10 +2,11 @@
 // patches' words in a neighbourhood, and level 2 that histogram over the whole image.
 
 import type { Affine } from '../../backend/backend.js';
-import { type Matrix, range, zeros } from '../../base/matrix.js';
+import { asRow, type Matrix, range, zeros } from '../../base/matrix.js';
+import type { CellGrid } from '../../images/cell-grids.js';
 import { project } from '../../learn/projection.js';
 import type { Context } from '../../runtime/context.js';
-import { type CellGrid, type Cells, writeRoots } from './cells.js';
+import type { Cells } from './cells.js';
 
 /** `shape` is `gradients` with most of each patch's contrast divided out. */
 export const STREAMS = ['gradients', 'shape', 'colour'] as const;
@@ -158,7 +159,7 @@ export function fieldOf(cells: Cells, feature: Feature): Field {
   }
   const data = new Float32Array(counts.data.length);
   for (const bin of range(BINS * BINS)) writeShares(counts, bin, 1, data.subarray(bin * depth));
-  writeRoots(data, 0, data);
+  cells.context.backend.squareRoots(asRow(data), 0, data);
   return windowsOf({ ...counts, data }, 1);
 }
 

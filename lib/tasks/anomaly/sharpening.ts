@@ -20,25 +20,31 @@ export interface Fusion {
 /** How far a halo is removed, in pixels. A fainter flaw that near a strong one is dimmed too. */
 const HALO = 64;
 
-/** Writes the highest value within `reach` of each in its row, transposed. */
-function dilateRows({ data, rows, cols }: Matrix, reach: number, out: Matrix): Matrix {
-  for (let row = 0; row < rows; row++) {
-    for (let col = 0; col < cols; col++) {
-      let highest = data[row * cols + col];
-      const end = row * cols + Math.min(col + reach + 1, cols);
-      for (let at = row * cols + Math.max(col - reach, 0); at < end; at++)
-        if (data[at] > highest) highest = data[at];
-      out.data[col * rows + row] = highest;
+/**
+ * For a positive map whose points are MAP_STEP apart. Each pass doubles the distance that has been
+ * searched. The result is scratch memory.
+ */
+function highestNearby(context: Context, { data, rows, cols }: Matrix): Matrix {
+  const reach = HALO / MAP_STEP;
+  const width = cols + 2 * reach;
+  // Positive floats order as their bits do, and integers are compared without a branch.
+  const padded = context.integers('padded', (rows + 2 * reach) * width).fill(0);
+  const values = new Float32Array(padded.buffer, 0, padded.length);
+  for (let row = 0; row < rows; row++)
+    values.set(data.subarray(row * cols, (row + 1) * cols), (row + reach) * width + reach);
+  for (const stride of [1, width]) {
+    for (let span = 1; span <= 2 * reach; span *= 2) {
+      const shift = stride * Math.min(span, 2 * reach + 1 - span);
+      for (let at = 0; at + shift < padded.length; at++) {
+        const gain = (padded[at + shift] - padded[at]) | 0;
+        padded[at] += gain & ~(gain >> 31);
+      }
     }
   }
+  const out = context.matrix('highest', rows, cols);
+  for (let row = 0; row < rows; row++)
+    out.data.set(values.subarray(row * width, row * width + cols), row * cols);
   return out;
-}
-
-/** For a map whose points are MAP_STEP apart. The result is scratch memory. */
-function highestNearby(context: Context, map: Matrix): Matrix {
-  const [{ rows, cols }, reach] = [map, HALO / MAP_STEP];
-  const turned = dilateRows(map, reach, context.matrix('dilated rows', cols, rows));
-  return dilateRows(turned, reach, context.matrix('dilated', rows, cols));
 }
 
 /** The map whose peak is level 0's score. It is scratch memory. */
