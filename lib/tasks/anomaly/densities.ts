@@ -68,10 +68,10 @@ function quotaFor(
   const floatsFor = (quota: number) =>
     images *
     sum(
-      features.map(
-        (feature) =>
-          Math.min(quota, nodesOf(feature, size)) * lengthsOf(feature, reading.preparation).row,
-      ),
+      features.map((feature) => {
+        const { side, row } = lengthsOf(feature, reading.preparation);
+        return Math.min(quota, nodesOf(feature, side, size)) * row;
+      }),
     );
   let quota = Math.ceil(MAX_ROWS / images);
   while (quota > 1 && floatsFor(quota) > floats) quota = Math.floor(0.9 * quota);

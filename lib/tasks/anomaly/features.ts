@@ -56,7 +56,8 @@ function windowsOf(cells: CellGrid, side: number, stride = 1): Field {
  * The smallest patches are three quarters of all, and every other one each way shows the same flaws.
  * Counts need them all, or they would depend on where a part lies.
  */
-export const isStrided = ({ layer, pooling, level }: Feature) => layer + pooling + level === 0;
+export const strideOf = ({ layer, pooling, level }: Feature, side: number) =>
+  side > 1 && layer + pooling + level === 0 ? 2 : 1;
 
 export const lengthOf = ({ cells, side }: Field) => side ** 2 * cells.depth;
 
@@ -96,7 +97,7 @@ function patchesOf(cells: Cells, feature: Feature): Field {
   const grid = stream === 'colour' ? cells.colours(layer) : cells.gradients(plane, layer, pooling);
   const side = patchSide(grid.depth);
   return {
-    ...windowsOf(grid, side, side > 1 && isStrided(feature) ? 2 : 1),
+    ...windowsOf(grid, side, strideOf(feature, side)),
     isNormalised: stream === 'shape',
   };
 }

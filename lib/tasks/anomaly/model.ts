@@ -119,11 +119,12 @@ export const anomalyFields = {
   offsets: z.array(z.number()).length(LEVELS),
 };
 
-/** The length of a feature's patches, and of its rows. */
+/** The side of a feature's patches in cells, their length, and that of its rows. */
 export function lengthsOf({ stream, vocabulary }: Feature, preparation: Preparation) {
   const depth = stream === 'colour' ? countPlanes(preparation).colours : ORIENTATIONS;
-  const patch = patchSide(depth) ** 2 * depth;
-  return { patch, row: vocabulary?.weights.cols ?? patch };
+  const side = patchSide(depth);
+  const patch = side ** 2 * depth;
+  return { side, patch, row: vocabulary?.weights.cols ?? patch };
 }
 
 export const isConsistent = ({ preparation, detectors }: AnomalyModel) =>

@@ -6,7 +6,7 @@ import type { Size } from '../../images/pixels.js';
 import type { Preparation } from '../../images/working.js';
 import { KEY_LENGTH } from '../../learn/routing.js';
 import { MIN_CELLS } from './cells.js';
-import { BINS, type Feature, isStrided } from './features.js';
+import { BINS, type Feature, strideOf } from './features.js';
 import { cellOf } from './maps.js';
 import type { PlacedFeature } from './model.js';
 import { countPlanes } from './scene.js';
@@ -51,8 +51,8 @@ export function planPatches(size: Size, preparation: Preparation): PlacedFeature
 }
 
 /** About how many nodes a feature has in an image. */
-export const nodesOf = (feature: Feature, { width, height }: Size) =>
-  [(width * height) / cellOf(feature) ** 2 / (isStrided(feature) ? 4 : 1), BINS ** 2, 1][
+export const nodesOf = (feature: Feature, side: number, { width, height }: Size) =>
+  [(width * height) / (cellOf(feature) * strideOf(feature, side)) ** 2, BINS ** 2, 1][
     feature.level
   ];
 
