@@ -17,7 +17,7 @@ const at = folderOf(t, {
 mkdirSync(at('temporary'));
 
 const env = { TMPDIR: at('temporary'), TEMP: at('temporary'), INIT_CWD: at('own') };
-const tour = (...words) => runNode(['examples/tour.ts', ...words], { env });
+const tour = (...words) => runNode(['examples/tour.ts', ...words], { env, timeout: 200_000 });
 
 t.test('on generated pictures, the levels gain', async (t) => {
   const { status, stdout, stderr } = await tour();

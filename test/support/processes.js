@@ -15,12 +15,15 @@ const UNHOOKED = process.platform === 'win32' ? [] : ['env', 'NODE_OPTIONS='];
 const HANG_MILLISECONDS = 55_000;
 
 /** Resolves to { status, stdout, stderr }. The status of a killed process is its signal. */
-export function runNode(args, { cwd = ROOT, env, stdin = '', onStart, wrapper = [] } = {}) {
+export function runNode(
+  args,
+  { cwd = ROOT, env, stdin = '', onStart, wrapper = [], timeout = HANG_MILLISECONDS } = {},
+) {
   const [program, ...words] = [...UNHOOKED, ...wrapper, process.execPath, ...args];
   const options = {
     cwd,
     env: { ...process.env, ...env },
-    timeout: HANG_MILLISECONDS,
+    timeout,
     killSignal: 'SIGKILL',
     maxBuffer: 2 ** 26,
   };
