@@ -181,3 +181,12 @@ export const range = (count: number) => Array.from({ length: count }, (_, index)
 export const MAX_MAGNITUDE = 1e15;
 
 export const FLOATS_PER_MEGABYTE = 2 ** 18;
+
+/** The mean of some matrices of one shape. */
+export function meanMatrix(matrices: Matrix[]): Matrix {
+  const average = zeros(matrices[0].rows, matrices[0].cols);
+  for (const { data } of matrices) {
+    for (let at = 0; at < data.length; at++) average.data[at] += data[at] / matrices.length;
+  }
+  return average;
+}

@@ -1,4 +1,4 @@
-// Grids with several numbers at each place, and linear filters over them.
+// Grids with several numbers at each place, and their pooling into coarser ones.
 
 import type { Filter } from '../backend/backend.js';
 import { clamp, zeros } from '../base/matrix.js';
@@ -13,7 +13,7 @@ export interface CellGrid {
 }
 
 /** From `from` cells along an axis to `to` larger ones, each of which averages a triangle twice as wide. */
-export function triangles(from: number, to: number): Filter {
+function triangles(from: number, to: number): Filter {
   const reach = from / to;
   const taps = Math.min(Math.ceil(2 * reach), from);
   const firsts = new Int32Array(to);
@@ -29,11 +29,11 @@ export function triangles(from: number, to: number): Filter {
   return { firsts, weights };
 }
 
-/** Filters a grid down its columns, and then along its lines. */
-export function filterGrid(
+/** Pools a grid down its columns, and then along its lines. */
+export function poolGrid(
   context: Context,
   { data, columns, rows, depth }: CellGrid,
-  filterFor: (from: number, to: number) => Filter,
+
   out: CellGrid,
 ): CellGrid {
   const lines = context.matrix('filtered lines', out.rows, columns * depth);
@@ -45,10 +45,10 @@ export function filterGrid(
   context.backend.filterLines(
     asLine(data, rows),
     lines.cols,
-    filterFor(rows, out.rows),
+    triangles(rows, out.rows),
     asLine(lines.data, out.rows),
   );
-  context.backend.filterLines(lines, depth, filterFor(columns, out.columns), {
+  context.backend.filterLines(lines, depth, triangles(columns, out.columns), {
     data: out.data,
     rows: out.rows,
     cols: out.columns * depth,

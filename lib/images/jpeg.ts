@@ -28,10 +28,11 @@ function decodeWithTurbo(header: JpegHeader): Raster | undefined {
   if (turbo(file, raster)) return raster;
   // If appending data changes the picture, the scan was truncated.
   const end = file.indexOf(END_MARKER, dataStart);
+  if (end < 0) return undefined;
   const longer = Buffer.concat([file.subarray(0, end), MORE_DATA, END_MARKER]);
   const again = blank();
   turbo(longer, again);
-  if (end < 0 || raster.data.equals(again.data)) return undefined;
+  if (raster.data.equals(again.data)) return undefined;
   throw new Error('its data ends before its pixels do');
 }
 

@@ -108,9 +108,15 @@ export const learnerOf = ({ kind }: Coder) => (kind === 'gmm' ? expectationMaxim
 export const ROUNDS_BEFORE_EM = 10;
 
 /** A quick k-means, for centres that need not have converged. `rows` is in shared memory. */
-export async function learnClusters(job: Job, rows: Rows, count: number, seed: number) {
+export async function learnClusters(
+  job: Job,
+  rows: Rows,
+  count: number,
+  seed: number,
+  tolerance = 0,
+) {
   const start = mixtureAt(await seedCentres(job, rows, count, seed));
-  const rounds = { iterations: ROUNDS_BEFORE_EM, tolerance: 0 };
+  const rounds = { iterations: ROUNDS_BEFORE_EM, tolerance };
   return (await fit(job, kMeans, start, rows, rounds)).parameters;
 }
 
@@ -118,15 +124,13 @@ export async function learnClusters(job: Job, rows: Rows, count: number, seed: n
 export async function learnCoder(job: Job, rows: Rows, options: CoderOptions): Promise<Coder> {
   const { kind, temperature, cutoff, words, seed } = options;
   const coderOf = (mixture: Mixture) => ({ kind, mixture, temperature, cutoff });
-  const stopWord = options.stopWord && kind !== 'gmm';
-  const start = mixtureAt(await seedCentres(job, rows, words + Number(stopWord), seed));
-
   if (kind !== 'gmm') {
+    const { stopWord } = options;
+    const start = mixtureAt(await seedCentres(job, rows, words + Number(stopWord), seed));
     const { parameters } = await fit(job, kMeans, start, rows, options);
     return coderOf(stopWord ? withoutStopWord(parameters, options.projection) : parameters);
   }
-  const rounds = { iterations: ROUNDS_BEFORE_EM, tolerance: options.tolerance };
-  const clusters = (await fit(job, kMeans, start, rows, rounds)).parameters;
+  const clusters = await learnClusters(job, rows, words, seed, options.tolerance);
   const floor = Math.max(options.varianceFloor * meanVariance(clusters), MIN_VARIANCE);
   const gaussians = withVarianceFloor(clusters, floor);
   return coderOf((await fit(job, expectationMaximisation, gaussians, rows, options)).parameters);

@@ -3,7 +3,7 @@
 
 import { ORIENTATIONS } from '../../backend/backend.js';
 import { asRow, clamp, type Matrix, mean } from '../../base/matrix.js';
-import { type CellGrid, filterGrid, triangles } from '../../images/cell-grids.js';
+import { type CellGrid, poolGrid } from '../../images/cell-grids.js';
 import type { Context } from '../../runtime/context.js';
 import { CELL, type Scene } from './scene.js';
 
@@ -117,8 +117,7 @@ export class Cells {
     return this.once(`histograms ${plane} ${layer} ${pooling}`, (key) => {
       const { context } = this;
       const grid = this.#grid(key, layer + pooling, ORIENTATIONS);
-      if (pooling > 0)
-        return filterGrid(context, this.#histograms(plane, layer, pooling - 1), triangles, grid);
+      if (pooling > 0) return poolGrid(context, this.#histograms(plane, layer, pooling - 1), grid);
       const { columns, rows } = grid;
       const full = this.logarithm(plane);
       const pixels = layer === 0 ? full : context.matrix('layer', CELL * rows, CELL * columns);

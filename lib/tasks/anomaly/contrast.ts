@@ -1,6 +1,6 @@
 // How much each point of an image differs in brightness from its surroundings.
 
-import { type Matrix, mean, quantile, zeros } from '../../base/matrix.js';
+import { type Matrix, meanMatrix, quantile, zeros } from '../../base/matrix.js';
 import type { Example } from '../../images/example.js';
 import type { Size } from '../../images/pixels.js';
 import type { Run } from '../../images/run.js';
@@ -73,7 +73,7 @@ export async function learnContrast(run: Run, examples: Example[], { reading, si
     ({ value }): Matrix => value,
   );
   if (measured.length === 0) throw run.noImages('train on');
-  const means = measured[0].data.map((_, at) => mean(measured.map(({ data }) => data[at])));
-  const floor = FLOOR * quantile(means, 0.5) + MIN_CONTRAST;
-  return { ...measured[0], data: means.map((value) => value + floor) };
+  const usual = meanMatrix(measured);
+  const floor = FLOOR * quantile(usual.data, 0.5) + MIN_CONTRAST;
+  return { ...usual, data: usual.data.map((value) => value + floor) };
 }

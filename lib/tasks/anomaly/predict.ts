@@ -63,7 +63,6 @@ export function scoreScene(
   const isAnomalous = score > threshold;
 
   // The neighbourhoods' map is coarse, so it is shown only where the patches' map finds nothing.
-
   const map = { ...patches, data: patches.data.slice() };
   if (levels[0] <= threshold && levels[1] > threshold) {
     const { data } = addMap(neighbourhoods, 1, { ...map, data: new Float32Array(map.data.length) });

@@ -1,6 +1,6 @@
 // Learns whether the parts need aligning, and the template and frame that align them.
 
-import { type Matrix, mean, quantile, range, sum, zeros } from '../../base/matrix.js';
+import { type Matrix, mean, meanMatrix, quantile, range, sum, zeros } from '../../base/matrix.js';
 import type { Size } from '../../images/pixels.js';
 import { type Pose, warp } from '../../images/warp.js';
 import type { Context } from '../../runtime/context.js';
@@ -15,14 +15,6 @@ import {
   type Silhouette,
 } from './alignment.js';
 import { CELL } from './scene.js';
-
-function meanOf(matrices: Matrix[]): Matrix {
-  const average = zeros(matrices[0].rows, matrices[0].cols);
-  for (const { data } of matrices) {
-    for (let at = 0; at < data.length; at++) average.data[at] += data[at] / matrices.length;
-  }
-  return average;
-}
 
 /** The points of a silhouette that belong to the part, as seen from `origin`. */
 const pointsOf = (
@@ -68,7 +60,7 @@ function learnTurning(context: Context, silhouettes: Silhouette[]): Alignment['t
     ringsOf(silhouette, centroid, radius, angle);
   let template = ringsAt(typical, principalAngle(typical.points));
   for (let round = 0; round < ROUNDS; round++) {
-    template = meanOf(
+    template = meanMatrix(
       parts.map((part) => ringsAt(part, angleOf(context, ringsAt(part, 0), template))),
     );
   }
@@ -92,7 +84,7 @@ function varianceOf({ data }: Matrix): number {
 /** The share of the variance of the images' edges that their mean explains, from 0 to 1. */
 function agreementOf(images: Matrix[]): number {
   const edges = images.map(edgesOf);
-  return varianceOf(meanOf(edges)) / (mean(edges.map(varianceOf)) || 1);
+  return varianceOf(meanMatrix(edges)) / (mean(edges.map(varianceOf)) || 1);
 }
 
 /** A freer alignment must raise the agreement by this much. Any alignment blurs, and crops. */
@@ -146,7 +138,7 @@ export const learnAlignment = defineOperation(
     for (const turning of [undefined, learnTurning(context, silhouettes)]) {
       const images = drawn((silhouette) => poseOf(context, silhouette, { centre, turning }));
       const agreement = agreementOf(images);
-      const frame = frameOf({ ...meanOf(images), ...steps }, centre);
+      const frame = frameOf({ ...meanMatrix(images), ...steps }, centre);
       if (frame && agreement > best.agreement + MIN_GAIN)
         best = { agreement, alignment: { ...frame, turning } };
     }
