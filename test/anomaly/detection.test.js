@@ -31,12 +31,12 @@ t.test('a spot is rejected and located, and a good map is quiet', async (t) => {
 });
 
 t.test('a strong flaw hides no speck beside it', async (t) => {
-  const speck = { x: 21, y: 61, radius: 2 };
+  const speck = { x: 21, y: 61, radius: 1.5 };
   const { maps, detections } = await model.predict(spotted(spotted(weave(100)), speck, 0.5));
   const { data, cols, stepX, stepY } = maps.anomaly;
   const value = data[Math.floor(speck.y / stepY) * cols + Math.floor(speck.x / stepX)];
   t.ok(holdsPoint(detections[0].box, SPOT));
-  t.ok(data.filter((other) => other >= value).length < 0.2 * data.length);
+  t.ok(data.filter((other) => other >= value).length < 0.12 * data.length);
 });
 
 t.test('the exposure does not matter, and a dead frame is rejected', async (t) => {
