@@ -7,6 +7,8 @@ dependencies:
   - vlfeat
   - faiss-cpu
   - scikit-learn
+  - scikit-image
+  - pycocotools
   - gensim
   - py-opencv=*=headless*
   - safetensors
