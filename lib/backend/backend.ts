@@ -246,6 +246,28 @@ export interface Filter {
   weights: Matrix;
 }
 
+/** Cells that span an image evenly, line after line, with `depth` numbers each. */
+export interface CellGrid {
+  data: Float32Array;
+  columns: number;
+  rows: number;
+  depth: number;
+}
+
+/** An affine map of the `side` x `side` cells around each cell, which are listed column by column. */
+export interface Convolution extends Affine {
+  side: number;
+  /** Whether negative outputs become zero. */
+  isRectified: boolean;
+}
+
+/** The gradient of a loss with respect to each thing that a convolution reads. */
+export interface ConvolutionGradients {
+  weights: Float32Array;
+  bias: Float32Array;
+  input?: Float32Array;
+}
+
 export interface Backend {
   readonly name: BackendName;
   /** The instruction set in use, or 'none'. */
@@ -342,4 +364,19 @@ export interface Backend {
   scanClouds(clouds: Clouds, anchors: Anchors, assignment: Assignment, out: CloudMatches): void;
   /** x -> exp(scale x), in place. */
   exponentiate(values: Matrix, scale: number): void;
+
+  /** `out` gets a grid of the input's size. Cells outside the input are zero. */
+  convolve(layer: Convolution, input: CellGrid, out: Float32Array): void;
+  /** `output` is what `convolve` wrote, and `gradient` is the loss's gradient with respect to it. */
+  backpropagate(
+    layer: Convolution,
+    input: CellGrid,
+    output: Float32Array,
+    gradient: Float32Array,
+    out: ConvolutionGradients,
+  ): void;
+  /** Each cell of `out` is `scale` times the sum of the 2 x 2 cells of `fine` that it covers. */
+  halveGrid(fine: Float32Array, scale: number, out: CellGrid): void;
+  /** The transpose of `halveGrid`: adds `scale` times each cell to the 2 x 2 cells that it covers. */
+  addDoubledGrid(coarse: CellGrid, scale: number, fine: Float32Array): void;
 }

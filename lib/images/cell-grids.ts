@@ -1,16 +1,8 @@
 // Grids with several numbers at each place, and their pooling into coarser ones.
 
-import type { Filter } from '../backend/backend.js';
+import type { CellGrid, Filter } from '../backend/backend.js';
 import { clamp, zeros } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
-
-/** Cells that span an image evenly, line after line, with `depth` numbers each. */
-export interface CellGrid {
-  data: Float32Array;
-  columns: number;
-  rows: number;
-  depth: number;
-}
 
 /** From `from` cells along an axis to `to` larger ones, each of which averages a triangle twice as wide. */
 function triangles(from: number, to: number): Filter {

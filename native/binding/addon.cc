@@ -18,6 +18,7 @@ Napi::Object MakeBackend(Napi::Env env, Target target) {
   DefineCodingKernels(backend);
   DefineLinearKernels(backend);
   DefineCloudKernels(backend);
+  DefineNetworkKernels(backend);
   return backend.object;
 }
 

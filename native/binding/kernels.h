@@ -27,6 +27,7 @@ void DefineImageKernels(const Backend& backend);
 void DefineCodingKernels(const Backend& backend);
 void DefineLinearKernels(const Backend& backend);
 void DefineCloudKernels(const Backend& backend);
+void DefineNetworkKernels(const Backend& backend);
 
 }  // namespace hyperfeatures::binding
 

@@ -48,8 +48,9 @@ HWY_INLINE void ForEachColumnBlock(size_t columns, const Visit& visit) {
   }
 }
 
-// kTileRows rows times the kVectors vectors of columns from `column`, to the start of `out`.
-template <size_t kVectors>
+// kTileRows rows times the kVectors vectors of columns from `column`, to the start of `out`. With
+// kAddsTransposed, the rows are stored as columns, and the product is added to `out`, with no bias.
+template <size_t kVectors, bool kAddsTransposed = false>
 HWY_NOINLINE void MultiplyTile(const float* HWY_RESTRICT rows, size_t stride,
                                const Panels<const float>& weights, size_t column,
                                float* HWY_RESTRICT out, size_t out_stride) {
@@ -58,14 +59,16 @@ HWY_NOINLINE void MultiplyTile(const float* HWY_RESTRICT rows, size_t stride,
   for (size_t v = 0; v < kVectors; ++v) {
     panels[v] = weights.Weight(0, column + v * kLanes);
     const Floats bias = hn::Load(kFloats, weights.Bias(column + v * kLanes));
-    for (size_t r = 0; r < kTileRows; ++r) sums[r][v] = bias;
+    for (size_t r = 0; r < kTileRows; ++r) {
+      sums[r][v] = kAddsTransposed ? hn::Load(kFloats, out + r * out_stride + v * kLanes) : bias;
+    }
   }
   const size_t depth = weights.depth;
   for (size_t d = 0; d < depth; ++d) {
     Floats factors[kVectors];
     for (size_t v = 0; v < kVectors; ++v) factors[v] = hn::Load(kFloats, panels[v] + d * kMaxLanes);
     for (size_t r = 0; r < kTileRows; ++r) {
-      const Floats value = Splat(rows[r * stride + d]);
+      const Floats value = Splat(rows[kAddsTransposed ? d * stride + r : r * stride + d]);
       for (size_t v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(value, factors[v], sums[r][v]);
     }
   }
@@ -85,6 +88,19 @@ inline void MultiplyDense(const float* rows, size_t count, size_t stride,
     for (size_t r = 0; r < count; r += kTileRows) {
       MultiplyTile<width()>(rows + r * stride, stride, weights, column,
                             out + r * out_stride + column, out_stride);
+    }
+  });
+}
+
+// Adds the product of a transpose to `out`, which is laid out as for MultiplyDense. `matrix` has
+// weights.depth rows, `stride` apart, and its `count` columns are padded to whole tiles.
+inline void AddTransposedProduct(const float* matrix, size_t count, size_t stride,
+                                 const Panels<const float>& weights, float* out) {
+  const size_t out_stride = Padded(weights.columns);
+  ForEachColumnBlock<kTileVectors>(weights.columns, [&](size_t column, auto width) HWY_ATTR {
+    for (size_t r = 0; r < count; r += kTileRows) {
+      MultiplyTile<width(), true>(matrix + r, stride, weights, column,
+                                  out + r * out_stride + column, out_stride);
     }
   });
 }

@@ -61,6 +61,28 @@ function topicProblem({ rows, words, topics, alpha, sparse }, random) {
 
 const zeroed = (matrix) => ({ ...matrix, data: matrix.data.fill(0) });
 
+const gridShapes = { columns: upTo(30), rows: upTo(14), depth: upTo(20) };
+
+const convolutionShapes = {
+  ...gridShapes,
+  outputs: upTo(40),
+  side: fc.constantFrom(1, 3),
+  isRectified: fc.boolean(),
+};
+
+const gridFor = ({ columns, rows, depth }, random) => ({
+  data: uniform(random, columns * rows * depth, -1, 1),
+  columns,
+  rows,
+  depth,
+});
+
+function convolutionFor({ depth, outputs, side, isRectified }, random) {
+  const rows = side * side * depth;
+  const weights = { data: uniform(random, rows * outputs, -1, 1), rows, cols: outputs };
+  return { weights, bias: uniform(random, outputs, -1, 1), side, isRectified };
+}
+
 export const CASES = {
   mixChannels: {
     shapes: {
@@ -455,6 +477,54 @@ export const CASES = {
       const values = randomMatrix(random, rows, cols);
       backend.exponentiate(values, scale);
       return values;
+    },
+  },
+
+  convolve: {
+    shapes: convolutionShapes,
+    tolerance: 1e-5,
+    run(backend, shape, random) {
+      const out = unwritten(shape.columns * shape.rows, shape.outputs);
+      backend.convolve(convolutionFor(shape, random), gridFor(shape, random), out.data);
+      return out;
+    },
+  },
+
+  backpropagate: {
+    shapes: { ...convolutionShapes, wantsInput: fc.boolean() },
+    tolerance: 1e-4,
+    run(backend, shape, random) {
+      const [layer, input] = [convolutionFor(shape, random), gridFor(shape, random)];
+      const [output, gradient] = times(
+        2,
+        () => gridFor({ ...shape, depth: shape.outputs }, random).data,
+      );
+      const like = ({ length }) => unwritten(1, length).data;
+      const out = { weights: like(layer.weights.data), bias: like(layer.bias) };
+      if (shape.wantsInput) out.input = like(input.data);
+      backend.backpropagate(layer, input, output, gradient, out);
+      return Object.values(out);
+    },
+  },
+
+  halveGrid: {
+    shapes: gridShapes,
+    tolerance: 1e-6,
+    run(backend, shape, random) {
+      const out = gridFor(shape, random);
+      backend.halveGrid(uniform(random, 4 * out.data.length, -1, 1), 0.3, out);
+      return out.data;
+    },
+  },
+
+  addDoubledGrid: {
+    shapes: gridShapes,
+    tolerance: 1e-6,
+    run(backend, shape, random) {
+      const coarse = gridFor(shape, random);
+      const fine = uniform(random, 4 * coarse.data.length, -1, 1);
+      backend.addDoubledGrid(coarse, 0.3, fine);
+      return fine;
     },
   },
 };

@@ -4,6 +4,7 @@ import type { Backend } from '../backend.js';
 import { applyAffine, packAffine } from './affine.js';
 import { gatherWindows, orientationCells } from './cells.js';
 import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
+import { addDoubledGrid, backpropagate, convolve, halveGrid } from './convolution.js';
 import { addSoftmax, densify, exponentiate, signedLogarithm, squareRoots } from './elementwise.js';
 import { filterLines } from './filter.js';
 import { scanClouds, searchClouds } from './latent-search.js';
@@ -46,4 +47,8 @@ export const typescriptBackend: Backend = {
   searchClouds,
   scanClouds,
   exponentiate,
+  convolve,
+  backpropagate,
+  halveGrid,
+  addDoubledGrid,
 };

@@ -1,9 +1,9 @@
 // The grids of cells that describe a scene, for each stream and scale. They are measured against
 // the scene's own brightness, so a change of exposure changes next to nothing.
 
-import { ORIENTATIONS } from '../../backend/backend.js';
+import { type CellGrid, ORIENTATIONS } from '../../backend/backend.js';
 import { asRow, clamp, type Matrix, mean } from '../../base/matrix.js';
-import { type CellGrid, poolGrid } from '../../images/cell-grids.js';
+import { poolGrid } from '../../images/cell-grids.js';
 import type { Context } from '../../runtime/context.js';
 import { CELL, type Scene } from './scene.js';
 

@@ -1,9 +1,8 @@
 // The three levels of features. Level 0 is a patch of cells. Level 1 is the histogram of the
 // patches' words in a neighbourhood, and level 2 that histogram over the whole image.
 
-import type { Affine } from '../../backend/backend.js';
+import type { Affine, CellGrid } from '../../backend/backend.js';
 import { asRow, type Matrix, range, zeros } from '../../base/matrix.js';
-import type { CellGrid } from '../../images/cell-grids.js';
 import { project } from '../../learn/projection.js';
 import type { Context } from '../../runtime/context.js';
 import type { Cells } from './cells.js';
