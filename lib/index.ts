@@ -5,7 +5,7 @@ export type { CallOptions } from './base/options.js';
 export type { PaletteEntry } from './datasets/annotations/palette.js';
 export { type Inputs, listImages } from './datasets/inputs.js';
 export type { LocalFeatures } from './features/encode.js';
-export type { Box, Example } from './images/example.js';
+export type { Box, Example, Outline } from './images/example.js';
 export type { FeatureMap, FeatureMaps } from './images/feature-maps.js';
 export type { ImageInput, Pixels } from './images/pixels.js';
 export type { Skipped } from './images/run.js';

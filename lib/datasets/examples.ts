@@ -12,7 +12,10 @@ import { type PaletteEntry, paletteSchema, readPalette } from './annotations/pal
 import { type Inputs, listImages } from './inputs.js';
 
 export interface AnnotationOptions {
-  /** Boxes or masks kept apart from the images: a CSV, a COCO file, or a folder of VOC files or masks. */
+  /**
+   * Annotations kept apart from the images: a CSV, a COCO file, a YOLO `data.yaml`, or a folder of
+   * masks or of VOC, LabelMe or YOLO files.
+   */
   annotations?: string;
   /** What the colours of masks mean: a CSV's path, or its entries. */
   palette?: string | PaletteEntry[];

@@ -59,7 +59,7 @@ export async function* readTar(archive: string): AsyncGenerator<Example> {
   yield* (await import('./tar.js')).readTar(archive);
 }
 
-const isWithin = (folder: string, file: string) =>
+export const isWithin = (folder: string, file: string) =>
   path.join(file, path.sep).startsWith(path.join(folder, path.sep));
 
 /** Images directly in `root` get `ownLabel`; deeper ones get the name of the first folder down. */

@@ -12,17 +12,17 @@ import type { AnyIterable } from '../runtime/job.js';
 import { matchGlob, readTar, walkFolder } from './folders.js';
 import { readLines } from './lines.js';
 import { MemberFinder } from './members.js';
+import { nameWithSplit, parseDatasetName, type Split } from './splits.js';
 import { pagesOfExample, withPages } from './stacks.js';
 
 /**
  * Where images come from. A string is an image, a folder (sub-folder names are labels), a glob, a
- * list, a tar shard, a COCO or Pascal VOC file, or `-` for paths on stdin. An iterable may mix
- * those with buffers, pixels and examples.
+ * list, a tar shard, a COCO, LabelMe or Pascal VOC file, a YOLO `data.yaml`, or `-` for paths on
+ * stdin. An iterable may mix those with buffers, pixels and examples.
  */
 export type Inputs = string | URL | AnyIterable<ImageInput | Example>;
 
 const lists = () => import('./lists.js');
-const annotations = () => import('./annotations/files.js');
 
 async function* linesAt(name: string): AsyncGenerator<Example> {
   if (name === '-') {
@@ -36,8 +36,20 @@ async function* linesAt(name: string): AsyncGenerator<Example> {
 }
 
 async function* annotatedAt(name: string): AsyncGenerator<Example> {
-  const { readCoco, readVoc } = await annotations();
-  yield* extensionOf(name) === 'json' ? await readCoco(name) : [await readVoc(name)];
+  if (extensionOf(name) === 'xml') {
+    yield (await import('./annotations/voc.js')).readVoc(name);
+    return;
+  }
+  const [{ readCoco }, { readLabelMe }] = await Promise.all([
+    import('./annotations/coco.js'),
+    import('./annotations/labelme.js'),
+  ]);
+  const examples = (await readCoco(name)) ?? (await readLabelMe(name));
+  if (!examples) {
+    const message = `${name} is not a COCO file, with "images", or a LabelMe file, with "shapes"`;
+    throw new HyperfeaturesError('INVALID_ANNOTATION', message);
+  }
+  yield* [examples].flat();
 }
 
 /** The examples of a file that lists or holds images. Undefined for any other file. */
@@ -101,6 +113,11 @@ async function* examplesAt(
   members: MemberFinder,
 ): AsyncGenerator<Example> {
   if (name === '-') return yield* withPages(members.findAll(linesAt(name)));
+  const dataset = parseDatasetName(name);
+  if (dataset && (await statOf(dataset.file))?.isFile()) {
+    const { readDataset } = await import('./annotations/yolo-dataset.js');
+    return yield* withPages(readDataset(dataset));
+  }
   const status = await statOf(name);
   if (!status) return yield* examplesLike(name, isOneOfMany, members);
   if (status.isDirectory()) {
@@ -116,6 +133,18 @@ export function checkIterable(inputs: unknown): void {
   const isIterable = Symbol.iterator in Object(inputs) || Symbol.asyncIterator in Object(inputs);
   if (isIterable && !ArrayBuffer.isView(inputs)) return;
   throw invalid('the input', 'a path, or an iterable of images', inputs, 'INVALID_DATA');
+}
+
+/** Narrows each YOLO data set among the inputs to one split, unless its name chooses another. */
+export function withSplit(inputs: Inputs, split: Split): Inputs {
+  if (typeof inputs === 'string' || inputs instanceof URL) return nameWithSplit(inputs, split);
+  if (Array.isArray(inputs)) return inputs.map((item) => nameWithSplit(item, split));
+  checkIterable(inputs);
+  return {
+    async *[Symbol.asyncIterator]() {
+      for await (const item of inputs) yield nameWithSplit(item, split);
+    },
+  };
 }
 
 /** Whether listing the inputs again gives the same images: not so for stdin or a generator. */

@@ -1,6 +1,20 @@
 import { types } from 'node:util';
 import type { ImageInput, Pixels, Size } from './pixels.js';
 
+/** The x and y of each vertex in turn. */
+export type Polygon = Float32Array | number[];
+
+/** A binary mask in COCO's compressed run-length encoding. */
+export interface RunLengths {
+  size: [height: number, width: number];
+  counts: string;
+  /** Where its top left corner lies, if it covers only a part of the image. */
+  origin?: [x: number, y: number];
+}
+
+/** An object's pixels: the union of these parts. */
+export type Outline = (Polygon | RunLengths)[];
+
 /** A labelled rectangle, in pixels of the upright original: from 0, and without its max. */
 export interface Box {
   label: string;
@@ -8,6 +22,10 @@ export interface Box {
   ymin: number;
   xmax: number;
   ymax: number;
+  /** The object's own pixels. Without it, the object fills its box. */
+  outline?: Outline;
+  /** Whether the corners and polygons are fractions of the image's width and height, as in YOLO. */
+  isNormalised?: boolean;
 }
 
 /** An image, with what is known of it. */

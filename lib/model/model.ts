@@ -2,7 +2,7 @@ import type { BackendName } from '../backend/backend.js';
 import { bytesOf } from '../base/bytes.js';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
 import { type CallOptions, parseOptions } from '../base/options.js';
-import type { Inputs } from '../datasets/inputs.js';
+import { type Inputs, withSplit } from '../datasets/inputs.js';
 import {
   type Encoding,
   encodeImages,
@@ -227,7 +227,7 @@ export class Model {
     const { evaluation, testSet } = await evaluate(
       run,
       this.#definition,
-      inputs,
+      withSplit(inputs, 'val'),
       parsed,
       this.isSourceOf,
     );

@@ -4,7 +4,7 @@ import { HyperfeaturesError } from '../base/errors.js';
 import { callback, flag, integer, oneOf, parseOptions } from '../base/options.js';
 import { namesOf } from '../base/settings.js';
 import { annotationShape } from '../datasets/examples.js';
-import type { Inputs } from '../datasets/inputs.js';
+import { type Inputs, withSplit } from '../datasets/inputs.js';
 import { boundsOf } from '../features/plan.js';
 import { ENCODER_GROUPS } from '../features/settings.js';
 import { Run } from '../images/run.js';
@@ -142,7 +142,7 @@ export async function train(inputs: Inputs, options?: TrainOptions): Promise<Mod
       run.warn(`\`${key}\` has no effect on the task ${task}.`);
     }
   }
-  const trained = await taskOf(task).train(run, inputs, settings as never, {
+  const trained = await taskOf(task).train(run, withSplit(inputs, 'train'), settings as never, {
     ...parsed,
     encoder: inherited?.given,
   });

@@ -1,19 +1,20 @@
 // Matches images to annotations that are stored separately.
 
-import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { coded, HyperfeaturesError } from '../../base/errors.js';
 import type { Example } from '../../images/example.js';
-import { extensionOf, hasImageExtension } from '../../images/formats.js';
+import { hasImageExtension } from '../../images/formats.js';
 import { onDisk, splitPage } from '../../images/names.js';
 import { isFilePart } from '../../images/pixels.js';
 import { filesBelow } from '../folders.js';
 import { listImages } from '../inputs.js';
+import { parseDatasetName } from '../splits.js';
 import { pagesOfExample } from '../stacks.js';
-import { readVoc } from './files.js';
 import { nameBeforeUpload } from './locate.js';
+import { isSidecar, Sidecars } from './sidecars.js';
 import { MASK_NAMING, withoutMaskSuffix } from './suffixes.js';
+import { LABEL_PLACES } from './yolo-labels.js';
 
 const withoutExtension = (file: string) => file.slice(0, file.length - path.extname(file).length);
 
@@ -30,15 +31,24 @@ const refusal = (message: string) => new HyperfeaturesError('INVALID_ANNOTATION'
 
 const isAnnotated = ({ boxes, mask }: Example) => boxes !== undefined || mask !== undefined;
 
-/** What `source` annotates: a list or COCO file, or a folder of VOC files or of masks. */
-async function* annotationsIn(source: string): AsyncGenerator<Example> {
+/**
+ * What `source` annotates: a list or COCO file, or a folder of masks or of files for one image each.
+ * Such a file is read only if `imageOf` finds its image, since the folder may hold other text.
+ */
+async function* annotationsIn(
+  source: string,
+  imageOf: (file: string) => string | undefined,
+): AsyncGenerator<Example> {
   const status = await stat(onDisk(source)).catch((error) => {
     throw coded('INPUT_NOT_FOUND', `The annotations ${source} cannot be read`, error);
   });
   if (!status.isDirectory()) return yield* listImages(source);
+  const sidecars = new Sidecars();
   for (const file of await filesBelow(source)) {
-    if (extensionOf(file) === 'xml') yield { ...(await readVoc(file)), image: file };
-    else if (hasImageExtension(file)) yield { image: file, mask: file };
+    if (hasImageExtension(file)) yield { image: file, mask: file };
+    const image = isSidecar(file) && imageOf(file);
+    const annotation = image && (await sidecars.readIn(source, file, image));
+    if (annotation) yield { ...annotation, image: file };
   }
 }
 
@@ -129,7 +139,8 @@ async function attachFrom(source: string, examples: Example[]): Promise<void> {
   );
   const find = finderOf([...examples, ...stacks.map(({ stack }) => stack)]);
   const claims: Claim[] = [];
-  for await (const annotation of annotationsIn(source)) {
+  const imageOf = (file: string) => find({ image: file })?.example.image as string | undefined;
+  for await (const annotation of annotationsIn(source, imageOf)) {
     const found = isAnnotated(annotation) && find(annotation);
     if (found) claims.push({ ...found, annotation });
   }
@@ -151,17 +162,35 @@ async function attachFrom(source: string, examples: Example[]): Promise<void> {
   for (const { stack, own } of stacks) await shareAmong(own, stack);
 }
 
-/** Looks for a VOC file beside the image, or in the Annotations folder beside its folder. */
-async function attachSidecar(example: Example): Promise<void> {
-  if (typeof example.image !== 'string' || isAnnotated(example)) return;
-  const { dir, name } = path.parse(example.image);
-  const places = ['.', '../Annotations', '../annotations'].map((folder) =>
-    path.join(dir, folder, `${name}.xml`),
-  );
-  const file = places.find((place) => existsSync(onDisk(place)));
-  if (!file) return;
-  const { boxes, frame } = await readVoc(file);
-  Object.assign(example, { boxes, frame });
+/** Annotates the images that have a file where its format keeps it. Returns whether any has. */
+async function attachSidecars(
+  examples: Example[],
+  find: (image: string) => Promise<Example | undefined>,
+) {
+  let isAnyFound = false;
+  for (const example of examples) {
+    if (typeof example.image !== 'string' || isAnnotated(example)) continue;
+    const found = await find(splitPage(example.image).file);
+    if (found) Object.assign(example, { boxes: found.boxes, frame: found.frame });
+    isAnyFound ||= found !== undefined;
+  }
+  return isAnyFound;
+}
+
+/** Each image's own place says where its labels are, so it need not be in any of the splits. */
+async function attachFromDataset(file: string, examples: Example[]): Promise<void> {
+  const { labelReaderOf } = await import('./yolo-dataset.js');
+  if (await attachSidecars(examples, await labelReaderOf(file))) return;
+  throw refusal(`Nothing in ${file} annotates these images. ${LABEL_PLACES}`);
+}
+
+async function attachAll(examples: Example[], source?: string): Promise<void> {
+  if (source !== undefined) {
+    const dataset = parseDatasetName(source);
+    return dataset ? attachFromDataset(dataset.file, examples) : attachFrom(source, examples);
+  }
+  const sidecars = new Sidecars();
+  await attachSidecars(examples, (image) => sidecars.readFor(image));
 }
 
 /**
@@ -190,8 +219,7 @@ export async function withAnnotations(listed: Example[], source?: string): Promi
   const examples = all.every(({ image }) => inSource(image))
     ? all
     : all.filter(({ image }) => !inSource(image));
-  if (source === undefined) for (const example of examples) await attachSidecar(example);
-  else await attachFrom(source, examples);
+  await attachAll(examples, source);
 
   const masks = new Set(
     examples.map(({ mask }) => keyOf(isFilePart(mask) ? mask.file : fileOf(mask))),

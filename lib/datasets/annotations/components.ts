@@ -2,26 +2,23 @@
 // merging each row's runs with the runs of the row above.
 
 import { DisjointSets } from '../../base/collections.js';
-import { sum } from '../../base/matrix.js';
 import type { Box } from '../../images/example.js';
 import type { Size } from '../../images/pixels.js';
 import { isVoid } from './labels.js';
 import type { Mask } from './mask.js';
+import { areaOfRuns, type PixelRun } from './rasterise.js';
 
-/** A box, an instance, or a connected component of a mask, in the original's pixels. */
+/** A box, an outline, an instance, or a connected component of a mask, in the original's pixels. */
 export interface AnnotatedObject extends Box {
   /** The x and y of some points that are spread evenly over it. */
   points: Float32Array;
 }
 
-/** A horizontal run of pixels that have one label. */
-interface Run {
+/** A run of a mask's pixels that have one label. */
+interface MaskRun extends PixelRun {
   label: string;
   /** Its instance id, in an instance mask. */
   instance?: number;
-  y: number;
-  start: number;
-  end: number;
   /** Its place among all the mask's runs. */
   index: number;
 }
@@ -30,8 +27,12 @@ interface Run {
 export const POINTS_PER_SIDE = 12;
 
 /** `first` is the index of the row's first run. */
-function runsIn({ width, valueAt, nameOf, instances }: Mask, y: number, first: number): Run[] {
-  const runs: Run[] = [];
+export function runsIn(
+  { width, valueAt, nameOf, instances }: Mask,
+  y: number,
+  first = 0,
+): MaskRun[] {
+  const runs: MaskRun[] = [];
   for (let start = 0, end = 1; start < width; start = end++) {
     const value = valueAt(start, y);
     while (end < width && valueAt(end, y) === value) end++;
@@ -43,8 +44,14 @@ function runsIn({ width, valueAt, nameOf, instances }: Mask, y: number, first: n
   return runs;
 }
 
-function objectOf(runs: Run[], across: number, down: number): AnnotatedObject {
-  const area = sum(runs.map(({ start, end }) => end - start));
+/** The object that some runs make up, from the top down. `across` and `down` scale them. */
+export function objectOfRuns(
+  label: string,
+  runs: PixelRun[],
+  across = 1,
+  down = 1,
+): AnnotatedObject {
+  const area = areaOfRuns(runs);
   const count = Math.min(area, POINTS_PER_SIDE ** 2);
   const points = new Float32Array(2 * count);
   let [point, passed, left, right] = [0, 0, Number.POSITIVE_INFINITY, 0];
@@ -59,7 +66,7 @@ function objectOf(runs: Run[], across: number, down: number): AnnotatedObject {
     left = Math.min(left, start);
     right = Math.max(right, end);
   }
-  const [{ label, y: top }, { y: last }] = [runs[0], runs[runs.length - 1]];
+  const [{ y: top }, { y: last }] = [runs[0], runs[runs.length - 1]];
   return {
     label,
     xmin: left * across,
@@ -72,7 +79,7 @@ function objectOf(runs: Run[], across: number, down: number): AnnotatedObject {
 
 /** Uses 8-connectivity. An instance is one object, even if it is in several pieces. */
 export function componentsOf(mask: Mask, image: Size): AnnotatedObject[] {
-  const rows: Run[][] = [];
+  const rows: MaskRun[][] = [];
   const connected = new DisjointSets();
   for (let y = 0, count = 0; y < mask.height; y++) {
     const [above = [], runs] = [rows[y - 1], runsIn(mask, y, count)];
@@ -93,6 +100,6 @@ export function componentsOf(mask: Mask, image: Size): AnnotatedObject[] {
     (run) => run.instance ?? -1 - connected.find(run.index),
   );
   return [...components.values()].map((runs) =>
-    objectOf(runs, image.width / mask.width, image.height / mask.height),
+    objectOfRuns(runs[0].label, runs, image.width / mask.width, image.height / mask.height),
   );
 }

@@ -3,6 +3,7 @@
 import type { Size } from '../../images/pixels.js';
 import type { GroundTruth } from './ground-truth.js';
 import { isVoid } from './labels.js';
+import { pixelFrom } from './rasterise.js';
 
 /** The value of a pixel that has no label. So a label map holds at most 254 classes. */
 export const VOID_PIXEL = 255;
@@ -17,16 +18,15 @@ export function labelMapOf(
   original: Size,
   { width, height }: Size = original,
 ): Uint8Array {
-  const valueOfLabel = (label?: string) =>
-    label === undefined ? 0 : isVoid(label) ? VOID_PIXEL : classes.indexOf(label) + 1;
+  const values = new Map<string, number>();
+  const valueOfLabel = (label: string) => (isVoid(label) ? VOID_PIXEL : classes.indexOf(label) + 1);
   const [across, down] = [original.width / width, original.height / height];
   const map = new Uint8Array(width * height);
-  let [previous, value]: [string | undefined, number] = [undefined, 0];
   for (let y = 0; y < height; y++) {
-    for (let x = 0; x < width; x++) {
-      const label = truth.labelAt((x + 0.5) * across, (y + 0.5) * down);
-      if (label !== previous) [previous, value] = [label, valueOfLabel(label)];
-      map[y * width + x] = value;
+    const line = map.subarray(y * width, (y + 1) * width);
+    for (const { label, xmin, xmax } of truth.spansAt((y + 0.5) * down).reverse()) {
+      const value = values.getOrInsertComputed(label, valueOfLabel);
+      line.fill(value, pixelFrom(xmin / across, width), pixelFrom(xmax / across, width));
     }
   }
   return map;

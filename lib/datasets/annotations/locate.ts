@@ -1,10 +1,11 @@
 // Finds the images that an annotation file names. Labelling tools often record their own copy of an
 // image: a URL or a path on another machine, under a name that they changed on upload.
 
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
 import { resolveFrom } from '../lists.js';
+import { namesIn } from './listings.js';
 
 /** Label Studio's `1a2b3c4d-` or `1a2b3c4d__`, or a UUID. An eight-digit date does not match. */
 const UPLOAD_PREFIX =
@@ -26,7 +27,7 @@ function pathWithin(written: string): string {
 }
 
 /** Searches some folders, and caches their listings. */
-export class Locator {
+class Locator {
   readonly #listings = new Map<string, Map<string, string[]>>();
 
   /** `folders` are where the usual layouts keep images, the likeliest first. */
@@ -77,7 +78,7 @@ export class Locator {
     if (known) return known;
     const listing = new Map<string, string[]>();
     this.#listings.set(folder, listing);
-    for (const file of filesIn(folder)) {
+    for (const file of namesIn(folder)) {
       for (const name of new Set([file.normalize(), nameBeforeUpload(file.normalize())])) {
         listing.set(name, [...(listing.get(name) ?? []), file]);
       }
@@ -86,12 +87,21 @@ export class Locator {
   }
 }
 
-function filesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return []; // Most of the places that are tried do not exist.
-  }
+/** `folders` are relative to the annotation's file. */
+export const locatorFor = (file: string, folders: string[]) =>
+  new Locator(folders.map((folder) => path.join(path.dirname(file), folder)));
+
+/**
+ * The image of a file that annotates only one. Files are often renamed in pairs after they are
+ * annotated, so the file's own name counts for more than the name that is `written` in it.
+ */
+export function imageOfSidecar(file: string, written = ''): string {
+  const extensions = [path.extname(written) || '.jpg', '.jpg', '.png', '.jpeg', '.JPG', '.JPEG'];
+  const namesakes = extensions.map((extension) => path.parse(file).name + extension);
+  const names = [...namesakes, written].filter(Boolean);
+  const locator = locatorFor(file, ['.', '../JPEGImages', '../images']);
+  const name = names.find((one) => locator.exactly(one)) ?? names[0];
+  return locator.exactly(name) ?? locator.missing(name);
 }
 
 /**
