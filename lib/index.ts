@@ -15,6 +15,7 @@ export type { Model } from './model/model.js';
 export type {
   EvaluateOptions,
   ModelOptions,
+  OverlayOptions,
   PredictOptions,
   ReportOptions,
 } from './model/options.js';

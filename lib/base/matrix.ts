@@ -157,6 +157,12 @@ export function sum(values: ArrayLike<number>): number {
 
 export const mean = (values: ArrayLike<number>) => sum(values) / values.length;
 
+/** The mean of the values that are numbers. Null if none is. */
+export function meanOfKnown(values: (number | null | undefined)[]): number | null {
+  const known = values.filter((value) => typeof value === 'number');
+  return known.length > 0 ? mean(known) : null;
+}
+
 /** The index of the first largest value. */
 export function argMax(values: ArrayLike<number>): number {
   let best = 0;

@@ -27,7 +27,7 @@ export class Drawings {
 
   /** The folders and the images' names are as seen from `directory`. */
   constructor(
-    request: Request,
+    private readonly request: Request,
     private readonly directory: string,
   ) {
     this.#folders = kindsIn(request).map((kind) => ({
@@ -53,13 +53,14 @@ export class Drawings {
   /** A failure leaves the prediction standing. */
   async draw(model: Model, job: Job, example: Example, prediction: Prediction): Promise<Drawn> {
     const { signal } = job;
+    const { palette, instances } = this.request;
     const drawn: Drawn = {};
     for (const { kind, files } of this.#folders) {
       try {
         const file = files.fileFor(nameOf(example, 0));
         const png = await (kind === 'mask'
           ? model.mask(prediction, { signal })
-          : model.overlay(example.image, prediction, { signal }));
+          : model.overlay(example, prediction, { signal, palette, instances }));
         await saveFile(this.#fromHere(file), png, { isDurable: false });
         drawn[kind] = file;
       } catch (error) {

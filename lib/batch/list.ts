@@ -15,20 +15,35 @@ export const LIST = 'list.jsonl';
 export const SPOOL = 'images.bin';
 
 const size = z.int().min(0);
+const place = {
+  path: z.string(),
+  /** Where the image is, if that is not `path`. */
+  part: z
+    .object({ file: z.string(), start: size, size, problem: z.string().optional() })
+    .optional(),
+  /** Which page of the `part` it is, if that is a stack. */
+  page: size.optional(),
+};
+
 const entriesSchema = z.array(
   z.object({
-    path: z.string(),
+    ...place,
     label: z.string().optional(),
     id: z.string().optional(),
     group: z.string().optional(),
-    /** Where the image is, if that is not `path`. */
-    part: z
-      .object({ file: z.string(), start: size, size, problem: z.string().optional() })
+    coco: z.custom<Example['coco']>().optional(),
+    /** The ground truth, which is checked when it is drawn. */
+    truth: z
+      .object({
+        boxes: z.custom<Example['boxes']>().optional(),
+        frame: z.custom<Example['frame']>().optional(),
+        mask: z.object(place).optional(),
+      })
       .optional(),
-    /** Which page of the `part` it is, if that is a stack. */
-    page: size.optional(),
   }),
 );
+
+export type Place = Pick<Entry, keyof typeof place>;
 
 export type Entry = z.infer<typeof entriesSchema>[number];
 
@@ -42,7 +57,7 @@ export const listSchema = z
     columns: z.array(z.enum(OPTIONAL_COLUMNS)).default([]),
     /** What version 1 of the manifest has in place of `columns`. */
     hasIds: z.boolean().optional(),
-    /** Of the whole list. */
+    /** Of the whole list's names. */
     hash: z.string(),
     /** Where each shard's line ends in the file, and the start of that line's SHA-256. */
     ends: z.array(size),
@@ -56,10 +71,25 @@ const checkOf = (line: Buffer) => createHash('sha256').update(line).digest('base
 
 const partOf = (image: Example['image']) => (isFilePart(image) ? image : undefined);
 
+/** What a run needs of its examples beyond their names. */
+export interface Needs {
+  /** The classes whose COCO ids it writes. */
+  cocoClasses?: readonly string[];
+  groundTruth?: boolean;
+}
+
+/** A file may have thousands of categories, which every entry would repeat. */
+function idsOf({ coco }: Example, classes?: readonly string[]): Entry['coco'] {
+  if (!coco || !classes) return undefined;
+  const listed = classes.filter((label) => Object.hasOwn(coco.categoryIds, label));
+  const categoryIds = Object.fromEntries(listed.map((label) => [label, coco.categoryIds[label]]));
+  return { imageId: coco.imageId, categoryIds };
+}
+
 export async function freezeList(
   folder: string,
   examples: AsyncIterable<Example>,
-  shardSize: number,
+  { shardSize, ...needs }: Needs & { shardSize: number },
   onShard: (images: number) => void,
 ): Promise<FrozenList> {
   const list: FrozenList = { images: 0, shardSize, columns: [], hash: '', ends: [], checks: [] };
@@ -81,9 +111,20 @@ export async function freezeList(
     return place;
   }
 
+  async function placeOf(image: Example['image']): Promise<Omit<Place, 'path'>> {
+    const { stack, page } = isPage(image) ? image : { stack: image, page: undefined };
+    return { part: types.isUint8Array(stack) ? await spool(stack) : partOf(stack), page };
+  }
+
+  async function truthOf({ boxes, frame, mask }: Example): Promise<Entry['truth']> {
+    if (!mask) return { boxes, frame };
+    return { boxes, frame, mask: { path: nameOf({ image: mask }, 0), ...(await placeOf(mask)) } };
+  }
+
   async function endShard(): Promise<void> {
     const line = Buffer.from(`${JSON.stringify(entries)}\n`);
-    hash.update(line);
+    // Outputs that share a stem must agree on the hash, whatever else each of them needs.
+    hash.update(`${JSON.stringify(entries.map(({ coco, truth, ...names }) => names))}\n`);
     list.images += entries.length;
     list.columns = OPTIONAL_COLUMNS.filter(
       (column) => list.columns.includes(column) || entries.some((one) => one[column] !== undefined),
@@ -98,9 +139,15 @@ export async function freezeList(
   try {
     for await (const example of examples) {
       const { image, label, id, group } = example;
-      const { stack, page } = isPage(image) ? image : { stack: image, page: undefined };
-      const part = types.isUint8Array(stack) ? await spool(stack) : partOf(stack);
-      entries.push({ path: nameOf(example, 0), label, id, group, part, page });
+      entries.push({
+        path: nameOf(example, 0),
+        label,
+        id,
+        group,
+        ...(await placeOf(image)),
+        coco: idsOf(example, needs.cocoClasses),
+        truth: needs.groundTruth ? await truthOf(example) : undefined,
+      });
       if (entries.length === shardSize) await endShard();
     }
     if (entries.length > 0) await endShard();

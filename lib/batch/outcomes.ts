@@ -28,20 +28,23 @@ export function tellOf(
     watcher.skipped(`the ${nameOfDrawings(request)} of ${listed.path}`, drawingFailure);
 }
 
-function resultsOf(run: BatchRun, table: Table, outcomes: Outcome[]): Results {
+/** `first` is the first outcome's place among the inputs. */
+function resultsOf(run: BatchRun, table: Table, outcomes: Outcome[], first: number): Results {
   const vectors = zeros(outcomes.filter(({ row }) => row).length, table.columns.length);
   const results: Required<Results> = {
     names: [],
     vectors,
     documents: [],
+    origins: [],
     insertions: [],
     failures: [],
   };
-  for (const { listed, row, failure } of outcomes) {
-    const { path, label, id, group } = listed;
+  for (const [index, { listed, row, failure }] of outcomes.entries()) {
+    const { path, label, id, group, coco } = listed;
     if (row) {
       if (row.vector) vectors.data.set(row.vector, results.names.length * vectors.cols);
       results.names.push({ path, id, ...(row.cells ?? { label, group }) });
+      results.origins.push({ position: first + index, coco });
       if (row.document) results.documents.push(row.document);
     } else if (failure) {
       results.failures.push({ path, ...failure });
@@ -71,11 +74,15 @@ export async function writeOutcomes(
   const { job, output, request, mayBeEmpty } = run;
   let skippedDrawings = 0;
   async function* results(): AsyncGenerator<Results> {
+    let done = 0;
     for await (const batch of batches) {
       skippedDrawings += batch.filter(({ drawingFailure }) => drawingFailure).length;
       const isLarge = holdsMaps(request) && arrayBytesIn(batch) > MAX_CHUNK_BYTES;
       const chunks = isLarge ? batch.map((outcome) => [outcome]) : [batch];
-      for (const chunk of chunks) yield resultsOf(run, table, chunk);
+      for (const chunk of chunks) {
+        yield resultsOf(run, table, chunk, done);
+        done += chunk.length;
+      }
     }
   }
   const counts = await writeOutput(job, output, { ...table, mayBeEmpty }, results(), origin, notes);

@@ -4,6 +4,7 @@
 import path from 'node:path';
 import { z } from 'zod';
 import { range } from '../base/matrix.js';
+import { paletteSchema } from '../datasets/annotations/palette.js';
 import { numberLabels } from '../formats/tables/output.js';
 import { CONTENTS, type NameColumn, type Table } from '../formats/tables/table.js';
 import type { Model } from '../model/model.js';
@@ -14,11 +15,16 @@ export const requestSchema = z.object({
   /** Whether the output needs each whole prediction, beyond its label and probabilities. */
   documents: z.boolean().optional(),
   maps: z.boolean().optional(),
+  /** Whether the output is COCO results. */
+  coco: z.boolean().optional(),
   threshold: z.number().optional(),
   parts: z.union([z.boolean(), z.object({ x: z.number(), y: z.number() })]).optional(),
   /** Folders, as seen from the run's directory. */
   overlays: z.string().optional(),
   masks: z.string().optional(),
+  /** How overlays read the masks of the ground truth. */
+  palette: paletteSchema.optional(),
+  instances: z.boolean().optional(),
 });
 
 export type Request = z.infer<typeof requestSchema>;
@@ -39,6 +45,7 @@ export function describeRequest(request: Request, directory: string): string {
     masks !== undefined && `--masks ${path.resolve(directory, masks)}`,
   ];
   const command = `\`${['predict', ...flags.filter(Boolean)].join(' ')}\``;
+  if (request.coco) return `${command} for COCO results`;
   if (content === 'detections') return command;
   return `${command} for ${documents ? 'JSON Lines' : 'a format other than JSON Lines'}`;
 }
@@ -59,6 +66,7 @@ export function tableFor(model: Model, request: Request, listed: NameColumn[]): 
   return {
     ...table,
     nameColumns: nameColumns.filter((column) => column !== 'group'),
+    classes: [...model.classes],
     labelNumbers: numberLabels(model.classes),
   };
 }

@@ -86,7 +86,11 @@ async function started(run: ResumableRun, folder: string): Promise<Checkpoint> {
   await clearCheckpoint(folder);
   const dimensions = columnsOf(model, request).length;
   const shardSize = shardSizeFor(request, dimensions);
-  const freezing = freezeList(folder, run.examples, shardSize, (done) => {
+  const needs = {
+    cocoClasses: request.coco ? model.classes : undefined,
+    groundTruth: request.overlays !== undefined,
+  };
+  const freezing = freezeList(folder, run.examples, { shardSize, ...needs }, (done) => {
     job.throwIfAborted();
     watcher.progress({ stage: 'listing', done });
   });

@@ -22,7 +22,7 @@ export interface Row {
 
 /** What became of an image: it has a row or a failure. */
 export interface Outcome {
-  listed: RowName;
+  listed: RowName & Pick<Example, 'coco'>;
   row?: Row;
   failure?: Failure;
   warning?: string;

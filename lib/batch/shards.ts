@@ -5,14 +5,20 @@ import { rowOf, zeros } from '../base/matrix.js';
 import type { Example } from '../images/example.js';
 import { engineOf } from '../model/release.js';
 import { type Checkpoint, hasFailures, type Shard } from './checkpoint.js';
-import type { Entry } from './list.js';
+import type { Entry, Place } from './list.js';
 import { type Computer, computeRows, type Outcome } from './rows.js';
 
-function exampleOf({ manifest }: Checkpoint, { path: name, part, page }: Entry): Example {
+function imageAt({ manifest }: Checkpoint, { path: name, part, page }: Place): Example['image'] {
   const file = path.resolve(manifest.directory, part?.file ?? name);
-  if (!part) return { name, image: file };
+  if (!part) return file;
   const stack = { ...part, file };
-  return { name, image: page === undefined ? stack : { stack, page } };
+  return page === undefined ? stack : { stack, page };
+}
+
+function exampleOf(checkpoint: Checkpoint, entry: Entry): Example {
+  const { mask, ...truth } = entry.truth ?? {};
+  const image = imageAt(checkpoint, entry);
+  return { name: entry.path, image, ...truth, mask: mask && imageAt(checkpoint, mask) };
 }
 
 function packShard(

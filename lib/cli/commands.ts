@@ -130,19 +130,22 @@ function predict(program: Command, finish: Finish): void {
     .description("give each image's label or verdict, or its detections and score maps")
     .option(
       '-o, --output <file>',
-      'a file of any format that encode writes, or - for JSON Lines on stdout',
+      'a file of any format that encode writes, OUT.json for COCO results, or - for JSON Lines on stdout',
       '-',
     )
     .addOption(threshold())
     .option('--no-maps', 'give only the detections, without the score maps')
-    .option('--overlays <folder>', 'draw each prediction over its image, as a PNG')
+    .option(
+      '--overlays <folder>',
+      'draw each prediction over its image, with any ground truth, as a PNG',
+    )
     .option(
       '--masks <folder>',
       "write each image's mask, as an indexed PNG in which 0 is the background",
     )
     .option('--parts', "for a cloud model: give the parts of each class's likeliest patch")
     .option('--parts-at <x,y>', 'give those of the patch at a point', point);
-  withBatchFlags(command)
+  withBatchFlags(withAnnotations(command))
     .addHelpText(
       'after',
       examples(
@@ -150,6 +153,7 @@ function predict(program: Command, finish: Finish): void {
         'predict photos/ -m classifier.safetensors -o labels.csv',
         'predict photos/ -m classifier.safetensors -o labels.csv --resume',
         'predict photos/ -m regions.safetensors -o maps.jsonl --overlays overlays/',
+        'predict instances.json -m regions.safetensors -o found.json',
         'predict line/ -m parts.safetensors -o verdicts.csv --masks masks/',
       ),
     )

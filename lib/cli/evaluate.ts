@@ -1,6 +1,6 @@
-import { counted, percent } from '../base/wording.js';
+import { counted } from '../base/wording.js';
 import type { EvaluateOptions } from '../model/options.js';
-import { classTable, inspectionTables, overallRows } from '../report/wording.js';
+import { inspectionTables, locationTables, scoreTables } from '../report/wording.js';
 import type { Evaluation } from '../scoring/evaluation.js';
 import { checkReport, interruption, openModel, type RunFlags } from './common.js';
 import { ProgressDisplay } from './progress.js';
@@ -12,38 +12,10 @@ interface Flags extends RunFlags, EvaluateOptions {
   report?: string;
 }
 
-function detectionTables(evaluation: Evaluation) {
-  const { objects, objectRecall, falseAlarmsPerImage, objectsByClass = {} } = evaluation;
-  if (falseAlarmsPerImage === undefined) return [];
-  const ofClasses = Object.entries(objectsByClass).map(([label, one]) => [
-    label,
-    one.objects,
-    percent(one.objectRecall),
-    '',
-  ]);
-  return [
-    [
-      ['detections', 'objects', 'recall', 'false alarms an image'],
-      ['all', objects ?? 0, percent(objectRecall), falseAlarmsPerImage.toFixed(3)],
-      ...ofClasses,
-    ],
-  ];
-}
-
 export function describeEvaluation(evaluation: Evaluation): string {
-  if (evaluation.byLabel) return inspectionTables(evaluation).map(table).join('\n\n');
-  const levels = evaluation.byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
-    levels,
-    ...[meanMissRate, meanAveragePrecision].map(percent),
-  ]);
-  const tables = [
-    ...detectionTables(evaluation),
-    [[counted(evaluation.images, 'image'), '', '95% interval'], ...overallRows(evaluation)],
-    classTable(evaluation),
-    ...(levels.length > 1
-      ? [[['levels used', 'mean miss rate', 'mean average precision'], ...levels]]
-      : []),
-  ];
+  const tables = evaluation.byLabel
+    ? inspectionTables(evaluation)
+    : [...locationTables(evaluation), ...scoreTables(evaluation)];
   return tables.map(table).join('\n\n');
 }
 

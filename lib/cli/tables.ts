@@ -11,6 +11,7 @@ import type { Request } from '../batch/request.js';
 import { runResumably, type ShardRunner } from '../batch/resumable.js';
 import { checkRequest } from '../batch/rows.js';
 import type { BatchRun } from '../batch/run.js';
+import { annotatedExamples } from '../datasets/examples.js';
 import { listImages } from '../datasets/inputs.js';
 import { formatFor, STDOUT } from '../formats/tables/index.js';
 import { filesOf } from '../formats/tables/record.js';
@@ -30,6 +31,7 @@ export interface TableFlags extends RunFlags, PartOptions {
   resume?: boolean;
   restart?: boolean;
   redis?: string;
+  annotations?: string;
 }
 
 const limitShape = { maxErrors: integer(0, Number.MAX_SAFE_INTEGER).optional() };
@@ -42,16 +44,22 @@ async function checkOutput(inputs: string[], flags: TableFlags): Promise<void> {
   if (output !== STDOUT) {
     const { rows, errors, record } = filesOf(output);
     const earlierRows = partsOf(flags).map((part) => filesOf(part).rows);
-    await checkOutputs([output, rows, errors, record], [...inputs, flags.model, ...earlierRows]);
+    const read = [...inputs, flags.model, flags.annotations ?? [], ...earlierRows].flat();
+    await checkOutputs([output, rows, errors, record], read);
   } else if (resume || redis !== undefined) {
     throw new HyperfeaturesError('INVALID_OPTION', '--resume and --redis need a file as --output');
   }
 }
 
+/** Annotations are matched to images by name, so these are all listed first. */
+async function* annotated({ job, inputs }: Pick<BatchRun, 'job' | 'inputs'>, flags: TableFlags) {
+  yield* await job.abortable(annotatedExamples(inputs, flags));
+}
+
 async function examplesFor(run: Omit<BatchRun, 'examples'>, flags: TableFlags) {
   const drawings = new Drawings(run.request, '.');
   await drawings.makeFolders();
-  const listed = listImages(run.inputs);
+  const listed = flags.annotations === undefined ? listImages(run.inputs) : annotated(run, flags);
   // A client waits for an answer to every path, even that of an overlay.
   const examples = isInteractive(run) ? listed : drawings.excludeFrom(listed);
   if (!run.mayBeEmpty) return examples;

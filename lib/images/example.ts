@@ -27,6 +27,8 @@ export interface Example {
   frame?: Size;
   /** An image whose colours label the pixels. */
   mask?: ImageInput;
+  /** For an image of a COCO file: its id there, and each category's by name. COCO results repeat them. */
+  coco?: { imageId: number | string; categoryIds: Record<string, number | string> };
 }
 
 export const isExample = (item: unknown): item is Example =>

@@ -60,7 +60,7 @@ export class Calls {
 
   async one<Settings extends { limits: ImageLimits }, Result>(
     { operation, settings }: Work<Settings, Result>,
-    image: ImageInput,
+    image: ImageInput | Example,
     options?: CallOptions,
   ): Promise<Result> {
     const [outcome] = await this.queue(options, (job) =>

@@ -4,7 +4,7 @@ import { failureFrom, invalid } from '../base/errors.js';
 import { range, rowOf, takeRows } from '../base/matrix.js';
 import type { GroupedExample } from '../datasets/groups.js';
 import { holdingLock } from '../formats/lock.js';
-import { formatFor, STDOUT } from '../formats/tables/index.js';
+import { checkHoldsVectors, STDOUT } from '../formats/tables/index.js';
 import { numberLabels, type Results, writeOutput } from '../formats/tables/output.js';
 import { checkSiblings, filesOf } from '../formats/tables/record.js';
 import type { Table } from '../formats/tables/table.js';
@@ -18,7 +18,7 @@ const SOURCE = 'cross-validation';
 
 /** Refuses, before any training, a table that could not be written. */
 export async function checkScoresFile(file: string): Promise<void> {
-  formatFor(file);
+  checkHoldsVectors(file);
   if (file === STDOUT) throw invalid('scores', 'a file', file);
   await checkSiblings(file, { model: '', content: 'probabilities' }, SOURCE);
 }

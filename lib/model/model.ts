@@ -2,6 +2,8 @@ import type { BackendName } from '../backend/backend.js';
 import { bytesOf } from '../base/bytes.js';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
 import { type CallOptions, parseOptions } from '../base/options.js';
+import type { MaskOptions } from '../datasets/annotations/mask.js';
+import { maskSchemeFor } from '../datasets/examples.js';
 import type { Inputs } from '../datasets/inputs.js';
 import {
   type Encoding,
@@ -13,7 +15,7 @@ import { type Encoder, vectorLength } from '../features/levels.js';
 import { saveFile } from '../formats/atomic.js';
 import { type Stored, writeDocument } from '../formats/document.js';
 import { checksumOf } from '../formats/safetensors.js';
-import type { Example } from '../images/example.js';
+import { type Example, exampleOf } from '../images/example.js';
 import type { ImageLimits } from '../images/limits.js';
 import type { ImageInput } from '../images/pixels.js';
 import { Run, type Skipped } from '../images/run.js';
@@ -26,6 +28,8 @@ import { Calls, type Streamed } from './calls.js';
 import {
   type EvaluateOptions,
   evaluateShape,
+  type OverlayOptions,
+  overlayShape,
   type PredictOptions,
   predictShape,
   type ReportOptions,
@@ -184,19 +188,30 @@ export class Model {
   }
 
   /**
-   * A PNG of the upright image at its own size, with a prediction drawn over it.
+   * A PNG of the upright image at its own size, with a prediction drawn over it. Given an example
+   * that has boxes or a mask, it also outlines those.
    *
    * @example
    * await writeFile('overlay.png', await model.overlay(photo, await model.predict(photo)));
    */
-  async overlay(image: ImageInput, prediction: Prediction, options?: CallOptions): Promise<Buffer> {
+  async overlay(
+    image: ImageInput | Example,
+    prediction: Prediction,
+    options?: OverlayOptions,
+  ): Promise<Buffer> {
     if (prediction instanceof Promise) {
       throw invalid('the prediction', 'awaited', prediction, 'INVALID_DATA');
     }
+    const parsed = parseOptions(overlayShape, options);
     const { drawOverlays } = await import('../report/overlay.js');
-    const settings = { limits: this.#limits, classes: this.classes, prediction };
-    const png = await this.#calls.one({ operation: drawOverlays, settings }, image, options);
-    return bytesOf(png);
+    const [example, classes] = [exampleOf(image), [...this.classes]];
+    const stored = this.#definition as MaskOptions;
+    const masks =
+      example.mask &&
+      (await maskSchemeFor(this.#run(parsed), [example], { ...parsed, classes }, stored));
+    const settings = { limits: this.#limits, classes, prediction, masks: masks || undefined };
+    const call = { signal: parsed.signal };
+    return bytesOf(await this.#calls.one({ operation: drawOverlays, settings }, image, call));
   }
 
   /**
@@ -232,7 +247,9 @@ export class Model {
       this.isSourceOf,
     );
     if (parsed.report !== undefined) {
-      await writeReport(run, parsed.report, this.inspect(), { evaluation, testSet });
+      const summary = this.inspect();
+      const threshold = parsed.threshold ?? summary.threshold;
+      await writeReport(run, parsed.report, { ...summary, threshold }, { evaluation, testSet });
     }
     return evaluation;
   }

@@ -39,6 +39,12 @@ export const predictShape = {
     .optional(),
 };
 
+/** How to read an example's mask. Default: as the model's training did. */
+export interface OverlayOptions extends CallOptions, Omit<AnnotationOptions, 'annotations'> {}
+
+const { palette, instances } = annotationShape;
+export const overlayShape = { ...callShape, palette, instances };
+
 export interface RunCallOptions extends CallOptions {
   onProgress?: (progress: Progress) => void;
 }

@@ -2,7 +2,6 @@
 
 import path from 'node:path';
 import { rowOf, sum } from '../base/matrix.js';
-import { percent } from '../base/wording.js';
 import { nameOf } from '../images/example.js';
 import type { Run } from '../images/run.js';
 import type { ModelSummary } from '../model/summary.js';
@@ -22,7 +21,7 @@ import {
 } from './charts.js';
 import { Html, html, page, table } from './html.js';
 import { NO_PICTURE, thumbnailsOf, type View } from './thumbnails.js';
-import { capitalised, classTable, overallRows } from './wording.js';
+import { locationTables, scoreTables, type Table } from './wording.js';
 
 /** More of either would make a page that nobody reads, of many megabytes. */
 const MAX_CURVES = 40;
@@ -76,36 +75,29 @@ async function mistakesOf(run: Run, { examples, frames, ...scored }: TestSet): P
 <div class="cards photos">${cards}</div>`;
 }
 
-function tablesOf(evaluation: Evaluation): Html {
-  const overall = overallRows(evaluation);
-  const [headings, ...classes] = classTable(evaluation);
-  const levels = evaluation.byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
-    levelsUpTo(levels - 1),
-    ...[meanMissRate, meanAveragePrecision].map(percent),
-  ]);
-  return html`<div class="tables">
-${table(['Figure', 'Value', '95% interval'], overall)}
-${levels.length > 1 && table(['Using', 'Mean miss rate', 'Mean average precision'], levels)}
-</div>
-${table(
-  headings.map((text) => capitalised(`${text}`)),
-  classes,
-)}`;
+export function tablesOf(tables: Table[]): Html {
+  const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+  const drawn = tables.map(([headings, ...rows]) =>
+    table(
+      headings.map((text) => capitalised(`${text}`)),
+      rows,
+    ),
+  );
+  return html`<div class="tables">${drawn}</div>`;
 }
 
-function detectionsOf(evaluation: Evaluation, { threshold }: ModelSummary): Html | undefined {
-  const { objectsByClass, objects, objectRecall, falseAlarmsPerImage } = evaluation;
-  if (!objectsByClass) return undefined;
-  const rows = Object.entries(objectsByClass).map(([label, own]) => [
-    label,
-    own.objects,
-    percent(own.objectRecall),
-  ]);
-  const sampled =
-    evaluation.isBackgroundSampled && ' The other figures saw only a sample of the background.';
-  return html`<h2>Detections</h2>
-<p>At the threshold of ${threshold?.toFixed(2)}, they find ${percent(objectRecall)} of ${objects} objects, with ${falseAlarmsPerImage?.toFixed(2)} false alarms an image.${sampled}</p>
-${table(['Class', 'Objects', 'Found'], rows)}`;
+function figuresOf(evaluation: Evaluation, { threshold }: ModelSummary): Html {
+  const scores = tablesOf(scoreTables(evaluation));
+  const located = locationTables(evaluation);
+  if (located.length === 0) return scores;
+  const { unit, isBackgroundSampled } = evaluation;
+  const sampled = isBackgroundSampled && ' Only a sample of the background is counted.';
+  return html`<h2>Detections and masks</h2>
+${threshold !== undefined && html`<p>Detections count if they reach the threshold of ${threshold.toFixed(2)}.</p>`}
+${tablesOf(located)}
+<h2>Scores of single ${unit}</h2>
+<p>All that follows counts ${unit}, and says nothing of how well boxes fit.${sampled}</p>
+${scores}`;
 }
 
 /** The images that no figure includes. */
@@ -160,12 +152,11 @@ ${await mistakesOf(run, testSet)}`;
   return page(
     isHeldOut ? 'Cross-validation' : 'Evaluation',
     html`<p>${evaluation.images} images, ${omitted} left out. Task ${model.task}, preset ${model.preset}, model ${model.hash.slice(0, 12)}.</p>
-${tablesOf(evaluation)}
-${detectionsOf(evaluation, model)}
+${figuresOf(evaluation, model)}
 ${isHeldOut && mistakes}
 ${charts}
 <h2>Confusion matrix</h2>
-<p>A cell is as dark as its share of its row.</p>
+<p>A cell counts ${evaluation.unit}, and is as dark as its share of its row.</p>
 ${confusion}
 ${!isHeldOut && mistakes}
 ${omissionsOf(evaluation)}`,

@@ -6,10 +6,10 @@ import type { Run } from '../images/run.js';
 import type { ModelSummary } from '../model/summary.js';
 import type { Evaluation, TestSet } from '../scoring/evaluation.js';
 import { distributionsSpec, drawChart } from './charts.js';
-import { omissionsOf } from './evaluation.js';
-import { Html, html, page, table } from './html.js';
+import { omissionsOf, tablesOf } from './evaluation.js';
+import { Html, html, page } from './html.js';
 import { NO_PICTURE, thumbnailsOf } from './thumbnails.js';
-import { capitalised, inspectionTables } from './wording.js';
+import { inspectionTables } from './wording.js';
 
 /** About as many as a person will look through. */
 const MAX_SHOWN = 12;
@@ -48,17 +48,11 @@ export async function inspectionPage(
   testSet: TestSet,
 ) {
   const { threshold = 0, verdicts = [] } = testSet.inspection ?? {};
-  const tables = inspectionTables(evaluation).map(([headings, ...rows]) =>
-    table(
-      headings.map((text) => text && capitalised(`${text}`)),
-      rows,
-    ),
-  );
   const chart = await run.job.run(drawChart, distributionsSpec(verdicts, threshold));
   return page(
     'Inspection',
     html`<p>Task ${model.task}, model ${model.hash.slice(0, 12)}.</p>
-<div class="tables">${tables}</div>
+${tablesOf(inspectionTables(evaluation))}
 <h2>Score distributions</h2>
 <p>Images to the right of the dashed threshold, ${threshold}, are rejected.</p>
 ${new Html(chart)}

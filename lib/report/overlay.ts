@@ -2,13 +2,17 @@
 
 import { invalid } from '../base/errors.js';
 import { clamp } from '../base/matrix.js';
+import type { MaskScheme } from '../datasets/annotations/mask.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageOperation } from '../images/operations.js';
+import type { Size } from '../images/pixels.js';
 import type { Prediction } from '../model/tasks.js';
+import { intersectionOf, type Rectangle } from '../scoring/boxes.js';
 import { ANOMALY, GOOD } from '../scoring/inspection.js';
-import { colourOf, rgbOf } from './colours.js';
+import { labelledLines, type Maps, mapsIn } from '../scoring/mask.js';
+import { colourOf, greyOf, inkOn, rgbOf } from './colours.js';
+import { drawGroundTruth } from './ground-truth.js';
 import { type Html, html } from './html.js';
-import { labelledLines, type Maps, mapsIn } from './mask.js';
 import { type Picture, readPicture, sharpOf } from './pictures.js';
 
 /** The share of a class's colour in a pixel of which the model is sure. */
@@ -16,7 +20,7 @@ const STRONGEST_TINT = 0.6;
 
 /** Mixes a colour into the grey of a pixel. */
 function tintPixel({ data }: Picture, at: number, colour: number[], strength: number): void {
-  const grey = 0.299 * data[at] + 0.587 * data[at + 1] + 0.114 * data[at + 2];
+  const grey = greyOf(data, at);
   for (let channel = 0; channel < 3; channel++)
     data[at + channel] = grey + strength * (colour[channel] - grey);
 }
@@ -105,10 +109,36 @@ function detectionShapes({ classes, prediction: { detections = [] } }: Overlay, 
   });
 }
 
+/** More tags than this would hide the picture. */
+const MAX_TAGS = 100;
+
+/** The width of a usual character, in heights of the font. */
+const CHARACTER_WIDTH = 0.62;
+
+/** The class and score of the best detections, each beside its box and clear of the better ones' tags. */
+function detectionTags({ classes, prediction }: Overlay, { width, height }: Size, size: number) {
+  const placed: Rectangle[] = [];
+  return (prediction.detections ?? []).slice(0, MAX_TAGS).map(({ label, score, box }) => {
+    const text = `${label} ${score.toFixed(2)}`;
+    const [across, down] = [CHARACTER_WIDTH * size * (text.length + 0.5), 1.25 * size];
+    const xmin = Math.max(Math.min(box.xmin, width - across), 0);
+    const tag = [box.ymin - down - size / 2, box.ymax + size / 2, box.ymin]
+      .map((ymin) => ({ xmin, ymin, xmax: xmin + across, ymax: ymin + down }))
+      .filter(({ ymin, ymax }) => ymin >= 0 && ymax <= height)
+      .find((place) => placed.every((other) => intersectionOf(place, other) === 0));
+    if (!tag) return undefined;
+    placed.push(tag);
+    const colour = colourOf(classes.indexOf(label));
+    return html`<rect x="${xmin}" y="${tag.ymin}" width="${across}" height="${down}" fill="${colour}"/>
+<text x="${xmin + across / 2}" y="${tag.ymin + 0.95 * size}" text-anchor="middle" font-size="${size}" fill="${inkOn(colour)}">${text}</text>`;
+  });
+}
+
 interface Overlay {
   limits: ImageLimits;
   classes: readonly string[];
   prediction: Prediction;
+  masks?: MaskScheme;
 }
 
 /** Paints a prediction's maps, if it has any, and returns the lines of its legend. */
@@ -140,13 +170,14 @@ function paint(picture: Picture, { classes, prediction }: Overlay) {
 export const drawOverlays = defineImageOperation(
   import.meta.url,
   'overlay',
-  async (_, { image }, overlay: Overlay) => {
-    const picture = await readPicture(image, overlay.limits);
+  async (_, sample, overlay: Overlay) => {
+    const picture = await readPicture(sample.image, overlay.limits);
     const { width, height } = picture;
     const captions = paint(picture, overlay);
     const size = Math.max(11, Math.min(width, height) / 30);
+    await drawGroundTruth(picture, sample, overlay, Math.max(Math.round(size / 12), 1));
     const svg = html`<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" font-family="sans-serif" font-size="${size}">
-${detectionShapes(overlay, size / 5)}${cloudShapes(overlay, size / 12)}${legend(captions, size)}</svg>`;
+${detectionShapes(overlay, size / 5)}${detectionTags(overlay, picture, 0.8 * size)}${cloudShapes(overlay, size / 12)}${legend(captions, size)}</svg>`;
     return sharpOf(picture)
       .composite([{ input: Buffer.from(svg.markup), limitInputPixels: false }])
       .removeAlpha()

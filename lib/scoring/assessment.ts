@@ -1,6 +1,6 @@
 // From scored rows to the figures of `evaluate`, with bootstrap intervals over the images.
 
-import { type Matrix, mean, quantile, range, rowOf, sum } from '../base/matrix.js';
+import { type Matrix, mean, meanOfKnown, quantile, range, rowOf, sum } from '../base/matrix.js';
 import { Random, seedFor } from '../base/random.js';
 import { decide } from '../learn/calibration.js';
 import {
@@ -158,9 +158,7 @@ function figuresOf(input: Ranked, weights: Float32Array) {
     isMultiLabel ? totals.subarray(0, -1) : totals,
   );
   const ranked = rankings.map((ranking) => rankingFigures(ranking, weights));
-  const known = ranked.filter((figures) => figures !== undefined);
-  const meanOf = (name: keyof RankingFigures) =>
-    known.length > 0 ? mean(known.map((figures) => figures[name])) : null;
+  const meanOf = (name: keyof RankingFigures) => meanOfKnown(ranked.map((one) => one?.[name]));
   const recalls = right.map((hits, label) => hits / counts[label]);
   const f1s = right.map((hits, label) => (2 * hits) / (counts[label] + given[label]));
   const figures: Figures = {

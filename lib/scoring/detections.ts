@@ -1,17 +1,22 @@
 // Detections: the connected components of a score map in which some class beats the background.
 // They do not depend on the threshold, which only decides how many of them are reported.
 
-import { argMax, type Matrix, rowOf } from '../base/matrix.js';
+import { argMax, clamp, type Matrix, range, rowOf, sum } from '../base/matrix.js';
+import { areaOf } from '../datasets/annotations/ground-truth.js';
 import { centreOf, type Grid } from '../features/nodes.js';
-import type { Box } from '../images/example.js';
 import type { Size } from '../images/pixels.js';
+import { hullOf, type Rectangle } from './boxes.js';
 
 export interface Detection {
   label: string;
   /** The log-odds of the class against the background, at the best site. */
   score: number;
   /** In pixels of the upright original. */
-  box: Omit<Box, 'label'>;
+  box: Rectangle;
+  /** How many of those pixels the object is taken to cover. */
+  area: number;
+  /** Its outline, as COCO's compressed run-length encoding, if the task gives one. */
+  segmentation?: { size: [height: number, width: number]; counts: string };
 }
 
 /** A detection, and the node of its best site. */
@@ -27,7 +32,7 @@ export interface Detector {
   byOverlap: boolean;
 }
 
-interface ScoredGrid {
+export interface ScoredGrid {
   grid: Grid;
   /** [nodes x classes] */
   scores: Matrix;
@@ -36,6 +41,12 @@ interface ScoredGrid {
   size: Size;
   original: Size;
 }
+
+/** Each site stands for the cell around its centre. These are the cells' edges, times `scale`. */
+export const cellEdges = (axis: Grid['x'], scale: number) =>
+  range(axis.count + 1).map(
+    (index) => clamp(centreOf(axis, index) - axis.step / 2, 0, axis.limit) * scale,
+  );
 
 /** All detections, best first. A box covers the sites that score at least half of the best. */
 export function detect(
@@ -67,11 +78,11 @@ export function detect(
     return sites;
   }
 
-  function extent(axis: Grid['x'], indices: number[], scale: number): [number, number] {
-    const min = indices.reduce((a, b) => Math.min(a, b));
-    const max = indices.reduce((a, b) => Math.max(a, b));
-    const edges = [centreOf(axis, min) - axis.step / 2, centreOf(axis, max) + axis.step / 2];
-    return [Math.max(edges[0], 0) * scale, Math.min(edges[1], axis.limit) * scale];
+  const across = cellEdges(x, original.width / size.width);
+  const down = cellEdges(y, original.height / size.height);
+  function cellOf(site: number): Rectangle {
+    const [column, row] = [site % x.count, Math.floor(site / x.count)];
+    return { xmin: across[column], ymin: down[row], xmax: across[column + 1], ymax: down[row + 1] };
   }
 
   const detections: Peak[] = [];
@@ -79,21 +90,12 @@ export function detect(
     if (winners[seed] < 0 || isTaken[seed]) continue;
     const sites = grow(seed);
     const best = sites[argMax(sites.map(scoreAt))];
-    const core = sites.filter((site) => scoreAt(site) >= scoreAt(best) / 2);
-    const [xmin, xmax] = extent(
-      x,
-      core.map((site) => site % x.count),
-      original.width / size.width,
-    );
-    const [ymin, ymax] = extent(
-      y,
-      core.map((site) => Math.floor(site / x.count)),
-      original.height / size.height,
-    );
+    const cells = sites.filter((site) => scoreAt(site) >= scoreAt(best) / 2).map(cellOf);
     detections.push({
       label: classes[winners[best]],
       score: scoreAt(best),
-      box: { xmin, ymin, xmax, ymax },
+      box: cells.reduce(hullOf),
+      area: sum(cells.map(areaOf)),
       node: first + best,
     });
   }

@@ -10,17 +10,23 @@ import { indexLabels, type RowLabel } from '../learn/labels.js';
 import type { Job } from '../runtime/job.js';
 import { sharedCopy, stackRows } from '../runtime/shared.js';
 import { type Assessment, assess, type Scored } from './assessment.js';
+import { type Comparison, type LocationFigures, locationFigures } from './comparison.js';
 import type { InspectionFigures, Verdict } from './inspection.js';
-import { type DetectionFigures, detectionFigures, type Matches } from './matching.js';
+import type { Matches } from './matching.js';
 import { findMistakes, labelsOfRow } from './mistakes.js';
+
+/** What a task scores within an image. */
+export type SiteUnit = 'regions' | 'patches' | 'pixels';
 
 /** What `evaluate` returns, and `hyperfeatures evaluate --json` prints. */
 export interface Evaluation
   extends Assessment,
-    Partial<DetectionFigures>,
+    Partial<LocationFigures>,
     Partial<InspectionFigures> {
   /** How many images were scored. */
   images: number;
+  /** What `accuracy`, `classes`, `confusion` and the other figures of the scores count. */
+  unit: 'images' | SiteUnit;
   /** With detections: whether the other figures saw only a sample of the background. */
   isBackgroundSampled?: boolean;
   /** The images that could not be scored. */
@@ -56,8 +62,8 @@ export interface ImageScores {
   byDepth: Matrix[];
   /** Each row's true label. */
   labels: RowLabel[];
-  /** Where the rows are sites: their frames, and how the image's detections fared. */
-  sites?: { frames: Matrix; isSampled: boolean; matches: Matches };
+  /** Where the rows are sites: their frames, and how the image's prediction fared. */
+  sites?: Comparison & { unit: SiteUnit; frames: Matrix; isSampled: boolean; matches: Matches };
 }
 
 export type Tested = ImageScores & { example: Example };
@@ -128,11 +134,9 @@ export async function evaluationOf(
   };
   const evaluation: Evaluation = {
     images: tested.length,
+    unit: sites[0]?.unit ?? 'images',
     ...(hasBackground && {
-      ...detectionFigures(
-        sites.map(({ matches }) => matches),
-        classes,
-      ),
+      ...locationFigures(sites, classes),
       isBackgroundSampled: sites.some(({ isSampled }) => isSampled),
     }),
     ...(await assess(run.job, scored)),

@@ -6,15 +6,20 @@ import { rank, rankingFigures } from './metrics.js';
 export const [GOOD, ANOMALY] = ['good', 'anomaly'];
 
 /** Rates are fractions. A figure is null if the test set lacks the images that it needs. */
-export interface InspectionFigures {
-  /** The chance that a defective image scores above a good one. */
-  imageAuroc: number | null;
-  /** The same for the pixels of all the images, but for defective ones without a mask or boxes. */
-  pixelAuroc: number | null;
+export interface RejectionFigures {
+  goodImages: number;
+  defectiveImages: number;
   /** The share of the good images that are rejected. */
   falseRejectRate: number | null;
   /** The share of the defective images that pass. */
   escapeRate: number | null;
+}
+
+export interface InspectionFigures extends RejectionFigures {
+  /** The chance that a defective image scores above a good one. */
+  imageAuroc: number | null;
+  /** The same for the pixels of all the images, but for defective ones without a mask or boxes. */
+  pixelAuroc: number | null;
   /** For each label of the test set. A kind of defect has its AUROC against the good images. */
   byLabel: { label: string; images: number; rejected: number; imageAuroc?: number | null }[];
 }
@@ -75,16 +80,29 @@ function pixelAurocOf(counts: PixelCounts): number | null {
   return goodBelow > 0 && defects > 0 ? wins / (goodBelow * defects) : null;
 }
 
+type Decision = Pick<Verdict, 'isDefective' | 'isRejected'>;
+
+const goodAndDefective = <Item extends Decision>(images: Item[]) =>
+  [false, true].map((kind) => images.filter(({ isDefective }) => isDefective === kind));
+
+const rejected = (images: Decision[]) => images.filter(({ isRejected }) => isRejected).length;
+
+export function rejectionFigures(images: Decision[]): RejectionFigures {
+  const [good, defective] = goodAndDefective(images);
+  return {
+    goodImages: good.length,
+    defectiveImages: defective.length,
+    falseRejectRate: good.length > 0 ? rejected(good) / good.length : null,
+    escapeRate: defective.length > 0 ? 1 - rejected(defective) / defective.length : null,
+  };
+}
+
 export function inspectionFigures(verdicts: Verdict[], pixels: PixelCounts): InspectionFigures {
-  const [good, defective] = [false, true].map((kind) =>
-    verdicts.filter(({ isDefective }) => isDefective === kind),
-  );
-  const rejected = (some: Verdict[]) => some.filter(({ isRejected }) => isRejected).length;
+  const [good, defective] = goodAndDefective(verdicts);
   return {
     imageAuroc: imageAurocOf(verdicts),
     pixelAuroc: pixelAurocOf(pixels),
-    falseRejectRate: good.length > 0 ? rejected(good) / good.length : null,
-    escapeRate: defective.length > 0 ? 1 - rejected(defective) / defective.length : null,
+    ...rejectionFigures(verdicts),
     byLabel: Array.from(
       Map.groupBy([...good, ...defective], ({ label }) => label),
       ([label, own]) => ({

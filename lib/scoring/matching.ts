@@ -1,10 +1,13 @@
-// Matches an image's detections with its annotated objects.
+// Matches an image's detections with its annotated objects, by place. An inspector needs only to be
+// shown where a flaw is, so this is looser than the matching of box-ap.ts.
 
 import { mean, sum } from '../base/matrix.js';
-import type { AnnotatedObject } from '../datasets/annotations/components.js';
 import { areaOf } from '../datasets/annotations/ground-truth.js';
 import { isVoid } from '../datasets/annotations/labels.js';
-import type { Peak } from './detections.js';
+import type { Box } from '../images/example.js';
+import type { Size } from '../images/pixels.js';
+import { closestTo, iouOf, MIN_IOU, overlapFinder } from './boxes.js';
+import type { Detection } from './detections.js';
 
 export interface Matches {
   /** For each object, the best score of a detection that finds it; 0 if there is none. */
@@ -13,47 +16,54 @@ export interface Matches {
   falseAlarms: number[];
 }
 
-/** The ground truth, as matching needs it. */
+/** The ground truth, as matching needs it. Sizes are in the original's pixels. */
 export interface MatchingTruth {
-  objects: AnnotatedObject[];
-  /** The sites whose own label is void. A detection that peaks at one is never a false alarm. */
-  voidNodes: Set<number>;
-  /** The side of a site, in the objects' pixels. */
+  objects: Box[];
+  size: Size;
+  /** How far a box may be off for the model's coarseness alone, such as the side of a region. */
   side: number;
   /** Whether a detection of any label finds an object. Otherwise it needs the object's. */
   byOverlap: boolean;
 }
 
-/** A box that is this many times larger than all that it holds says nothing of where they are. */
-const MAX_SLACK = 16;
+/**
+ * A box says nothing of where objects are if it is this many times larger than they are, each
+ * widened by `side`, or if it covers this share of the image.
+ */
+const OVERSIZED = { slack: 4, cover: 0.5 };
 
-/** `detections` come best first. */
-export function matchDetections(
-  detections: Peak[],
-  { voidNodes, side, byOverlap, ...truth }: MatchingTruth,
+/**
+ * `detections` come best first, and each finds at most one object. One that points only at objects
+ * which are found already is no false alarm, since a long crack is often detected in pieces. Nor is
+ * one that `isExcused`, such as for lying on void.
+ */
+export function matchDetections<Found extends Detection>(
+  detections: Found[],
+  { size, side, byOverlap, ...truth }: MatchingTruth,
+  isExcused: (detection: Found) => boolean,
 ): Matches {
   const objects = truth.objects.filter(({ label }) => !isVoid(label));
-  const reachOf = ({ xmin, ymin, xmax, ymax }: AnnotatedObject) =>
-    (xmax - xmin + side) * (ymax - ymin + side);
-  const finds = detections.map(({ label, box }) => {
-    const touched = objects.filter(
-      (object) =>
-        (byOverlap || label === object.label) &&
-        box.xmin < object.xmax &&
-        box.xmax > object.xmin &&
-        box.ymin < object.ymax &&
-        box.ymax > object.ymin,
+  const overlapping = overlapFinder(objects);
+  const reachOf = ({ xmin, ymin, xmax, ymax }: Box) => (xmax - xmin + side) * (ymax - ymin + side);
+  const scores = new Map<Box, number>();
+  const falseAlarms: number[] = [];
+  for (const detection of detections) {
+    const { label, score, box } = detection;
+    const touched = overlapping(box).filter((object) => byOverlap || label === object.label);
+    const isOversized =
+      areaOf(box) > OVERSIZED.slack * sum(touched.map(reachOf)) ||
+      areaOf(box) > OVERSIZED.cover * size.width * size.height;
+    const shown = isOversized ? touched.filter((one) => iouOf(one, box) >= MIN_IOU) : touched;
+    const found = closestTo(
+      box,
+      shown.filter((object) => !scores.has(object)),
     );
-    return areaOf(box) <= MAX_SLACK * sum(touched.map(reachOf)) ? touched : [];
-  });
+    if (found) scores.set(found, score);
+    if (shown.length === 0 && !isExcused(detection)) falseAlarms.push(score);
+  }
   return {
-    objects: objects.map((object) => ({
-      label: object.label,
-      score: detections.find((_, index) => finds[index].includes(object))?.score ?? 0,
-    })),
-    falseAlarms: detections
-      .filter(({ node }, index) => finds[index].length === 0 && !voidNodes.has(node))
-      .map(({ score }) => score),
+    objects: objects.map((object) => ({ label: object.label, score: scores.get(object) ?? 0 })),
+    falseAlarms,
   };
 }
 

@@ -3,12 +3,12 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { parse } from 'csv-parse';
-import type { Box } from '../../images/example.js';
 import { csvLine, textOf } from '../csv.js';
 import {
   cellsOf,
   mainColumnsOf,
   type RowName,
+  type StoredDetection,
   type Table,
   type TableReader,
   type TableWriter,
@@ -38,22 +38,16 @@ const writeVectorsCsv = lineWriter(
   (table) => csvLine([...mainColumnsOf(table), ...vectorHeadings(table)]),
 );
 
-const DETECTION_COLUMNS = ['score', 'xmin', 'ymin', 'xmax', 'ymax'] as const;
-
-interface Detection {
-  label: string;
-  score: number;
-  box: Omit<Box, 'label'>;
-}
+const DETECTION_COLUMNS = ['score', 'xmin', 'ymin', 'xmax', 'ymax', 'area'] as const;
 
 /** A list of boxes: a line for each detection, or one with empty cells for an image with none. */
 const writeDetectionsCsv = lineWriter(
   import.meta.url,
   'detections csv',
   (facts, name, _, document) => {
-    const lines = (document as { detections: Detection[] }).detections.map(
-      ({ label, score, box }) => {
-        const numbers = DETECTION_COLUMNS.map((column) => decimal({ score, ...box }[column]));
+    const lines = (document as { detections: StoredDetection[] }).detections.map(
+      ({ label, score, box, area }) => {
+        const numbers = DETECTION_COLUMNS.map((column) => decimal({ score, ...box, area }[column]));
         return csvRow(facts, { ...name, label }, numbers.join());
       },
     );

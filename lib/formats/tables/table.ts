@@ -1,6 +1,7 @@
 // What every format of a table of vectors is given, and what it reads back.
 
 import type { Matrix } from '../../base/matrix.js';
+import type { Box, Example } from '../../images/example.js';
 import type { Job } from '../../runtime/job.js';
 
 /** What a row says beside its numbers. */
@@ -26,12 +27,23 @@ export const mainColumnsOf = ({ nameColumns }: Pick<Table, 'nameColumns'>) =>
 export const cellsOf = (name: RowName, columns: NameColumn[]) =>
   columns.map((column) => name[column]?.toString());
 
+/** What the formats read of a document's `detections`. */
+export interface StoredDetection {
+  label: string;
+  score: number;
+  box: Omit<Box, 'label'>;
+  area: number;
+  segmentation?: object;
+}
+
 /** Some consecutive rows. */
 export interface Chunk {
   names: RowName[];
   vectors: Matrix;
   /** What JSON Lines gives for each row in place of its vector. */
   documents?: object[];
+  /** Each row's place among the inputs, from 0, and its ids in the COCO file that listed it. */
+  origins?: ({ position: number } & Pick<Example, 'coco'>)[];
   /** Further lines of text, in order, each with the number of rows that come before it. */
   insertions?: { after: number; line: string }[];
 }
@@ -47,6 +59,8 @@ export interface Table {
   content: (typeof CONTENTS)[number];
   /** The name of each number in a row. */
   columns: string[];
+  /** For predictions: the model's classes. */
+  classes?: string[];
   /** The names that a row has, in the order of their columns. The first are path and label. */
   nameColumns: NameColumn[];
   /** Whether a table with no row is a finished job, as it is for a daily part. */

@@ -19,7 +19,7 @@ export const decimal = (value: number) => `${rounded(value, 9)}`;
 
 export const joined = (vector: Float32Array) => Array.from(vector, decimal).join();
 
-export type Facts = Omit<Table, 'columns'>;
+export type Facts = Omit<Table, 'columns' | 'classes'>;
 type Printer = (facts: Facts, name: RowName, vector: Float32Array, document?: object) => string;
 
 /** A writer that prints a line for each row, after any heading. Make it as `module` loads. */
@@ -42,7 +42,7 @@ export function lineWriter(
     },
   );
   return async (job, table, chunks, sink) => {
-    const { columns: _, ...facts } = table;
+    const { columns: _, classes: _classes, ...facts } = table;
     if (heading) await sink.append(heading(table));
     const printed = job.ordered(chunks, (chunk) => job.run(operation, { facts, chunk }));
     for await (const bytes of printed) await sink.append(bytes);

@@ -34,7 +34,7 @@ function detectionsIn(map: ScoreMap, threshold: number, size: Size): Detection[]
     { grid: { layer: 0, first: 0, x, y }, scores, classes: [ANOMALY], size, original: size },
     false,
   );
-  return peaks.map(({ label, node, box }) => ({ label, score: map.data[node], box }));
+  return peaks.map(({ node, ...peak }) => ({ ...peak, score: map.data[node] }));
 }
 
 function warnOfSize(
@@ -75,6 +75,7 @@ export function scoreScene(
       label: ANOMALY,
       score,
       box: { xmin: 0, ymin: 0, xmax: size.width, ymax: size.height },
+      area: size.width * size.height,
     });
   }
   const inspection: Inspection = {

@@ -4,7 +4,8 @@ import { HyperfeaturesError } from '../../base/errors.js';
 import { argMax, asRow, range } from '../../base/matrix.js';
 import { counted } from '../../base/wording.js';
 import { type GroundTruth, readGroundTruth } from '../../datasets/annotations/ground-truth.js';
-import { isBackground, isVoid } from '../../datasets/annotations/labels.js';
+import { labelMapOf, VOID_PIXEL } from '../../datasets/annotations/label-map.js';
+import { isReserved } from '../../datasets/annotations/labels.js';
 import type { MaskScheme } from '../../datasets/annotations/mask.js';
 import { annotatedExamples, maskSchemeFor } from '../../datasets/examples.js';
 import type { Inputs } from '../../datasets/inputs.js';
@@ -28,6 +29,8 @@ import {
   type PixelCounts,
 } from '../../scoring/inspection.js';
 import { pixelsOf, resampleMap } from '../../scoring/maps.js';
+import { type Maps, mapsIn, maskOf } from '../../scoring/mask.js';
+import { overlapOf, type PixelOverlap, pixelFigures } from '../../scoring/pixels.js';
 import type { TaskOptions } from '../task.js';
 import { isNormal } from './examples.js';
 import { THRESHOLD } from './maps.js';
@@ -44,17 +47,23 @@ interface Testing {
   limits: ImageLimits;
 }
 
-function pixelCountsOf(inspection: Inspection, { labelAt }: GroundTruth): PixelCounts {
-  const counts: PixelCounts = new Map();
-  let y = 0.5;
-  for (const line of resampleMap(inspection.maps[ANOMALY], pixelsOf(inspection))) {
-    countPixels(counts, line, (x) => {
-      const label = labelAt(x + 0.5, y);
-      return label !== undefined && (isVoid(label) ? undefined : !isBackground(label));
-    });
-    y++;
+/** The pixels' scores and their verdicts, against a ground truth in which every class is an anomaly. */
+function comparePixels(inspection: Inspection, truth: GroundTruth) {
+  function labelAt(x: number, y: number) {
+    const label = truth.labelAt(x, y);
+    return label === undefined || isReserved(label) ? label : ANOMALY;
   }
-  return counts;
+  const labels = labelMapOf({ ...truth, labelAt }, [ANOMALY], inspection);
+  const counts: PixelCounts = new Map();
+  let start = 0;
+  for (const line of resampleMap(inspection.maps[ANOMALY], pixelsOf(inspection))) {
+    countPixels(counts, line, (x) =>
+      labels[start + x] === VOID_PIXEL ? undefined : labels[start + x] > 0,
+    );
+    start += line.length;
+  }
+  const mask = maskOf(mapsIn([ANOMALY], inspection) as Maps);
+  return { counts, overlap: overlapOf(labels, mask, [ANOMALY]) };
 }
 
 /** The square that a report outlines is this share of the image's short side. */
@@ -80,8 +89,8 @@ const testImages = defineImageOperation(
     const { size, scene } = await decodeScene(context, call, model.preparation, limits);
     const groundTruth = await readGroundTruth(sample, size, masks, limits);
     const { inspection, levels } = scoreScene(context, model, scene(), call, threshold);
-    const pixels = countsPixels ? pixelCountsOf(inspection, groundTruth) : undefined;
-    const isMarked = [...(pixels?.values() ?? [])].some(([, defective]) => defective > 0);
+    const pixels = countsPixels ? comparePixels(inspection, groundTruth) : undefined;
+    const isMarked = Boolean(pixels?.overlap.get(ANOMALY)?.truth);
     return {
       levels,
       score: inspection.score,
@@ -118,6 +127,7 @@ export async function evaluateAnomalies(
   const tested: Tested[] = [];
   const verdicts: NonNullable<TestSet['inspection']>['verdicts'] = [];
   const pixels: PixelCounts = new Map();
+  const overlaps: PixelOverlap[] = [];
   let unmarked = 0;
   // The two classes' scores are such that the likelier one is the verdict.
   const rowOf = (score: number) => asRow(Float32Array.of(threshold - score, score - threshold));
@@ -143,17 +153,24 @@ export async function evaluateAnomalies(
         byDepth,
       });
       if (isDefective && !isAnnotated(example)) unmarked++;
-      else if (value.pixels) addPixelCounts(pixels, value.pixels);
+      else if (value.pixels) {
+        addPixelCounts(pixels, value.pixels.counts);
+        overlaps.push(value.pixels.overlap);
+      }
     }
   });
   if (countsPixels && unmarked > 0)
-    run.warn(`The pixel AUROC leaves out ${counted(unmarked, 'defective image')} without a mask.`);
+    run.warn(`The pixel figures leave out ${counted(unmarked, 'defective image')} without a mask.`);
   if (verdicts.every(({ isDefective }) => isDefective))
     run.warn(`No image has the label ${GOOD}, so all count as defective.`);
 
   const { evaluation, testSet } = await evaluationOf(run, [GOOD, ANOMALY], tested);
   return {
-    evaluation: { ...inspectionFigures(verdicts, pixels), ...evaluation },
+    evaluation: {
+      ...inspectionFigures(verdicts, pixels),
+      ...(countsPixels && pixelFigures(overlaps, [ANOMALY])),
+      ...evaluation,
+    },
     testSet: { ...testSet, inspection: { threshold, verdicts } },
   };
 }

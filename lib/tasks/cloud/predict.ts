@@ -32,6 +32,7 @@ export interface Localisation extends Located {
 const CLOUDS_PER_STRIP = 2 ** 12;
 
 export const patchScorer: SiteScorer<CloudLocaliser> = {
+  unit: 'patches',
   preparation: ({ cloud }) => cloud.preparation,
   classes: ({ cloud }) => cloud.classes,
   grids: ({ cloud }, size) => gridsOf(cloud.descriptor, size),

@@ -46,6 +46,7 @@ export interface RegionModel extends RegionCoder, Localiser {
 }
 
 export const regionScorer: SiteScorer<RegionModel> = {
+  unit: 'regions',
   preparation: ({ encoder }) => encoder.preparation,
   classes: ({ classifier }) => classifier.classes,
   grids: ({ regions }, size) => [regionGrid(size, regions)],

@@ -1,23 +1,35 @@
 // Scores images whose ground truth is known, for `evaluate` and for choosing thresholds.
 
-import { type Matrix, range, takeRows } from '../../base/matrix.js';
+import { type Matrix, takeRows } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
-import { type GroundTruth, readGroundTruth } from '../../datasets/annotations/ground-truth.js';
+import { readGroundTruth } from '../../datasets/annotations/ground-truth.js';
 import { isVoid } from '../../datasets/annotations/labels.js';
 import { annotatedExamples, maskSchemeFor } from '../../datasets/examples.js';
 import type { Inputs } from '../../datasets/inputs.js';
 import { framesOf } from '../../features/nodes.js';
 import type { Example } from '../../images/example.js';
 import type { ImageLimits } from '../../images/limits.js';
+import type { ImageOperation, Sample } from '../../images/operations.js';
 import type { Run } from '../../images/run.js';
 import { defineStripOperation } from '../../images/strips.js';
-import { scaleToOriginal } from '../../images/working.js';
+import { scaleToOriginal, type WorkingImage } from '../../images/working.js';
 import { type Shared, sharing, unpack } from '../../runtime/shared.js';
+import { compare, referenceOf } from '../../scoring/comparison.js';
+import type { Peak, ScoredGrid } from '../../scoring/detections.js';
 import { checkSomeKnown, evaluationOf, type Tested } from '../../scoring/evaluation.js';
-import { atThreshold, matchDetections } from '../../scoring/matching.js';
+import { type Maps, mapsIn, maskOf } from '../../scoring/mask.js';
+import { matchDetections } from '../../scoring/matching.js';
 import { type Labelling, labelSites, objectsOf, type SiteLabels } from '../../scoring/sites.js';
 import type { TaskOptions } from '../task.js';
-import { joinStrips, type Localiser, peaksOf, type SiteScorer, stripSteps } from './localiser.js';
+import {
+  joinStrips,
+  type Localiser,
+  located,
+  peaksOf,
+  type SiteScorer,
+  scoredGridOf,
+  stripSteps,
+} from './localiser.js';
 
 /** The most background sites of one image that an evaluation ranks. Detections use them all. */
 const MAX_BACKGROUND = 4096;
@@ -30,27 +42,41 @@ function sampled({ sites, labels }: SiteLabels): SiteLabels & { isSampled: boole
   return { sites: kept(sites), labels: kept(labels), isSampled: share < 1 };
 }
 
-function planTest(frames: Matrix, groundTruth: GroundTruth, labelling: Labelling) {
-  const { classes, byOverlap = false } = labelling;
+/** Reads an image's ground truth, and labels its sites. */
+async function readTruth(
+  frames: Matrix,
+  { original }: WorkingImage,
+  sample: Sample,
+  { labelling, limits }: { labelling: Labelling; limits: ImageLimits },
+) {
+  const groundTruth = await readGroundTruth(sample, original, labelling.masks, limits);
   const labelled = labelSites(frames, groundTruth, labelling);
-  const labelledSites = new Set(labelled.sites);
-  const voidNodes = new Set(range(frames.rows).filter((node) => !labelledSites.has(node)));
-  const kept = sampled(labelled);
-  const labels = new Set(groundTruth.objects().map(({ label }) => label));
-  return {
-    ...kept,
-    frames: takeRows(frames, kept.sites),
-    truth: {
-      objects: objectsOf(groundTruth, labelling),
-      voidNodes,
-      side: frames.data[2],
-      byOverlap,
-    },
-    unknown: [...labels].filter((label) => !isVoid(label) && !classes?.includes(label)),
+  const isVoidSite = new Uint8Array(frames.rows).fill(1);
+  for (const site of labelled.sites) isVoidSite[site] = 0;
+  const truth = {
+    objects: objectsOf(groundTruth, labelling),
+    size: original,
+    side: frames.data[2],
+    byOverlap: labelling.byOverlap ?? false,
+    isVoidSite,
   };
+  return { groundTruth, labelled, truth };
 }
 
-export type TestedSites = Required<Tested> & {
+type SiteTruth = Awaited<ReturnType<typeof readTruth>>['truth'];
+
+/** A detection whose best site is void is never a false alarm. */
+export const matchPeaks = (peaks: Peak[], truth: SiteTruth) =>
+  matchDetections(peaks, truth, ({ node }) => truth.isVoidSite[node] === 1);
+
+/** An image's scores on the first grid, from a model that did not learn from it, and its ground truth. */
+export interface HeldOutImage {
+  example: Example;
+  scored: ScoredGrid;
+  truth: SiteTruth;
+}
+
+type TestedSites = Required<Tested> & {
   /** The labels of the annotations that were taken for background, since they are of no class. */
   unknown: string[];
 };
@@ -63,37 +89,72 @@ export function defineSiteTester<Model extends Localiser>(
   scorer: SiteScorer<Model>,
 ) {
   type Settings = { model: Shared<Model>; labelling: Labelling; limits: ImageLimits };
-  const operation = defineStripOperation(module, 'test', {
-    ...stripSteps(scorer, ({ model }: Settings) => unpack(model)),
-    async plan(image, sample, { model, labelling, limits }) {
-      const groundTruth = await readGroundTruth(sample, image.original, labelling.masks, limits);
-      const frames = framesOf(scorer.grids(unpack(model), image.size), scaleToOriginal(image));
-      return planTest(frames, groundTruth, labelling);
+  const steps = stripSteps(scorer, ({ model }: Settings) => unpack(model));
+  const framesIn = (image: WorkingImage, { model }: Settings) =>
+    framesOf(scorer.grids(unpack(model), image.size), scaleToOriginal(image));
+
+  const scoreImages = defineStripOperation(module, 'score', {
+    ...steps,
+    plan: async (image, sample, settings) =>
+      (await readTruth(framesIn(image, settings), image, sample, settings)).truth,
+    join: (_context, strips, image, { model, plan }) => ({
+      scored: scoredGridOf(scorer, unpack(model), image, joinStrips(strips)[0]),
+      truth: plan,
+    }),
+  });
+
+  const testImages = defineStripOperation(module, 'test', {
+    ...steps,
+    async plan(image, sample, settings) {
+      const frames = framesIn(image, settings);
+      const { groundTruth, labelled, truth } = await readTruth(frames, image, sample, settings);
+      const kept = sampled(labelled);
+      // A fold's model may lack some classes. Its own come first, to be numbered as its mask does.
+      const classes = [
+        ...new Set([
+          ...scorer.classes(unpack(settings.model)),
+          ...(settings.labelling.classes ?? []),
+        ]),
+      ];
+      const labels = new Set(groundTruth.objects().map(({ label }) => label));
+      return {
+        ...kept,
+        frames: takeRows(frames, kept.sites),
+        truth,
+        reference: referenceOf(sample, groundTruth, classes, image.original),
+        unknown: [...labels].filter((label) => !isVoid(label) && !classes.includes(label)),
+      };
     },
-    join(_context, strips, image, { model, plan }) {
-      const { sites, labels, frames, isSampled, truth, unknown } = plan;
+    join(_context, strips, image, { plan, ...settings }): Omit<TestedSites, 'example'> {
+      const { sites, labels, frames, isSampled, truth, reference, unknown } = plan;
+      const model = unpack(settings.model);
       const all = joinStrips(strips);
-      const matches = matchDetections(peaksOf(scorer, unpack(model), image, all[0]), truth);
+      const scored = scoredGridOf(scorer, model, image, all[0]);
+      const peaks = peaksOf(scored, model.detector);
+      const mask = () => maskOf(mapsIn(scored.classes, located(scored, peaks)) as Maps);
       const [scores, ...byDepth] = all.map((rows) => takeRows(rows, sites));
-      return { scores, byDepth, labels, sites: { frames, isSampled, matches }, unknown };
+      const fared = { matches: matchPeaks(peaks, truth), ...compare(reference, peaks, mask) };
+      return {
+        scores,
+        byDepth,
+        labels,
+        sites: { unit: scorer.unit, frames, isSampled, ...fared },
+        unknown,
+      };
     },
   });
 
-  /** The matches are those at the model's threshold. */
-  const test = (run: Run, stage: string, model: Model, examples: Example[], given: Labelling) =>
-    sharing(model, async (shared) => {
-      const { byOverlap, threshold } = model.detector;
-      const settings = {
-        model: shared,
-        labelling: { classes: given.classes, masks: given.masks, byOverlap },
-      };
-      const tested: TestedSites[] = [];
-      for await (const { example, value } of run.mapImages(stage, operation, examples, settings)) {
-        const sites = { ...value.sites, matches: atThreshold(value.sites.matches, threshold) };
-        tested.push({ ...value, sites, example });
-      }
-      return tested;
-    });
+  const runner =
+    <Result>(operation: ImageOperation<Settings, Result>) =>
+    (run: Run, stage: string, model: Model, examples: Example[], { classes, masks }: Labelling) =>
+      sharing(model, (shared) => {
+        const labelling = { classes, masks, byOverlap: model.detector.byOverlap };
+        return Array.fromAsync(
+          run.mapImages(stage, operation, examples, { model: shared, labelling }),
+          ({ example, value }) => ({ ...value, example }),
+        );
+      });
+  const test = runner(testImages);
 
   async function evaluate(run: Run, model: Model, inputs: Inputs, options: TaskOptions) {
     const { threshold = model.detector.threshold } = options;
@@ -115,7 +176,7 @@ export function defineSiteTester<Model extends Localiser>(
     return evaluationOf(run, classes, tested, { unknown });
   }
 
-  return { classesOf: scorer.classes, test, evaluate };
+  return { classesOf: scorer.classes, score: runner(scoreImages), test, evaluate };
 }
 
 export type SiteTester<Model extends Localiser> = ReturnType<typeof defineSiteTester<Model>>;

@@ -15,14 +15,24 @@ import type { Run } from '../../images/run.js';
 import type { ValidationUnit } from '../../learn/folds.js';
 import { checkPresent } from '../../learn/labels.js';
 import type { LEARNING } from '../../learn/settings.js';
-import { atThreshold, type DetectionFigures, detectionFigures } from '../../scoring/matching.js';
+import {
+  atThreshold,
+  type DetectionFigures,
+  detectionFigures,
+  type Matches,
+} from '../../scoring/matching.js';
 import type { Labelling } from '../../scoring/sites.js';
 import { chooseThreshold, costliestImage } from '../../scoring/threshold.js';
 import type { Trained, TrainingOptions } from '../task.js';
 import { trainAndValidate } from './cross-validation.js';
 import { chooseGeometry, type Geometry, type Wanted } from './geometry.js';
-import type { DETECTIONS, Localiser } from './localiser.js';
-import { type SiteTester, type TestedSites, withThreshold } from './localiser-testing.js';
+import { type DETECTIONS, type Localiser, peaksOf } from './localiser.js';
+import {
+  type HeldOutImage,
+  matchPeaks,
+  type SiteTester,
+  withThreshold,
+} from './localiser-testing.js';
 
 type LocaliserSettings = ValuesOf<typeof IMAGE | typeof LEARNING | typeof DETECTIONS> &
   Partial<Wanted>;
@@ -87,11 +97,13 @@ function warnOfMisses(run: Run, { objects, objectRecall, objectsByClass }: Detec
   }
 }
 
-function warnOfCostlyImage(run: Run, tested: TestedSites[], perImage: number): void {
-  const costly = costliestImage(
-    tested.map(({ sites }) => sites.matches),
-    perImage,
-  );
+function warnOfCostlyImage(
+  run: Run,
+  tested: HeldOutImage[],
+  matches: Matches[],
+  perImage: number,
+): void {
+  const costly = costliestImage(matches, perImage);
   if (!costly) return;
   const [recall, without] = [costly.recall, costly.without].map((share) => Math.round(100 * share));
   run.warn(
@@ -119,16 +131,18 @@ export function trainLocaliser<Model extends Localiser>(
     const { model, trials, untested = [] } = await fit(run, examples, checkpoint);
     const classes = tester.classesOf(model);
     checkPresent(labelling.classes, classes);
-    const tested: TestedSites[] = [];
+    const tested: HeldOutImage[] = [];
     for (const [index, trial] of trials.entries()) {
       const stage = `choosing the threshold, part ${index + 1}`;
       tested.push(
-        ...(await tester.test(run, stage, trial.model, trial.examples, { ...labelling, classes })),
+        ...(await tester.score(run, stage, trial.model, trial.examples, { ...labelling, classes })),
       );
     }
-    const matches = tested.map(({ sites }) => sites.matches);
+    const matches = tested.map(({ scored, truth }) =>
+      matchPeaks(peaksOf(scored, model.detector), truth),
+    );
     const threshold = chooseThreshold(matches, rate);
-    warnOfCostlyImage(run, tested, rate);
+    warnOfCostlyImage(run, tested, matches, rate);
     const figures = detectionFigures(
       matches.map((image) => atThreshold(image, threshold)),
       classes,

@@ -12,7 +12,8 @@ import type { Size } from '../../images/pixels.js';
 import { type Preparation, scaleToOriginal, type WorkingImage } from '../../images/working.js';
 import type { Context } from '../../runtime/context.js';
 import type { StripLayout } from '../../runtime/strips.js';
-import { type Detector, detect } from '../../scoring/detections.js';
+import { type Detector, detect, type Peak, type ScoredGrid } from '../../scoring/detections.js';
+import type { SiteUnit } from '../../scoring/evaluation.js';
 import { type Located, mapsOf } from '../../scoring/maps.js';
 import type { HeldOut } from '../task.js';
 
@@ -56,6 +57,7 @@ export type StripScores = Matrix[][];
 
 /** How one kind of model scores its sites. */
 export interface SiteScorer<Model> {
+  unit: SiteUnit;
   preparation(model: Model): Preparation;
   classes(model: Model): string[];
   /** Detections are found on the first. */
@@ -70,33 +72,38 @@ export const joinStrips = (strips: StripScores[]): Matrix[] =>
     joinRows(grids.flatMap((_, grid) => strips.map((strip) => strip[scorer][grid]))),
   );
 
-export const peaksOf = <Model extends Localiser>(
+export const scoredGridOf = <Model>(
   scorer: SiteScorer<Model>,
   model: Model,
   { size, original }: WorkingImage,
   scores: Matrix,
-) =>
-  detect(
-    { grid: scorer.grids(model, size)[0], scores, classes: scorer.classes(model), size, original },
-    model.detector.byOverlap,
-  );
+): ScoredGrid => ({
+  grid: scorer.grids(model, size)[0],
+  scores,
+  classes: scorer.classes(model),
+  size,
+  original,
+});
+
+/** The detections that reach the threshold, best first. */
+export const peaksOf = (scored: ScoredGrid, detector: Detector, threshold = detector.threshold) =>
+  detect(scored, detector.byOverlap).filter(({ score }) => score >= threshold);
+
+export const located = (scored: ScoredGrid, peaks: Peak[]): Located => ({
+  ...scored.original,
+  detections: peaks.map(({ node: _, ...detection }) => detection),
+  maps: mapsOf(scored.classes, scored.grid, scored.scores, scaleToOriginal(scored)),
+});
 
 export function locate<Model extends Localiser>(
   scorer: SiteScorer<Model>,
   model: Model,
   image: WorkingImage,
   scores: Matrix,
-  threshold = model.detector.threshold,
+  threshold?: number,
 ): Located {
-  const detections = peaksOf(scorer, model, image, scores)
-    .filter(({ score }) => score >= threshold)
-    .map(({ label, score, box }) => ({ label, score, box }));
-  const [finest] = scorer.grids(model, image.size);
-  return {
-    ...image.original,
-    detections,
-    maps: mapsOf(scorer.classes(model), finest, scores, scaleToOriginal(image)),
-  };
+  const scored = scoredGridOf(scorer, model, image, scores);
+  return located(scored, peaksOf(scored, model.detector, threshold));
 }
 
 /** The steps of a strip operation that come before its `join`. */
