@@ -150,8 +150,8 @@ t.test('detections as a table', async (t) => {
   const [{ detections }, { detections: none }] = lines;
   t.ok(detections.length > 0 && none.length === 0, 'one image has detections, and one has none');
   const [heading, ...rows] = parse(readFileSync(at('found.csv')));
-  t.equal(heading.join(), 'path,label,score,xmin,ymin,xmax,ymax');
-  t.equal(rows.pop().join(), 'in/b.png,,,,,,');
+  t.equal(heading.join(), 'path,label,score,xmin,ymin,xmax,ymax,area');
+  t.equal(rows.pop().join(), 'in/b.png,,,,,,,');
   t.strictSame(
     rows.map((row) => row.slice(0, 2)),
     detections.map(({ label }) => ['in/a.png', label]),
@@ -159,12 +159,14 @@ t.test('detections as a table', async (t) => {
   near(
     t,
     rows.map((row) => row.slice(2).map(Number)),
-    detections.map(({ score, box }) => [score, box.xmin, box.ymin, box.xmax, box.ymax]),
+    detections.map(({ score, box, area }) => [score, box.xmin, box.ymin, box.xmax, box.ymax, area]),
     1e-5,
   );
   const boxes = (await collect(listImages(at('found.csv')))).map(({ boxes }) => boxes.length);
   t.strictSame(boxes, [detections.length, 0], 'it is a list of boxes');
 
   t.match(await predict('-o maps.csv'), { status: 2, stderr: /--no-maps/ });
-  t.match(await predict('--no-maps -o found.npy'), { status: 2, stderr: /\.csv or \.jsonl/ });
+  t.match(await predict('--no-maps -o found.npy'), { status: 2, stderr: /\.csv, \.json or/ });
+  const encoded = await runCommand('encode in -m model -o x.json', { cwd: at() });
+  t.match(encoded, { status: 2, stderr: /\.json is for detections/ });
 });

@@ -114,6 +114,10 @@ t.test('detections', async (t) => {
     ['a', 1, 100, 60, 120, 80],
   ]);
   t.strictSame(
+    detections.map(({ area }) => area),
+    [400, 1200, 400, 400],
+  );
+  t.strictSame(
     flat(detect(scored, true)),
     flat(detections).slice(0, 3),
     'by overlap, labels merge',
@@ -121,21 +125,35 @@ t.test('detections', async (t) => {
 
   const annotated = [box('a', 30, 30, 50, 50), box('a', 85, 25, 95, 35), box('void', 0, 70, 9, 80)];
   const objects = (...scores) => scores.map((score) => ({ label: 'a', score }));
-  const truth = { objects: annotated, voidNodes: new Set([18]), side: 40, byOverlap: false };
-  t.strictSame(matchDetections(detections, truth), {
+  const truth = { objects: annotated, size: scored.original, side: 40, byOverlap: false };
+  const isExcused = ({ node }) => node === 18;
+  t.strictSame(matchDetections(detections, truth, isExcused), {
     objects: objects(4, 0),
     falseAlarms: [3, 1],
   });
-  t.strictSame(matchDetections(detections, { ...truth, byOverlap: true }), {
+  t.strictSame(matchDetections(detections, { ...truth, byOverlap: true }, isExcused), {
     objects: objects(4, 3),
     falseAlarms: [1],
   });
+});
 
-  const everything = { label: 'a', score: 5, node: 0, box: box('a', 0, 0, 4000, 3000) };
+t.test('what a box finds', async (t) => {
+  function matched(objects, boxes, side = 200) {
+    const detections = boxes.map((box, index) => ({ label: 'a', score: 9 - index, box }));
+    const truth = { objects, size: { width: side, height: side }, side: 96, byOverlap: true };
+    const matches = matchDetections(detections, truth, () => false);
+    return [matches.objects.map(({ score }) => score), matches.falseAlarms];
+  }
+  const square = (min, max) => box('a', min, min, max, max);
+  const [everything, pair] = [square(0, 200), [square(10, 30), square(50, 90)]];
+  t.strictSame(matched([square(40, 160)], [everything]), [[0], [9]], 'the whole image: nothing');
+  t.strictSame(matched([square(10, 190)], [everything]), [[9], []], 'unless the object fills it');
+  t.strictSame(matched(pair, [square(0, 400)], 4000), [[0, 0], [9]], 'nor does a loose box');
+  t.strictSame(matched(pair, [square(0, 100)]), [[0, 9], []], 'one object of two');
   t.strictSame(
-    matchDetections([everything], truth),
-    { objects: objects(0, 0), falseAlarms: [5] },
-    'a box around the whole image finds nothing, and a void corner does not excuse it',
+    matched(pair, [square(0, 100), square(60, 70), square(20, 60)]),
+    [[7, 9], []],
+    'a second piece of an object is no false alarm',
   );
 });
 

@@ -57,7 +57,7 @@ t.test('in Chromium', needsChromium, async (t) => {
     await checkWhole(t, opened);
     t.match((await cellsOf(page, 0))[1], ['accuracy', `${((100 * 12) / 13).toFixed(2)}%`]);
     t.strictSame(
-      (await cellsOf(page, 2)).slice(1).map(([label]) => label),
+      (await cellsOf(page, 1)).slice(1).map(([label]) => label),
       [...model.classes],
     );
     for (const chart of await page.locator('svg').all()) {
@@ -91,7 +91,7 @@ t.test('in Chromium', needsChromium, async (t) => {
     await regions.evaluate([...examples.slice(1), { image: striped[0].picture }], { report: file });
     const opened = await open(file);
     await checkWhole(t, opened);
-    t.match(await textsOf(opened.page, 'p'), { 1: /find 100.00% of 7 objects, with 0.1\d false/ });
+    t.match((await cellsOf(opened.page, 0))[1], ['all', '7', /%/, '100.00%', /^0\.1\d\d$/]);
     const [worst] = await textsOf(opened.page, 'figcaption');
     t.ok(worst.startsWith(`background, taken for ${LABELS[0]}`), 'the object that lost its box');
   });

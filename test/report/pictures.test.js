@@ -3,6 +3,7 @@
 import { denseSift } from 'hyperfeatures/kernels';
 import sharp from 'sharp';
 import t from 'tap';
+import { colourOf } from '../../dist/report/colours.js';
 import { glyphOf } from '../../dist/report/glyphs.js';
 import { REGIONS, stripedScenes } from '../support/annotations.js';
 import { near, refuses } from '../support/checks.js';
@@ -37,6 +38,18 @@ t.test("an overlay tints each object, in the upright original's pixels", async (
   const detections = [{ label: model.classes[1], score: 1, box }];
   const outlined = await model.overlay(scenes[0].picture, { ...prediction, detections });
   near(t, pixelAt(await decoded(outlined), 100, 132), [0, 114, 178], 1, 'a detection is framed');
+  near(t, pixelAt(await decoded(outlined), 20, 45), [0, 114, 178], 1, 'and has a tag');
+  const marked = { image: scenes[0].picture, boxes: [{ label: model.classes[0], ...box }] };
+  const dashed = await decoded(await model.overlay(marked, { ...prediction, detections: [] }));
+  t.strictSame(
+    [100, 104].map((x) => [...pixelAt(dashed, x, 129)]),
+    [
+      [255, 255, 255],
+      [213, 94, 0],
+    ],
+    'the ground truth is dashed',
+  );
+  t.equal(new Set(Array.from({ length: 255 }, (_, index) => colourOf(index))).size, 255);
   await refuses(
     t,
     model.overlay(
