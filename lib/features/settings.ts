@@ -11,14 +11,20 @@ import { DOCUMENTS } from './stages/topics.js';
 
 const choices = (names: readonly string[]) => names.join(', ');
 
-export const IMAGE = {
-  heading: 'The image',
+export const SIZE = {
+  heading: 'The working size',
   settings: {
     size: setting(
       pattern(/^([1-9]\d{0,4}x[1-9]\d{0,4}|native|auto)$/, 'like 320x240, native or auto'),
       'auto',
-      'what images are scaled down to fit; auto is 320x240, or more if annotations are small',
+      'what images are scaled down to fit; auto is 320x240, or what the annotations need',
     ),
+  },
+};
+
+export const IMAGE = {
+  heading: 'The image',
+  settings: {
     trim: setting(flag(), false, 'cut plain borders off each image first'),
     descriptor: setting(
       oneOf(BASE_DESCRIPTORS),
@@ -155,9 +161,9 @@ const CODEBOOKS = {
 };
 
 /** The settings that belong to an encoder, and go with it to another model. */
-export const ENCODER_GROUPS = [IMAGE, LEVELS, VECTOR, CLUSTERING, CODEBOOKS];
+export const ENCODER_GROUPS = [SIZE, IMAGE, LEVELS, VECTOR, CLUSTERING, CODEBOOKS];
 
-export type ImageSettings = ValuesOf<typeof IMAGE>;
+export type ImageSettings = ValuesOf<typeof SIZE | typeof IMAGE>;
 export type EncoderSettings = ValuesOf<(typeof ENCODER_GROUPS)[number] | typeof LEARNING>;
 
 /** The patches of the cloud features paper. */

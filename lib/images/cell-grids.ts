@@ -1,7 +1,7 @@
 // Grids with several numbers at each place, and their pooling into coarser ones.
 
 import type { CellGrid, Filter } from '../backend/backend.js';
-import { clamp, zeros } from '../base/matrix.js';
+import { clamp, rowOf, zeros } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
 
 /** From `from` cells along an axis to `to` larger ones, each of which averages a triangle twice as wide. */
@@ -21,11 +21,24 @@ function triangles(from: number, to: number): Filter {
   return { firsts, weights };
 }
 
-/** Pools a grid down its columns, and then along its lines. */
-export function poolGrid(
+/** Each of `count` cells averages the `side` cells around it, or those of them that exist. */
+function boxes(count: number, side: number): Filter {
+  const taps = Math.min(side, count);
+  const firsts = new Int32Array(count);
+  const weights = zeros(count, taps);
+  for (let cell = 0; cell < count; cell++) {
+    const [start, end] = [Math.max(cell - (side >> 1), 0), Math.min(cell + (side >> 1) + 1, count)];
+    firsts[cell] = Math.min(start, count - taps);
+    rowOf(weights, cell).fill(1 / (end - start), start - firsts[cell], end - firsts[cell]);
+  }
+  return { firsts, weights };
+}
+
+/** Filters a grid down its columns, and then along its lines. */
+function filterGrid(
   context: Context,
   { data, columns, rows, depth }: CellGrid,
-
+  filterOf: (from: number, to: number) => Filter,
   out: CellGrid,
 ): CellGrid {
   const lines = context.matrix('filtered lines', out.rows, columns * depth);
@@ -37,13 +50,21 @@ export function poolGrid(
   context.backend.filterLines(
     asLine(data, rows),
     lines.cols,
-    triangles(rows, out.rows),
+    filterOf(rows, out.rows),
     asLine(lines.data, out.rows),
   );
-  context.backend.filterLines(lines, depth, triangles(columns, out.columns), {
+  context.backend.filterLines(lines, depth, filterOf(columns, out.columns), {
     data: out.data,
     rows: out.rows,
     cols: out.columns * depth,
   });
   return out;
 }
+
+/** Pools a grid into the larger cells of `out`. */
+export const poolGrid = (context: Context, grid: CellGrid, out: CellGrid) =>
+  filterGrid(context, grid, triangles, out);
+
+/** Averages the square of cells around each cell, whose `side` is odd. */
+export const blurGrid = (context: Context, grid: CellGrid, side: number, out: CellGrid) =>
+  filterGrid(context, grid, (count) => boxes(count, side), out);

@@ -5,7 +5,7 @@ import { defaultsOf, schemasOf } from '../base/settings.js';
 import { type Descriptor, describe, patchOf } from '../features/descriptors/descriptor.js';
 import type { PyramidSettings } from '../features/descriptors/pyramid.js';
 import { framesOf, memoByGrids } from '../features/nodes.js';
-import { IMAGE, type ImageSettings, PHOG_PYRAMID } from '../features/settings.js';
+import { IMAGE, type ImageSettings, PHOG_PYRAMID, SIZE } from '../features/settings.js';
 import {
   checkFinite,
   movableCopy,
@@ -112,7 +112,7 @@ async function describePixels(
   return { ...result, descriptors: { ...result.descriptors, data } };
 }
 
-const settingsShape = schemasOf(IMAGE);
+const settingsShape = schemasOf(SIZE, IMAGE);
 
 function patchShape(defaults: ImageSettings) {
   return {
@@ -126,7 +126,7 @@ function patchShape(defaults: ImageSettings) {
   };
 }
 
-const paper = { ...defaultsOf(IMAGE), epsilon: PRESETS.paper.epsilon };
+const paper = { ...defaultsOf(SIZE, IMAGE), epsilon: PRESETS.paper.epsilon };
 const siftShape = {
   ...patchShape(paper),
   cellSize: settingsShape.cellSize.default(paper.cellSize),

@@ -24,7 +24,7 @@ export interface Located extends Size {
 }
 
 /** Where a map's points are. */
-type Lattice = Omit<ScoreMap, 'data'>;
+export type Lattice = Omit<ScoreMap, 'data'>;
 
 /** The lattice with a point at the centre of each pixel. */
 export const pixelsOf = ({ width, height }: Size): Lattice => ({

@@ -5,3 +5,4 @@ export { classify } from './classify/task.js';
 export { cloud } from './cloud/task.js';
 export { encode } from './encode/task.js';
 export { regions } from './regions/task.js';
+export { segment } from './segment/task.js';

@@ -77,8 +77,8 @@ export function objectOfRuns(
   };
 }
 
-/** Uses 8-connectivity. An instance is one object, even if it is in several pieces. */
-export function componentsOf(mask: Mask, image: Size): AnnotatedObject[] {
+/** Each object's runs, by 8-connectivity. An instance is one object, even if it is in several pieces. */
+export function connectedRuns(mask: Mask): MaskRun[][] {
   const rows: MaskRun[][] = [];
   const connected = new DisjointSets();
   for (let y = 0, count = 0; y < mask.height; y++) {
@@ -99,7 +99,10 @@ export function componentsOf(mask: Mask, image: Size): AnnotatedObject[] {
     rows.flat(),
     (run) => run.instance ?? -1 - connected.find(run.index),
   );
-  return [...components.values()].map((runs) =>
+  return [...components.values()];
+}
+
+export const componentsOf = (mask: Mask, image: Size): AnnotatedObject[] =>
+  connectedRuns(mask).map((runs) =>
     objectOfRuns(runs[0].label, runs, image.width / mask.width, image.height / mask.height),
   );
-}

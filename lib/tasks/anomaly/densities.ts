@@ -5,10 +5,7 @@ import { Random, seedFor } from '../../base/random.js';
 import { denseCopy } from '../../features/encode.js';
 import type { Example } from '../../images/example.js';
 import type { Run } from '../../images/run.js';
-import { learnClusters } from '../../learn/coder.js';
-import { scorerOf } from '../../learn/codes.js';
 import { fitWhitening } from '../../learn/gaussian.js';
-import { meanVariance } from '../../learn/mixture.js';
 import { partitionRows } from '../../learn/routing.js';
 import { fitSubspaces } from '../../learn/subspaces.js';
 import type { Job } from '../../runtime/job.js';
@@ -124,21 +121,6 @@ export async function sampleTables(
     positions: sliceRows(positions, 0, count),
     images: images.subarray(0, count),
   }));
-}
-
-/** The words that the higher levels count. */
-const VOCABULARY_WORDS = 64;
-
-/** Keeps the votes finite if all the patches are alike. */
-const MIN_TEMPERATURE = 1e-6;
-
-/**
- * The temperature is the mean squared distance of a patch from its word. Such soft votes do not jump
- * as a part turns, or shifts by a pixel.
- */
-export async function learnVocabulary(job: Job, { rows }: Table, seed: number) {
-  const clusters = await learnClusters(job, rows, VOCABULARY_WORDS, seed);
-  return scorerOf(clusters.means, Math.max(rows.cols * meanVariance(clusters), MIN_TEMPERATURE));
 }
 
 /** Fits a feature's density to the rows of some images, which are given by their indices. */

@@ -5,6 +5,7 @@ import type { Affine, CellGrid } from '../../backend/backend.js';
 import { asRow, type Matrix, range, zeros } from '../../base/matrix.js';
 import { project } from '../../learn/projection.js';
 import type { Context } from '../../runtime/context.js';
+import { patchSide } from '../shared/vocabulary.js';
 import type { Cells } from './cells.js';
 
 /** `shape` is `gradients` with most of each patch's contrast divided out. */
@@ -40,9 +41,6 @@ export interface Field {
   columns: number;
   rows: number;
 }
-
-/** A patch is this many cells wide, unless one cell already has many numbers. */
-export const patchSide = (depth: number) => (depth > 8 ? 1 : 3);
 
 function windowsOf(cells: CellGrid, side: number, stride = 1): Field {
   const [columns, rows] = [cells.columns, cells.rows].map(

@@ -10,9 +10,10 @@ import type { Size } from '../../images/pixels.js';
 import type { Preparation } from '../../images/working.js';
 import { KEY_LENGTH } from '../../learn/routing.js';
 import type { SubspaceMixture } from '../../learn/subspaces.js';
+import { patchSide } from '../shared/vocabulary.js';
 import { type Alignment, ANGLES, RINGS } from './alignment.js';
 import { MIN_CELLS } from './cells.js';
-import { type Feature, LEVELS, patchSide, STREAMS } from './features.js';
+import { type Feature, LEVELS, STREAMS } from './features.js';
 import { CELL, countPlanes } from './scene.js';
 
 /** The side of the smallest image, in pixels. */

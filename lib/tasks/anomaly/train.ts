@@ -6,9 +6,10 @@ import type { GroupedExample } from '../../datasets/groups.js';
 import type { Inputs } from '../../datasets/inputs.js';
 import type { Run } from '../../images/run.js';
 import { validationFolds } from '../../learn/folds.js';
+import { learnVocabulary } from '../shared/vocabulary.js';
 import type { Trained, TrainingOptions } from '../task.js';
 import { learnContrast } from './contrast.js';
-import { fittersOf, learnVocabulary, sampleTables } from './densities.js';
+import { fittersOf, sampleTables } from './densities.js';
 import { goodExamples } from './examples.js';
 import { LEVELS } from './features.js';
 import { type Fold, runTrials, scoreHeldOut } from './folds.js';
@@ -31,6 +32,9 @@ const MAX_IMAGES = { vocabulary: 24, densities: 600 };
 const MIN_IMAGES = 4;
 
 const VOCABULARY_MEGABYTES = 16;
+
+/** Votes as soft as this do not jump as a part turns, or shifts by a pixel. */
+const SOFTNESS = 1;
 
 /** In spreads. Only images that are all alike score less, and rounding must not then reject them. */
 const MIN_SCORE = 1;
@@ -57,7 +61,7 @@ async function planFeatures(run: Run, examples: GroupedExample[], survey: Survey
   );
   const counted = await Array.fromAsync(tables, async (table) => ({
     ...table.feature,
-    vocabulary: await learnVocabulary(run.job, table, seed),
+    vocabulary: await learnVocabulary(run.job, table.rows, SOFTNESS, seed),
   }));
   return [...patches, ...planHigherLevels(counted, survey.size)];
 }

@@ -1,11 +1,8 @@
 // Chooses the working size, the regions and the labelling from the sizes of the annotations.
 
-import { HyperfeaturesError } from '../../base/errors.js';
 import { clamp, mean, sum } from '../../base/matrix.js';
 import { areaOf, readGroundTruth } from '../../datasets/annotations/ground-truth.js';
-import { seemNumbered } from '../../datasets/annotations/instances.js';
 import { isVoid } from '../../datasets/annotations/labels.js';
-import { MASK_NAMING } from '../../datasets/annotations/suffixes.js';
 import { boundsOf } from '../../features/plan.js';
 import { openImage } from '../../images/decode.js';
 import { type Example, isAnnotated } from '../../images/example.js';
@@ -14,11 +11,9 @@ import { defineImageOperation } from '../../images/operations.js';
 import type { Size } from '../../images/pixels.js';
 import type { Run } from '../../images/run.js';
 import { scaleWithin } from '../../images/working.js';
-import { checkPresent } from '../../learn/labels.js';
 import { type Labelling, objectsOf } from '../../scoring/sites.js';
 
-/** Enough for the quantiles of the objects' sizes to settle. */
-const SURVEYED_IMAGES = 200;
+import { checkAnnotated, checkLabelsFound, SURVEYED_IMAGES } from './annotation-checks.js';
 
 /**
  * Region sides in working pixels: the paper's, the smallest with room for features, and the step
@@ -111,11 +106,8 @@ export async function chooseGeometry(
   labelling: Labelling,
   settings: Wanted,
 ): Promise<Geometry> {
+  checkAnnotated(examples);
   const annotated = examples.filter(isAnnotated);
-  if (examples.length > 0 && annotated.length === 0) {
-    const message = `No image has a box or a mask. List them in a CSV, or give \`annotations\`. ${MASK_NAMING}`;
-    throw new HyperfeaturesError('INVALID_LABELS', message);
-  }
   const surveys: Survey[] = [];
   const labels = new Set<string>();
   const partsOfMasks: string[][] = [];
@@ -130,20 +122,7 @@ export async function chooseGeometry(
     const hasAll = labelling.classes?.every((label) => labels.has(label)) ?? true;
     if (surveys.length >= SURVEYED_IMAGES && hasAll) break;
   }
-  // Without this, training would fail later with an error that hides the cause.
-  const unfit = run.skipped.find(({ error }) => error.code === 'INVALID_ANNOTATION');
-  if (labels.size === 0 && unfit) {
-    const message = `No annotation can be used. ${unfit.name}: ${unfit.error.message}`;
-    throw new HyperfeaturesError('INVALID_ANNOTATION', message);
-  }
-  if (labels.size > 0) checkPresent(labelling.classes, [...labels]);
-  const { palette, instances } = labelling.masks ?? {};
-  if (!palette && instances === undefined && seemNumbered(partsOfMasks)) {
-    run.warn(
-      `The masks seem to number their objects, and their ${labels.size} values were taken for classes. ` +
-        'If they are objects, give `instances`. If they are classes, name them in a `palette`.',
-    );
-  }
+  checkLabelsFound(run, labelling, labels, partsOfMasks);
   if (surveys.length === 0) {
     // A placeholder, so that training continues to the error that says what is missing.
     surveys.push({ size: { width: 1, height: 1 }, sides: [REGIONS.usual], covers: [1] });

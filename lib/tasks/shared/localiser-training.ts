@@ -9,7 +9,7 @@ import { type GroupedExample, groupAndShuffle } from '../../datasets/groups.js';
 import type { Inputs } from '../../datasets/inputs.js';
 import { annotationOf, checkCopies } from '../../datasets/label-checks.js';
 import { checkReadsPictures } from '../../features/descriptors/descriptor.js';
-import type { IMAGE } from '../../features/settings.js';
+import type { IMAGE, SIZE } from '../../features/settings.js';
 import { type Example, isAnnotated, nameOf } from '../../images/example.js';
 import type { Run } from '../../images/run.js';
 import type { ValidationUnit } from '../../learn/folds.js';
@@ -34,7 +34,9 @@ import {
   withThreshold,
 } from './localiser-testing.js';
 
-type LocaliserSettings = ValuesOf<typeof IMAGE | typeof LEARNING | typeof DETECTIONS> &
+type LocaliserSettings = ValuesOf<
+  typeof SIZE | typeof IMAGE | typeof LEARNING | typeof DETECTIONS
+> &
   Partial<Wanted>;
 
 /** Annotated examples in random order, and what their annotations decide. */

@@ -1,0 +1,97 @@
+// Muon (Jordan et al., 2024): gradient descent with Nesterov momentum, in which each layer's update
+// is first orthogonalised. All its singular values are then near 1, so rare directions learn as fast
+// as common ones. On small networks it needs about a third of Adam's steps.
+
+import type { CellGrid } from '../../backend/backend.js';
+import type { Matrix } from '../../base/matrix.js';
+import type { Context } from '../../runtime/context.js';
+import { matricesIn } from './parameters.js';
+import type { LayerShape } from './unet.js';
+
+const MOMENTUM = 0.9;
+const WEIGHT_DECAY = Number(process.env.WD ?? 0.02);
+
+/** x -> a x + b x³ + c x⁵, which five times over takes any x from 0.002 to 1 into 0.7 to 1.2. */
+const NEWTON_SCHULZ = { a: 3.4445, b: -4.775, c: 2.0315, iterations: 5 };
+
+const asGrid = ({ data, rows, cols }: Matrix): CellGrid => ({
+  data,
+  columns: rows,
+  rows: 1,
+  depth: cols,
+});
+
+/** A matrix product is a convolution with a window of one cell. */
+const asLayer = (context: Context, weights: Matrix) => ({
+  weights,
+  bias: context.floats('no bias', weights.cols).fill(0),
+  side: 1,
+  isRectified: false,
+});
+
+function multiply(context: Context, name: string, left: Matrix, right: Matrix): Matrix {
+  const out = context.matrix(name, left.rows, right.cols);
+  context.backend.convolve(asLayer(context, right), asGrid(left), out.data);
+  return out;
+}
+
+/** XᵀX, which is the gradient of such a layer's weights when its input and its gradient are both X. */
+function gramOf(context: Context, x: Matrix): Matrix {
+  const gram = context.matrix('gram', x.cols, x.cols);
+  const out = { weights: gram.data, bias: context.floats('column sums', x.cols) };
+  context.backend.backpropagate(asLayer(context, gram), asGrid(x), x.data, x.data, out);
+  return gram;
+}
+
+/**
+ * The iteration is X <- X p(XᵀX). It is run on the small matrix XᵀX, and X is multiplied only once,
+ * by the product of the factors. The result is scratch memory.
+ */
+export function orthogonalise(context: Context, x: Matrix): Matrix {
+  const { a, b, c, iterations } = NEWTON_SCHULZ;
+  const size = x.cols;
+  let gram = gramOf(context, x);
+  let product = context.matrix('product 1', size, size);
+  product.data.fill(0);
+  let trace = 0;
+  for (let at = 0; at < size * size; at += size + 1) trace += gram.data[at];
+  if (trace < 1e-30) return x;
+  for (let at = 0; at < size * size; at += size + 1) product.data[at] = trace ** -0.5;
+  for (let at = 0; at < size * size; at++) gram.data[at] /= trace;
+
+  for (let turn = 0; turn < iterations; turn++) {
+    const factor = multiply(context, 'factor', gram, gram);
+    for (let at = 0; at < size * size; at++)
+      factor.data[at] = b * gram.data[at] + c * factor.data[at];
+    for (let at = 0; at < size * size; at += size + 1) factor.data[at] += a;
+    product = multiply(context, `product ${turn % 2}`, product, factor);
+    gram = multiply(context, 'gram', multiply(context, 'half', factor, gram), factor);
+  }
+  return multiply(context, 'orthogonal', x, product);
+}
+
+/** Arrays with a number for each parameter, in shared memory. */
+export interface Descent {
+  shapes: LayerShape[];
+  parameters: Float32Array;
+  momentum: Float32Array;
+  /** One for each sample of a batch. They are summed in order. */
+  gradients: Float32Array[];
+}
+
+/** Updates the parameters and the momentum in place. */
+export function descend(context: Context, descent: Descent, rate: number): void {
+  const { shapes, parameters, momentum, gradients } = descent;
+  const update = context.floats('update', parameters.length).fill(0);
+  for (const gradient of gradients) {
+    for (let at = 0; at < update.length; at++) update[at] += gradient[at];
+  }
+  for (let at = 0; at < update.length; at++) {
+    momentum[at] = MOMENTUM * momentum[at] + update[at];
+    update[at] += MOMENTUM * momentum[at];
+  }
+  for (const layer of matricesIn(update, shapes))
+    layer.data.set(orthogonalise(context, layer).data);
+  for (let at = 0; at < update.length; at++)
+    parameters[at] -= rate * (update[at] + WEIGHT_DECAY * parameters[at]);
+}

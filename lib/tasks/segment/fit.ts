@@ -1,0 +1,104 @@
+// Trains the two networks together, by stochastic gradient descent on crops.
+
+import type { Convolution } from '../../backend/backend.js';
+import { addColumnSums, type Matrix, range } from '../../base/matrix.js';
+import { Random, seedFor } from '../../base/random.js';
+import { noSums, withBatch } from '../../learn/network/loss.js';
+import { type Descent, descend } from '../../learn/network/muon.js';
+import { countParameters, initialise, layersIn } from '../../learn/network/parameters.js';
+import type { Reporter } from '../../runtime/job.js';
+import { defineOperation } from '../../runtime/operation.js';
+import { sharedCopy, sharedFloats } from '../../runtime/shared.js';
+import { type Crops, QUARTERS } from './crops.js';
+import { type ContextScale, gradientOfCrop, type Learning, networksIn } from './gradient.js';
+
+/** The crops of one step. Each may go to another thread. */
+export const BATCH = Number(process.env.BS ?? 4);
+
+/** The learning rate rises to its peak over this share of the steps, and then falls to zero. */
+const RATE = { peak: Number(process.env.LR ?? 0.02), warmUp: 0.1 };
+
+const rateAt = (step: number, steps: number) =>
+  RATE.peak * Math.min((step + 1) / steps / RATE.warmUp, (1 - step / steps) / (1 - RATE.warmUp));
+
+/** The deviation that the perceptron's inputs are scaled to. */
+const CONTEXT_DEVIATION = Number(process.env.CS ?? 0.5);
+
+/** Keeps the scale finite if every context is the same. */
+const MIN_DEVIATION = 1e-3;
+
+const measureContexts = defineOperation(
+  import.meta.url,
+  'measure contexts',
+  (_, { data, rows, cols }: Matrix): ContextScale => {
+    const contexts = { data, rows: rows * QUARTERS, cols: cols / QUARTERS };
+    const sums = new Float64Array(contexts.cols);
+    addColumnSums(contexts, sums);
+    const mean = Float32Array.from(sums, (total) => total / contexts.rows);
+    let squares = 0;
+    for (let at = 0; at < data.length; at++) squares += (data[at] - mean[at % mean.length]) ** 2;
+    const deviation = Math.max(Math.sqrt(squares / data.length), MIN_DEVIATION);
+    return { mean, deviation, gain: CONTEXT_DEVIATION / deviation };
+  },
+);
+
+/** Changes a layer that reads scaled contexts into one that reads them as they are. */
+function absorbScale({ weights, bias }: Convolution, { mean, gain }: ContextScale): void {
+  for (let at = 0; at < weights.data.length; at++) {
+    weights.data[at] *= gain;
+    bias[at % weights.cols] -= weights.data[at] * mean[Math.floor(at / weights.cols)];
+  }
+}
+
+const update = defineOperation(
+  import.meta.url,
+  'update',
+  (context, { rate, ...descent }: Descent & { rate: number }) => descend(context, descent, rate),
+);
+
+/** Every crop once, in random order, again and again. */
+function* epochsOf(count: number, random: Random): Generator<number, never> {
+  for (;;) yield* random.shuffle(range(count));
+}
+
+export async function fitNetworks(
+  run: Reporter,
+  crops: Crops,
+  shapes: Learning['shapes'],
+  { steps, seed }: { steps: number; seed: number },
+) {
+  const { job } = run;
+  const all = [...shapes.detail, ...shapes.context];
+  const [parameters, momentum, ...gradients] = range(2 + BATCH).map(() =>
+    sharedFloats(countParameters(all)),
+  );
+  const random = new Random(seedFor(seed, 'descent'));
+  initialise(layersIn(parameters, all), random);
+  const measured = await job.run(measureContexts, crops.contexts);
+  const contextScale = { ...measured, mean: sharedCopy(measured.mean) };
+
+  const order = epochsOf(crops.pixels.rows, random);
+  let dice = noSums(all[all.length - 1].outputs + 1);
+  for (let step = 0; step < steps; step++) {
+    const batch = gradients.map((gradient, sample) =>
+      job.run(gradientOfCrop, {
+        crops,
+        contextScale,
+        shapes,
+        parameters,
+        dice,
+        gradient,
+        crop: order.next().value,
+        seed: seedFor(seed, step, sample),
+      }),
+    );
+    dice = withBatch(dice, await Promise.all(batch));
+    const rate = rateAt(step, steps);
+    await job.run(update, { shapes: all, parameters, momentum, gradients, rate });
+    run.progress('training', step + 1, steps);
+  }
+
+  const networks = networksIn(new Float32Array(parameters), shapes);
+  absorbScale(networks.context[0], contextScale);
+  return networks;
+}
