@@ -59,7 +59,7 @@ t.test('COCO files', async (t) => {
     return collect(listImages(at('annotations/instances_val.json')));
   };
   const first = (fields) => (coco) => Object.assign(coco.annotations[0], fields);
-  const [found, empty] = await read(first({ iscrowd: '0', segmentation: [[0, 0, 9, 9, 0, 9]] }));
+  const [found, empty] = await read(first({ iscrowd: '0', segmentation: [[]] }));
   t.strictSame(found, { image: at('val/a.png'), boxes, frame, label: undefined });
   t.strictSame(empty.boxes, []);
   t.equal((await read(first({ iscrowd: 1 })))[0].boxes[0].label, 'void');
@@ -67,6 +67,10 @@ t.test('COCO files', async (t) => {
     [first({ category_id: 9 }), /no category has the id 9/],
     [first({ image_id: 9 }), /no image has the id 9/],
     [first({ bbox: [1, 2, null, 4] }), /annotations\.0\.bbox\.2: expected a number/],
+    [first({ segmentation: [[0, 0, 9, 9, 0, 9, 4]] }), /annotations\.0\.segmentation: .*vertex/],
+    [first({ segmentation: { size: [48, 64], counts: [5, 5] } }), /add up to their size/],
+    [(coco) => delete coco.categories, /no list of categories/],
+    [(coco) => delete coco.images, /not a COCO file.*or a LabelMe file/],
     [(coco) => coco.images.push(coco.images[0]), /the same id/],
     [(coco) => Object.assign(coco.categories[0], { name: ' ' }), /name: it is empty/],
   ]) {
@@ -99,7 +103,11 @@ t.test('COCO objects without a box', async (t) => {
     await t.test(name, async (t) => {
       const coco = cocoOf([image]);
       Object.assign(coco.annotations[0], fields);
-      t.strictSame((await cocoAmong(t, ['a.png'], coco).listed)[0].boxes, wanted);
+      const [found] = await cocoAmong(t, ['a.png'], coco).listed;
+      t.strictSame(
+        found.boxes.map(({ outline, ...corners }) => corners),
+        wanted,
+      );
     });
   }
 });

@@ -55,6 +55,23 @@ t.test('the same colours in any file', async (t) => {
   }
 });
 
+t.test('strokes on a transparent layer', async (t) => {
+  const layer = (colour) =>
+    png(draw(4, 2, (x) => (x === 1 ? [...colour, 255] : [9, 9, 9, 0]), Uint8Array));
+  const palette = (black, red) => [
+    { label: black, colour: 0 },
+    { label: red, colour: 0xff0000 },
+  ];
+  t.equal(
+    await labelsOf(layer([255, 0, 0]), palette('void', 'background')),
+    'void background void void',
+  );
+  for (const named of [undefined, palette('background', 'cell')]) {
+    await refuses(t, labelsOf(layer([0, 0, 0]), named), 'INVALID_ANNOTATION', /black paint/);
+  }
+  t.equal(await labelsOf(layer([0, 0, 0]), palette('void', 'cell')), 'void void void void');
+});
+
 t.test('indices and grey values', async (t) => {
   const byIndex = (values) => ['void', 'a', 'b'].map((label, at) => ({ label, index: values[at] }));
   const indices = columns([255, 1, 2, 0]);

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { compressCounts } from '../../formats/coco-rle.js';
 import type { Box, Outline } from '../../images/example.js';
+import { sharedFloats } from '../../runtime/shared.js';
 import { upright } from '../lists.js';
 import { type Annotated, annotated, decimal, label, side, text } from './fields.js';
 import { readJsonLists } from './json-lists.js';
@@ -29,12 +30,29 @@ function polygonsIn(list: unknown[]): unknown[][] {
   return list.every(({ length }) => length === 2) ? [list.flat()] : list;
 }
 
+/** How many coordinates one allocation holds. */
+const SLAB_LENGTH = 2 ** 16;
+
+let slab = sharedFloats(0);
+
+/**
+ * A buffer for each polygon would take more memory than its vertices. The common one is shared
+ * memory, because a view of any other is sent to a thread together with its whole buffer.
+ */
+function packed(values: unknown[]): Float32Array {
+  if (slab.length < values.length) slab = sharedFloats(Math.max(SLAB_LENGTH, values.length));
+  const polygon = slab.subarray(0, values.length);
+  slab = slab.subarray(values.length);
+  for (let at = 0; at < values.length; at++) polygon[at] = coordinateOf(values[at]);
+  return polygon;
+}
+
 /** Undefined if the segmentation is malformed. A polygon of one or two points is passed over. */
 function outlineOf(segmentation: unknown): Outline | undefined {
   if (Array.isArray(segmentation)) {
     const polygons = polygonsIn(segmentation)
       .filter(({ length }) => length > 4)
-      .map((values) => new Float32Array(values.map(coordinateOf)));
+      .map(packed);
     return polygons.every(areVertices) ? polygons : undefined;
   }
   const { data } = runLengths.safeParse(segmentation);

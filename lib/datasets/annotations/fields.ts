@@ -21,6 +21,6 @@ export const text = z
 export const label = text.pipe(z.string().min(1, 'it is empty'));
 export const decimal = z
   .union([z.number(), z.string().trim().min(1)], 'expected a number')
-  .transform((value) => Number(`${value}`.replace(',', '.')))
+  .transform((value) => (typeof value === 'number' ? value : Number(value.replace(',', '.'))))
   .pipe(z.number('expected a number'));
 export const side = decimal.optional().catch(undefined);

@@ -124,8 +124,9 @@ export async function readGroundTruth(
   limits: ImageLimits,
 ): Promise<GroundTruth> {
   const shapes = truthOfShapes(placeBoxes(sample, original), original);
-  const mask =
-    sample.mask ? truthOfMask(await readMask(sample.mask, original, masks, limits), original) : undefined;
+  const mask = sample.mask
+    ? truthOfMask(await readMask(sample.mask, original, masks, limits), original)
+    : undefined;
   const layers = mask ? [shapes, mask] : [shapes];
   let found: AnnotatedObject[] | undefined;
   return {

@@ -63,7 +63,7 @@ async function runLengthsOf({ label, mask, points: [[x, y]] }: Shape): Promise<R
   const png = Buffer.from(mask ?? '', 'base64');
   const { values, width, height } = await readMaskFile(png, DEFAULT_LIMITS).catch(
     ({ message }: Error) => {
-      throw new Error(`the mask of a ${label} cannot be read: ${message}`);
+      throw new Error(`the mask labelled ${label} cannot be read: ${message}`);
     },
   );
   const counts = [0];

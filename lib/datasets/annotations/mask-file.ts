@@ -61,10 +61,25 @@ function valuesOf({ data, width, height, channels }: Raster): Plane['values'] {
   return values;
 }
 
+/** Up to this share of the painted pixels may be faint edges, whose colour was rounded to black. */
+const MAX_FRINGE = 0.05;
+
+/** Whether the mask is a mostly transparent layer, on which something was painted in black. */
+function hasBlackPaint({ data, channels }: Raster, values: Plane['values']): boolean {
+  if (channels % 2 !== 0) return false;
+  let [transparent, black] = [0, 0];
+  for (let pixel = 0; pixel < values.length; pixel++) {
+    if (data[(pixel + 1) * channels - 1] === 0) transparent++;
+    else if (values[pixel] === 0) black++;
+  }
+  return transparent > values.length / 2 && black > MAX_FRINGE * (values.length - transparent);
+}
+
 export interface MaskFile extends Plane {
   /** For an indexed PNG: each pixel's index, and each index's value. */
   indexed?: { indices: Uint8Array; valueOfIndex: number[] };
   isJpeg: boolean;
+  hasBlackPaint: boolean;
 }
 
 export async function readMaskFile(source: ImageSource, limits: ImageLimits): Promise<MaskFile> {
@@ -78,7 +93,14 @@ export async function readMaskFile(source: ImageSource, limits: ImageLimits): Pr
   const raster = { ...stored, ...coloursOf(stored, 'a mask is') };
   const { data, width, height, channels } = raster;
   const isJpeg = bytes !== undefined && formatOf(bytes) === 'jpeg';
-  if (!valueOfIndex) return { width, height, values: valuesOf(raster), isJpeg };
+  const fileOf = (values: Plane['values']) => ({
+    width,
+    height,
+    values,
+    isJpeg,
+    hasBlackPaint: hasBlackPaint(raster, values),
+  });
+  if (!valueOfIndex) return fileOf(valuesOf(raster));
 
   const indices = new Uint8Array(width * height);
   const values = new Int32Array(indices.length);
@@ -86,5 +108,5 @@ export async function readMaskFile(source: ImageSource, limits: ImageLimits): Pr
     indices[pixel] = data[pixel * channels];
     values[pixel] = valueOfIndex[indices[pixel]] ?? 0;
   }
-  return { width, height, values, indexed: { indices, valueOfIndex }, isJpeg };
+  return { ...fileOf(values), indexed: { indices, valueOfIndex } };
 }

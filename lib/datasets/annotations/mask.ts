@@ -4,7 +4,7 @@ import { coded, HyperfeaturesError } from '../../base/errors.js';
 import type { ImageLimits } from '../../images/limits.js';
 import { type ImageSource, isFilePart, type Size } from '../../images/pixels.js';
 import { hardened, hardenedJpeg } from './edges.js';
-import { isReserved, OBJECT } from './labels.js';
+import { isReserved, isVoid, OBJECT } from './labels.js';
 import { type MaskFile, readMaskFile } from './mask-file.js';
 import type { PaletteEntry } from './palette.js';
 import { brightness, nameOfValue, valueOfColour } from './tones.js';
@@ -76,7 +76,18 @@ function toneReader(file: MaskFile, { tones = [], isSoft, foreground }: MaskSche
   return hardened(file, foreground === undefined ? tones : [scaleOf(file, tones)]);
 }
 
+/** Transparent pixels count as black. That must not hide the only strokes, or spread their label. */
+function checkPaint({ hasBlackPaint, indexed, values }: MaskFile, scheme: MaskScheme): void {
+  if (!hasBlackPaint || (indexed && scheme.palette?.some((entry) => 'index' in entry))) return;
+  const black = namer(scheme)(0);
+  if (black === undefined ? values.some((value) => value !== 0) : isVoid(black)) return;
+  throw new Error(
+    'it has black paint on a transparent layer, which counts as black too. Paint in another colour',
+  );
+}
+
 function maskOf(file: MaskFile, scheme: MaskScheme): Mask {
+  checkPaint(file, scheme);
   const { width, height, indexed } = file;
   const toneAt = toneReader(file, scheme);
   const stored = indexed?.indices ?? file.values;

@@ -33,7 +33,7 @@ function isPart(part: Outline[number]): boolean {
 function checkOutline({ label, outline }: Box, image: Size): void {
   if (outline === undefined) return;
   if (!Array.isArray(outline) || !outline.every(isPart)) {
-    throw refusal(`The outline of a ${label} is not a list of polygons and run lengths`);
+    throw refusal(`The outline labelled ${label} is not a list of polygons and run lengths`);
   }
   for (const part of outline) {
     if (isPolygon(part) || part.origin) continue;
