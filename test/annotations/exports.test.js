@@ -235,6 +235,8 @@ t.test('LabelMe', async (t) => {
   t.match(grouped.boxes, [box('a', 0, 0, 25, 5), box('b', 10, 0, 15, 5), box('a', 30, 0, 35, 5)]);
   t.equal((await truthOf(grouped, SIZE)).labelAt(7, 2), undefined, 'a group is not its box');
 
+  writeFileSync(at('b.json'), labelMe([], { imagePath: 'x\\..\\a.png' }));
+  t.match(await collect(listImages(at('b.json'))), [{ image: at('a.png') }], 'a Windows path');
   t.equal((await read('{"caption": "a cow"}')).boxes, undefined, 'other JSON is passed over');
   for (const [content, message] of [
     [[strip, shape('a', 'cuboid', DIAMOND)], /a\.JSON is not a LabelMe.*shapes\.1\.shape_type/],
@@ -312,6 +314,7 @@ t.test('YOLO data sets', async (t) => {
   const roboflow = 'train: ../train/images\nval: ../valid/images\ntest: ../test/images';
   for (const yaml of [
     roboflow,
+    'train:\r\t- train\rval:\u00a0valid',
     'path: ../set/train\ntrain: images\nval: [images, ../valid/images]\ntest:',
     'Path: /content/set\nTrain: train\nValid: C:\\set\\valid\\images\ntest: null',
   ]) {
@@ -325,7 +328,7 @@ t.test('YOLO data sets', async (t) => {
   await refuses(t, read(roboflow, `${file}#test`), 'INPUT_NOT_FOUND', /names \.\.\/test\/images/);
   await refuses(t, read('train: train', `${file}#val`), 'INPUT_NOT_FOUND', /has no val split/);
   await refuses(t, read('nc: 3'), 'INVALID_ANNOTATION', /nc is 3, and it has 2 names/);
-  await refuses(t, read('train:\n\t- train'), 'INVALID_ANNOTATION', /data\.yaml.*line 2/);
+  await refuses(t, read('val: valid\nval: train'), 'INVALID_ANNOTATION', /data\.yaml.*line 2/);
 
   await read(roboflow);
   const training = await annotatedExamples(at('set/train/images'), { annotations: at('set') });

@@ -18,7 +18,7 @@ const isBlank = (value: unknown) => !value || Object.values(value).every((item) 
 
 const runLengths = z.object({
   size: z.tuple([decimal, decimal]),
-  counts: z.union([z.array(z.number()), z.string()]),
+  counts: z.union([z.string(), z.array(decimal)]),
 });
 
 const coordinateOf = (value: unknown) =>

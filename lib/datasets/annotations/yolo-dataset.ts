@@ -60,11 +60,21 @@ const descriptionSchema = z
 const numbered = (names: string[] | Record<string, string>) =>
   new Map(Object.entries(names).map(([index, name]) => [Number(index), name]));
 
+/** YAML forbids the tabs and no-break spaces that editors and web pages leave in place of spaces. */
+function parseYaml(content: string): unknown {
+  const spaced = content.replace(/\r\n?/g, '\n').replace(/[\t\u00a0]/g, ' ');
+  // In the failsafe schema every value is text, so that a class called 007 keeps its name.
+  return parse(spaced, { schema: 'failsafe', logLevel: 'error' });
+}
+
 function readDescription(file: string) {
   return readAs(file, "a YOLO data set's description", (content) => {
-    // In the failsafe schema every value is text, so that a class called 007 keeps its name.
-    const yaml = parse(content, { schema: 'failsafe', logLevel: 'error' });
-    const { names: written, nc, kpt_shape: keypoints, ...places } = descriptionSchema.parse(yaml);
+    const {
+      names: written,
+      nc,
+      kpt_shape: keypoints,
+      ...places
+    } = descriptionSchema.parse(parseYaml(content));
     const names = numbered(written ?? range(nc ?? 0).map(String));
     if (names.size === 0) throw new Error('it has no names of classes');
     if (names.size !== (nc ?? names.size))
