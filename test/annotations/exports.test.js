@@ -2,14 +2,14 @@
 
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { listImages, train } from 'hyperfeatures';
+import { listImages, loadModel, train } from 'hyperfeatures';
 import t from 'tap';
 import { annotatedExamples } from '../../dist/datasets/examples.js';
 import { withSplit } from '../../dist/datasets/inputs.js';
 import { box } from '../support/annotations.js';
 import { collect, refuses } from '../support/checks.js';
 import { countDifferent, countOffEdge, mapOf, truthOf } from '../support/ground-truth.js';
-import { draw, scene } from '../support/images.js';
+import { draw } from '../support/images.js';
 import { folderOf } from '../support/models.js';
 import { times } from '../support/numbers.js';
 import { png } from '../support/writers.js';
@@ -292,8 +292,8 @@ t.test('YOLO rows', async (t) => {
 
 t.test('YOLO data sets', async (t) => {
   const at = folderOf(t, {
-    'set/train/images/1.png': png(scene(1)),
-    'set/train/images/2.png': png(scene(2)),
+    'set/train/images/1.png': '',
+    'set/train/images/2.png': '',
     'set/train/Labels/1.TXT': '0 0.5 0.5 0.5 0.5',
     'set/valid/images/2.png': '',
     'set/valid/labels/2.txt': '1 0.5 0.5 0.5 0.5',
@@ -333,8 +333,10 @@ t.test('YOLO data sets', async (t) => {
   await read(roboflow);
   const training = await annotatedExamples(at('set/train/images'), { annotations: at('set') });
   t.equal(summaryOf(training), 't1:no t2:', "an image does not take its namesake's labels");
-  const model = await train(file, { words: [4], threads: 1 });
-  t.strictSame(model.skipped, [], 'training leaves out the empty file of the val split');
+  writeFileSync(file, 'nc: 2');
+  await refuses(t, train(file), 'INPUT_NOT_FOUND', /has no train split/);
+  const model = await loadModel(new URL('../golden/classify.safetensors', import.meta.url));
+  await refuses(t, model.evaluate(file), 'INPUT_NOT_FOUND', /has no val split/);
 });
 
 t.test('text files that are not YOLO labels', async (t) => {

@@ -142,7 +142,8 @@ function placesOf({ file, split }: DatasetName, splits: Record<Split, string[]>,
   return (present.length > 0 ? present : written).map((entry) => {
     const place = locate(entry, roots);
     if (place) return place;
-    throw refusal(`${file} names ${entry}, which is not in ${[...new Set(roots)].join(' or ')}`);
+    const searched = [...new Set(roots.map((root) => path.resolve(root)))].join(' or ');
+    throw refusal(`${file} names ${entry}, which was not found from ${searched}`);
   });
 }
 
