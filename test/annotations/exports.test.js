@@ -314,7 +314,7 @@ t.test('YOLO data sets', async (t) => {
   const roboflow = 'train: ../train/images\nval: ../valid/images\ntest: ../test/images';
   for (const yaml of [
     roboflow,
-    'train:\r\t- train\rval:\u00a0valid',
+    'train:\r\t- train\r  - train\rval:\u00a0valid',
     'path: ../set/train\ntrain: images\nval: [images, ../valid/images]\ntest:',
     'Path: /content/set\nTrain: train\nValid: C:\\set\\valid\\images\ntest: null',
   ]) {

@@ -62,7 +62,7 @@ const numbered = (names: string[] | Record<string, string>) =>
 
 /** YAML forbids the tabs and no-break spaces that editors and web pages leave in place of spaces. */
 function parseYaml(content: string): unknown {
-  const spaced = content.replace(/\r\n?/g, '\n').replace(/[\t\u00a0]/g, ' ');
+  const spaced = content.replace(/\r\n?/g, '\n').replaceAll('\t', '  ').replaceAll('\u00a0', ' ');
   // In the failsafe schema every value is text, so that a class called 007 keeps its name.
   return parse(spaced, { schema: 'failsafe', logLevel: 'error' });
 }
