@@ -4,7 +4,10 @@
 // A class's Dice is 2 I / S, with I = Σ p y and S = Σ (p + y) over the pixels. One batch holds too
 // few objects to estimate those sums, so the gradient uses their running means.
 
-/** For each class, I and S. Class 0 is the background, which has no Dice term. */
+import type { Matrix } from '../../base/matrix.js';
+import type { Context } from '../../runtime/context.js';
+
+/** For each class, I and S. The background has no Dice term. */
 export interface DiceSums {
   shared: number[];
   total: number[];
@@ -33,37 +36,49 @@ export const withBatch = (running: DiceSums, batch: DiceSums[]): DiceSums => {
 /** Bounds the weight of a class that recent batches lacked. */
 const MIN_SHARE = 0.01;
 
-/** Gives a function that turns a pixel's scores into their gradient, in place, and adds to `sums`. */
-export function pixelLoss(running: DiceSums, sums: DiceSums) {
-  const classes = running.total.length;
-  // The derivative of the Dice term by a class's probability, where the pixel has it and where not.
-  const [whereTrue, whereFalse] = [1, 0].map((truth) =>
-    Float64Array.from(running.total, (total, label) => {
-      if (label === 0 || total === 0) return 0;
-      const share = Math.max(total / running.pixels, MIN_SHARE);
-      return (
-        (Number(process.env.DI ?? 1) * 2 * (running.shared[label] / total - truth)) /
-        (share * (classes - 1))
-      );
-    }),
-  );
-  return (scores: Float64Array, label: number): void => {
-    let [highest, total, expected] = [scores[0], 0, 0];
-    for (let k = 1; k < classes; k++) if (scores[k] > highest) highest = scores[k];
-    for (let k = 0; k < classes; k++) {
-      scores[k] = scores[k] === highest ? 1 : Math.exp(scores[k] - highest);
-      total += scores[k];
+/** The derivative of the Dice term by each class's probability, at a pixel that has it (1) or not (0). */
+const diceDerivatives = ({ shared, total, pixels }: DiceSums, truth: number) =>
+  Float64Array.from(total, (own, label) => {
+    if (own === 0) return 0;
+    return (2 * (shared[label] / own - truth)) / (Math.max(own / pixels, MIN_SHARE) * total.length);
+  });
+
+/** Keeps the sum of the odds finite. */
+const MAX_LOG_ODDS = 30;
+
+/**
+ * Replaces each row of log-odds against the background with the loss's gradient, and returns the
+ * rows' sums. A label is 0 for the background, or else a class counted from 1.
+ */
+export function lossGradient(
+  context: Context,
+  scores: Matrix,
+  labels: Int32Array,
+  running: DiceSums,
+): DiceSums {
+  const { data, rows, cols } = scores;
+  const [whereTrue, whereFalse] = [1, 0].map((truth) => diceDerivatives(running, truth));
+  const [shared, total] = [new Float64Array(cols), new Float64Array(cols)];
+  for (let at = 0; at < data.length; at++) if (data[at] > MAX_LOG_ODDS) data[at] = MAX_LOG_ODDS;
+  context.backend.exponentiate(scores, 1);
+  for (let row = 0, first = 0; row < rows; row++, first += cols) {
+    const own = labels[row] - 1;
+    let odds = 1;
+    for (let k = 0; k < cols; k++) odds += data[first + k];
+    let expected = 0;
+    for (let k = 0; k < cols; k++) {
+      const probability = data[first + k] / odds;
+      data[first + k] = probability;
+      total[k] += probability;
+      expected += probability * (k === own ? whereTrue[k] : whereFalse[k]);
     }
-    for (let k = 0; k < classes; k++) {
-      scores[k] /= total;
-      sums.total[k] += scores[k];
-      expected += scores[k] * (k === label ? whereTrue : whereFalse)[k];
+    if (own >= 0) {
+      shared[own] += data[first + own];
+      total[own]++;
     }
-    sums.shared[label] += scores[label];
-    sums.total[label]++;
-    sums.pixels++;
-    for (let k = 0; k < classes; k++)
-      scores[k] *= 1 + (k === label ? whereTrue : whereFalse)[k] - expected;
-    scores[label] -= 1;
-  };
+    for (let k = 0; k < cols; k++)
+      data[first + k] *= 1 + (k === own ? whereTrue[k] : whereFalse[k]) - expected;
+    if (own >= 0) data[first + own] -= 1;
+  }
+  return { shared: [...shared], total: [...total], pixels: rows };
 }

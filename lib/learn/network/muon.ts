@@ -3,7 +3,7 @@
 // as common ones. On small networks it needs about a third of Adam's steps.
 
 import type { CellGrid } from '../../backend/backend.js';
-import type { Matrix } from '../../base/matrix.js';
+import { asRow, type Matrix } from '../../base/matrix.js';
 import type { Context } from '../../runtime/context.js';
 import { matricesIn } from './parameters.js';
 import type { LayerShape } from './unet.js';
@@ -70,28 +70,32 @@ export function orthogonalise(context: Context, x: Matrix): Matrix {
   return multiply(context, 'orthogonal', x, product);
 }
 
-/** Arrays with a number for each parameter, in shared memory. */
+/** The weighted sum of the equal parts of an array. The result is scratch memory. */
+function combine(context: Context, name: string, parts: Float32Array, weights: number[]) {
+  const out = context.matrix(name, 1, parts.length / weights.length);
+  const filter = { firsts: Int32Array.of(0), weights: asRow(Float32Array.from(weights)) };
+  context.backend.filterLines(asRow(parts), out.cols, filter, out);
+  return out.data;
+}
+
 export interface Descent {
   shapes: LayerShape[];
   parameters: Float32Array;
-  momentum: Float32Array;
-  /** One for each sample of a batch. They are summed in order. */
-  gradients: Float32Array[];
+  /** The momentum, and then the gradient of each sample of a batch, each as long as the parameters. */
+  gradients: Float32Array;
 }
 
 /** Updates the parameters and the momentum in place. */
 export function descend(context: Context, descent: Descent, rate: number): void {
-  const { shapes, parameters, momentum, gradients } = descent;
-  const update = context.floats('update', parameters.length).fill(0);
-  for (const gradient of gradients) {
-    for (let at = 0; at < update.length; at++) update[at] += gradient[at];
-  }
-  for (let at = 0; at < update.length; at++) {
-    momentum[at] = MOMENTUM * momentum[at] + update[at];
-    update[at] += MOMENTUM * momentum[at];
-  }
-  for (const layer of matricesIn(update, shapes))
-    layer.data.set(orthogonalise(context, layer).data);
-  for (let at = 0; at < update.length; at++)
-    parameters[at] -= rate * (update[at] + WEIGHT_DECAY * parameters[at]);
+  const { shapes, parameters, gradients } = descent;
+  const weights = [MOMENTUM, ...new Array(gradients.length / parameters.length - 1).fill(1)];
+  gradients.set(combine(context, 'momentum', gradients, weights));
+  const update = combine(context, 'momentum', gradients, weights);
+
+  const terms = context.floats('terms', 2 * parameters.length);
+  terms.set(parameters);
+  const orthogonal = matricesIn(terms.subarray(parameters.length), shapes);
+  for (const [layer, matrix] of matricesIn(update, shapes).entries())
+    orthogonal[layer].data.set(orthogonalise(context, matrix).data);
+  parameters.set(combine(context, 'parameters', terms, [1 - rate * WEIGHT_DECAY, -rate]));
 }

@@ -69,32 +69,31 @@ export async function fitNetworks(
 ) {
   const { job } = run;
   const all = [...shapes.detail, ...shapes.context];
-  const [parameters, momentum, ...gradients] = range(2 + BATCH).map(() =>
-    sharedFloats(countParameters(all)),
-  );
+  const count = countParameters(all);
+  const [parameters, gradients] = [sharedFloats(count), sharedFloats((1 + BATCH) * count)];
   const random = new Random(seedFor(seed, 'descent'));
   initialise(layersIn(parameters, all), random);
   const measured = await job.run(measureContexts, crops.contexts);
   const contextScale = { ...measured, mean: sharedCopy(measured.mean) };
 
   const order = epochsOf(crops.pixels.rows, random);
-  let dice = noSums(all[all.length - 1].outputs + 1);
+  let dice = noSums(all[all.length - 1].outputs);
   for (let step = 0; step < steps; step++) {
-    const batch = gradients.map((gradient, sample) =>
+    const batch = range(BATCH).map((sample) =>
       job.run(gradientOfCrop, {
         crops,
         contextScale,
         shapes,
         parameters,
         dice,
-        gradient,
+        gradient: gradients.subarray((1 + sample) * count, (2 + sample) * count),
         crop: order.next().value,
         seed: seedFor(seed, step, sample),
       }),
     );
     dice = withBatch(dice, await Promise.all(batch));
     const rate = rateAt(step, steps);
-    await job.run(update, { shapes: all, parameters, momentum, gradients, rate });
+    await job.run(update, { shapes: all, parameters, gradients, rate });
     run.progress('training', step + 1, steps);
   }
 

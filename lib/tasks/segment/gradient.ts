@@ -1,10 +1,9 @@
 // The loss's gradient on one crop, which is first flipped and disturbed at random.
 
-import type { CellGrid } from '../../backend/backend.js';
-import { rowOf } from '../../base/matrix.js';
+import { type Matrix, rowOf } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
 import { VOID_PIXEL } from '../../datasets/annotations/label-map.js';
-import { type DiceSums, noSums, pixelLoss } from '../../learn/network/loss.js';
+import { type DiceSums, lossGradient } from '../../learn/network/loss.js';
 import { layersIn } from '../../learn/network/parameters.js';
 import { type LayerShape, Network } from '../../learn/network/unet.js';
 import type { Context } from '../../runtime/context.js';
@@ -69,38 +68,36 @@ function noisyContext(context: Context, row: Float32Array, scale: ContextScale, 
   return { data, columns: QUARTERS, rows: 1, depth: mean.length };
 }
 
-/** The gradients with respect to both networks' outputs, in scratch memory. */
-function outputGradients(
-  context: Context,
-  [fine, coarse]: CellGrid[],
-  labels: Uint8Array,
-  window: Window,
-  loss: ReturnType<typeof pixelLoss>,
-) {
-  const ofFine = context.floats('fine gradient', fine.data.length).fill(0);
-  const ofCoarse = context.floats('coarse gradient', coarse.data.length).fill(0);
+/** A flipped crop's labelled pixels: each one's label, and its row in each network's output. */
+function labelledPixels(context: Context, map: Uint8Array, window: Window) {
   const { columns, lines } = indicesOf({ rows: CROP, cols: CROP }, window);
-  const classes = coarse.depth;
-  const scores = new Float64Array(classes + 1);
+  const [labels, fine, coarse] = ['labels', 'fine rows', 'coarse rows'].map((name) =>
+    context.integers(name, CROP * CROP),
+  );
+  let count = 0;
   for (let y = 0; y < CROP; y++) {
     for (let x = 0; x < CROP; x++) {
-      const label = labels[lines[y] + columns[x]];
-      if (label === VOID_PIXEL) continue;
-      const cell = ((y >> 1) * fine.columns + (x >> 1)) * fine.depth;
-      const pixel = cell + (CELL * (y & 1) + (x & 1)) * classes;
-      const quarter =
-        ((2 * lines[y] < CROP * CROP ? 0 : 2) + (2 * columns[x] < CROP ? 0 : 1)) * classes;
-      scores[0] = 0;
-      for (let k = 0; k < classes; k++)
-        scores[k + 1] = fine.data[pixel + k] + coarse.data[quarter + k];
-      loss(scores, label);
-      for (let k = 0; k < classes; k++) {
-        ofFine[pixel + k] = scores[k + 1];
-        ofCoarse[quarter + k] += scores[k + 1];
-      }
+      labels[count] = map[lines[y] + columns[x]];
+      if (labels[count] === VOID_PIXEL) continue;
+      fine[count] = CELL * ((y & ~1) * (CROP / CELL) + (x & ~1) + (y & 1)) + (x & 1);
+      coarse[count++] = (2 * lines[y] < CROP * CROP ? 0 : 2) + (2 * columns[x] < CROP ? 0 : 1);
     }
   }
-  return [ofFine, ofCoarse];
+  return { labels, rows: [fine, coarse], count };
+}
+
+/** Adds the rows of `source` that `chosen` lists to those of `out`. */
+function gatherRows(source: Float32Array, chosen: Int32Array, { data, rows, cols }: Matrix): void {
+  for (let k = 0; k < cols; k++) {
+    for (let row = 0; row < rows; row++) data[row * cols + k] += source[chosen[row] * cols + k];
+  }
+}
+
+/** The transpose of {@link gatherRows}. */
+function scatterRows({ data, rows, cols }: Matrix, chosen: Int32Array, out: Float32Array): void {
+  for (let k = 0; k < cols; k++) {
+    for (let row = 0; row < rows; row++) out[chosen[row] * cols + k] += data[row * cols + k];
+  }
 }
 
 interface CropStep extends Learning {
@@ -137,17 +134,23 @@ export const gradientOfCrop = defineOperation(
     );
     const coarse = new Network(context, 'context', layers.context).sequence(histograms);
 
-    const sums = noSums(step.dice.total.length);
-    const [ofFine, ofCoarse] = outputGradients(
+    const { labels, rows, count } = labelledPixels(
       context,
-      [fine.output, coarse.output],
       crops.labels.subarray(crop * CROP ** 2),
       window,
-      pixelLoss(step.dice, sums),
     );
-    const gradients = networksIn(step.gradient, shapes);
-    fine.back(ofFine, gradients.detail);
-    coarse.back(ofCoarse, gradients.context);
+    const scores = context.matrix('pixel scores', count, coarse.output.depth);
+    scores.data.fill(0);
+    gatherRows(fine.output.data, rows[0], scores);
+    gatherRows(coarse.output.data, rows[1], scores);
+    const sums = lossGradient(context, scores, labels, step.dice);
+
+    const { detail, context: ofContext } = networksIn(step.gradient, shapes);
+    for (const [index, { output, back }] of [fine, coarse].entries()) {
+      const gradient = context.floats('output gradient', output.data.length).fill(0);
+      scatterRows(scores, rows[index], gradient);
+      back(gradient, [detail, ofContext][index]);
+    }
     return sums;
   },
 );
