@@ -69,6 +69,9 @@ export type FrozenList = z.infer<typeof listSchema>;
 
 const checkOf = (line: Buffer) => createHash('sha256').update(line).digest('base64').slice(0, 8);
 
+const plainPolygons = (_: string, value: unknown) =>
+  types.isFloat32Array(value) ? Array.from(value) : value;
+
 const partOf = (image: Example['image']) => (isFilePart(image) ? image : undefined);
 
 /** What a run needs of its examples beyond their names. */
@@ -122,7 +125,7 @@ export async function freezeList(
   }
 
   async function endShard(): Promise<void> {
-    const line = Buffer.from(`${JSON.stringify(entries)}\n`);
+    const line = Buffer.from(`${JSON.stringify(entries, plainPolygons)}\n`);
     // Outputs that share a stem must agree on the hash, whatever else each of them needs.
     hash.update(`${JSON.stringify(entries.map(({ coco, truth, ...names }) => names))}\n`);
     list.images += entries.length;

@@ -2,9 +2,9 @@ import type { BackendName } from '../backend/backend.js';
 import { bytesOf } from '../base/bytes.js';
 import { HyperfeaturesError, invalid } from '../base/errors.js';
 import { type CallOptions, parseOptions } from '../base/options.js';
-import { type Inputs, withSplit } from '../datasets/inputs.js';
 import type { MaskOptions } from '../datasets/annotations/mask.js';
 import { maskSchemeFor } from '../datasets/examples.js';
+import { type Inputs, withSplit } from '../datasets/inputs.js';
 import {
   type Encoding,
   encodeImages,

@@ -5,6 +5,7 @@ import { readGroundTruth } from '../datasets/annotations/ground-truth.js';
 import { labelMapOf, VOID_PIXEL } from '../datasets/annotations/label-map.js';
 import { isReserved } from '../datasets/annotations/labels.js';
 import type { MaskScheme } from '../datasets/annotations/mask.js';
+import { placeBoxes } from '../datasets/annotations/placement.js';
 import type { ImageLimits } from '../images/limits.js';
 import type { Sample } from '../images/operations.js';
 import type { Size } from '../images/pixels.js';
@@ -66,12 +67,13 @@ export async function drawGroundTruth(
   const colourFor = (label: string) =>
     classes.includes(label) ? rgbOf(colourOf(classes.indexOf(label))) : BLACK;
   const truth = await readGroundTruth(sample, picture, masks, limits);
-  if (sample.mask) {
+  const boxes = placeBoxes(sample, picture);
+  if (sample.mask || boxes.some(({ outline }) => outline)) {
     const present = new Set(truth.objects().map(({ label }) => label));
     const labels = [...present].slice(0, VOID_PIXEL - 1);
     traceEdges(plot, labelMapOf(truth, labels, picture), picture, labels.map(colourFor));
   }
-  for (const box of sample.boxes ?? []) {
-    if (!isReserved(box.label)) traceBox(plot, box, picture, colourFor(box.label));
+  for (const box of boxes) {
+    if (!box.outline && !isReserved(box.label)) traceBox(plot, box, picture, colourFor(box.label));
   }
 }

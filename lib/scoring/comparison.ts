@@ -4,6 +4,7 @@ import { mean, meanOfKnown, range } from '../base/matrix.js';
 import { areaOf, type GroundTruth } from '../datasets/annotations/ground-truth.js';
 import { labelMapOf, VOID_PIXEL } from '../datasets/annotations/label-map.js';
 import { isVoid } from '../datasets/annotations/labels.js';
+import { placeBoxes } from '../datasets/annotations/placement.js';
 import type { Box } from '../images/example.js';
 import type { Sample } from '../images/operations.js';
 import type { Size } from '../images/pixels.js';
@@ -32,13 +33,13 @@ export interface Reference extends Size {
 }
 
 export function referenceOf(
-  { boxes, mask }: Pick<Sample, 'boxes' | 'mask'>,
+  sample: Pick<Sample, 'boxes' | 'frame' | 'mask'>,
   truth: GroundTruth,
   classes: string[],
   size: Size,
 ): Reference {
   // `truth` clips a box that overhangs the image, and pycocotools does not.
-  const drawn = mask ? undefined : boxes;
+  const drawn = sample.mask ? undefined : placeBoxes(sample, size);
   return {
     ...size,
     classes,

@@ -176,21 +176,28 @@ t.test("COCO results keep the inputs' ids, and a task's outlines", async (t) => 
   t.strictSame(results[0].segmentation, segmentation);
 });
 
-t.test('overlays outline the ground truth of a list, or of --annotations', async (t) => {
+t.test('overlays outline the ground truth of the inputs, or of --annotations', async (t) => {
   const [{ width, height, boxes }, image] = [scenes[2], at('2.png')];
   const mask = png(draw(width, height, (x, y) => (labelAt(boxes, x, y) ? 255 : 0), Uint8Array));
-  const here = folderOf(t, { model: bytes, 'in/2.png': readFileSync(image), 'masks/2.png': mask });
+  const outline = [[10, 10, 90, 10, 10, 90]];
+  const here = folderOf(t, {
+    model: bytes,
+    'in/2.png': readFileSync(image),
+    'masks/2.png': mask,
+    'coco.json': JSON.stringify({
+      images: [{ id: 1, file_name: 'in/2.png' }],
+      categories: [{ id: 1, name: 'level' }],
+      annotations: [{ image_id: 1, category_id: 1, bbox: [10, 10, 80, 80], segmentation: outline }],
+    }),
+  });
   const prediction = await model.predict(image);
   const overlayOf = (example) => model.overlay({ image, ...example }, prediction);
-  for (const [line, example, file] of [
-    ['in --annotations masks', { mask }, 'drawn/in/2.overlay.png'],
-    [`${at('list.csv')}`, { boxes }, undefined],
+  for (const [input, example] of [
+    ['in --annotations masks', { mask }],
+    ['coco.json', { boxes: [{ ...box('level', 10, 10, 90, 90), outline }] }],
   ]) {
-    await runCommand(`predict ${line} -m model --overlays drawn -o x.jsonl --threads 1`, {
-      cwd: here(),
-    });
-    const listed = readFileSync(here('x.jsonl'), 'utf8').split('\n', 3);
-    const drawn = readFileSync(here(file ?? JSON.parse(listed[2]).overlay));
-    t.ok(drawn.equals(await overlayOf(example)) && !drawn.equals(await overlayOf({})), line);
+    await runCommand(`predict ${input} -m model --overlays drawn -o x.jsonl`, { cwd: here() });
+    const drawn = readFileSync(here('drawn/in/2.overlay.png'));
+    t.ok(drawn.equals(await overlayOf(example)) && !drawn.equals(await overlayOf({})), input);
   }
 });

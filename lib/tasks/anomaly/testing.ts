@@ -49,11 +49,9 @@ interface Testing {
 
 /** The pixels' scores and their verdicts, against a ground truth in which every class is an anomaly. */
 function comparePixels(inspection: Inspection, truth: GroundTruth) {
-  function labelAt(x: number, y: number) {
-    const label = truth.labelAt(x, y);
-    return label === undefined || isReserved(label) ? label : ANOMALY;
-  }
-  const labels = labelMapOf({ ...truth, labelAt }, [ANOMALY], inspection);
+  const spansAt = (y: number) =>
+    truth.spansAt(y).map((span) => (isReserved(span.label) ? span : { ...span, label: ANOMALY }));
+  const labels = labelMapOf({ ...truth, spansAt }, [ANOMALY], inspection);
   const counts: PixelCounts = new Map();
   let start = 0;
   for (const line of resampleMap(inspection.maps[ANOMALY], pixelsOf(inspection))) {
