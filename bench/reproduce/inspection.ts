@@ -11,7 +11,7 @@ const listOf = (data: string, part: 'train' | 'test') =>
 const trainOnTiles = (data: string, options: TrainOptions) =>
   train(listOf(data, 'train'), { task: 'regions', ...options });
 
-const alarmsOf = (runs: { falseAlarmsPerImage?: number }[]) =>
+export const alarmsOf = (runs: { falseAlarmsPerImage?: number }[]) =>
   mean(runs.map(({ falseAlarmsPerImage = Number.NaN }) => falseAlarmsPerImage)).toFixed(2);
 
 export const inspectTiles: Experiment = async ({ data, seeds }) => {

@@ -3,6 +3,7 @@
 import path from 'node:path';
 import { Command } from 'commander';
 import { findAnomalies } from './anomalies.ts';
+import { measureBoxes } from './boxes.ts';
 import { timeClassifiers } from './classifiers.ts';
 import { compareWithArc1, measurePaperSetting, reproduceCloud } from './cloud.ts';
 import { compareCloudWords } from './cloud-words.ts';
@@ -40,6 +41,7 @@ const EXPERIMENTS: Record<string, Experiment> = {
   anomalies: findAnomalies,
   inspection: inspectTiles,
   'inspection-colour': compareColourWeights,
+  boxes: measureBoxes,
   classifiers: timeClassifiers,
   familiarity: familiarityBySet,
   'familiarity-presets': familiarityByPreset,

@@ -30,6 +30,7 @@ function describe(summary: ModelSummary, backend: string): string {
     ['preset', summary.preset],
     ...(summary.dimensions > 0 ? [['dimensions', summary.dimensions]] : []),
     ...(threshold === undefined ? [] : [['threshold', threshold.toFixed(2)]]),
+    ...(summary.fitsBoxes ? [['boxes', 'fitted, and scored by probability']] : []),
     ...(summary.alignment ? [['alignment', summary.alignment]] : []),
     ...(intensity ? intensityRows(intensity) : []),
     ['format', summary.formatVersion],

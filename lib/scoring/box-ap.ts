@@ -51,3 +51,13 @@ export function boxApOf(boxes: RankedBox[], objects: number): number | null {
     RECALLS.map((recall) => precisions.find((_, at) => (at + 1) / objects >= recall) ?? 0),
   );
 }
+
+/** Of each class. */
+export function boxApsOf(
+  boxes: RankedBox[],
+  counts: Record<string, { objects: number }>,
+  classes: string[],
+) {
+  const byLabel = Map.groupBy(boxes, ({ label }) => label);
+  return classes.map((label) => boxApOf(byLabel.get(label) ?? [], counts[label].objects));
+}

@@ -9,7 +9,7 @@ import type { Box } from '../images/example.js';
 import type { Sample } from '../images/operations.js';
 import type { Size } from '../images/pixels.js';
 import { sharedCopy } from '../runtime/shared.js';
-import { boxApOf, type RankedBox, rankBoxes } from './box-ap.js';
+import { boxApsOf, type RankedBox, rankBoxes } from './box-ap.js';
 import { intersectionOf, MIN_IOU, overlapFinder, type Rectangle } from './boxes.js';
 import type { Detection } from './detections.js';
 import { type RejectionFigures, rejectionFigures } from './inspection.js';
@@ -105,19 +105,20 @@ export function locationFigures(
     images.map(({ matches }) => matches),
     classes,
   );
-  const boxes = Map.groupBy(
-    images.flatMap((image) => image.boxes),
-    ({ label }) => label,
+  const aps = boxApsOf(
+    images.flatMap(({ boxes }) => boxes),
+    found.objectsByClass,
+    classes,
   );
-  const objectsByClass = byClass(classes, (index) => {
-    const own = found.objectsByClass[classes[index]];
-    return { ...own, boxAp50: boxApOf(boxes.get(classes[index]) ?? [], own.objects) };
-  });
+  const objectsByClass = byClass(classes, (index) => ({
+    ...found.objectsByClass[classes[index]],
+    boxAp50: aps[index],
+  }));
   const overlaps = images.flatMap(({ pixels }) => pixels ?? []);
   return {
     ...found,
     objectsByClass,
-    boxAp50: meanOfKnown(Object.values(objectsByClass).map(({ boxAp50 }) => boxAp50)),
+    boxAp50: meanOfKnown(aps),
     ...(overlaps.length > 0 && pixelFigures(overlaps, classes)),
     ...rejectionFigures(
       images.map(({ matches, isRejected }) => ({

@@ -9,7 +9,10 @@ import { hullOf, type Rectangle } from './boxes.js';
 
 export interface Detection {
   label: string;
-  /** The log-odds of the class against the background, at the best site. */
+  /**
+   * The log-odds of the class against the background, at the best site. From a model that fits boxes,
+   * the probability that the box is an object's.
+   */
   score: number;
   /** In pixels of the upright original. */
   box: Rectangle;
@@ -43,7 +46,7 @@ export interface ScoredGrid {
 }
 
 /** Each site stands for the cell around its centre. These are the cells' edges, times `scale`. */
-export const cellEdges = (axis: Grid['x'], scale: number) =>
+const cellEdges = (axis: Grid['x'], scale: number) =>
   range(axis.count + 1).map(
     (index) => clamp(centreOf(axis, index) - axis.step / 2, 0, axis.limit) * scale,
   );

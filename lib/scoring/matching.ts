@@ -7,7 +7,7 @@ import { isVoid } from '../datasets/annotations/labels.js';
 import type { Box } from '../images/example.js';
 import type { Size } from '../images/pixels.js';
 import { closestTo, iouOf, MIN_IOU, overlapFinder } from './boxes.js';
-import type { Detection } from './detections.js';
+import type { Detection, Peak } from './detections.js';
 
 export interface Matches {
   /** For each object, the best score of a detection that finds it; 0 if there is none. */
@@ -66,6 +66,15 @@ export function matchDetections<Found extends Detection>(
     falseAlarms,
   };
 }
+
+export interface SiteTruth extends MatchingTruth {
+  /** 1 for each site whose own label is void. */
+  isVoidSite: Uint8Array;
+}
+
+/** A detection whose best site is void is never a false alarm. */
+export const matchPeaks = (peaks: Peak[], truth: SiteTruth) =>
+  matchDetections(peaks, truth, ({ node }) => truth.isVoidSite[node] === 1);
 
 /** What is left of an image's matches at a threshold. */
 export function atThreshold({ objects, falseAlarms }: Matches, threshold: number): Matches {

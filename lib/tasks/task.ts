@@ -80,6 +80,8 @@ export interface TaskSummary {
   classes: ClassSummary[];
   /** The least score of a detection. */
   threshold?: number;
+  /** For 'regions': whether it fits boxes to objects. A detection's score is then a probability. */
+  fitsBoxes?: boolean;
   /** Whether an image may have several labels. */
   multiLabel?: boolean;
   /** Whether a prediction says if its image `isFamiliar`. */

@@ -64,7 +64,7 @@ export const predictClouds = defineStripOperation(import.meta.url, 'predict', {
     const [values] = joinStrips(strips);
     const grids = patchScorer.grids(model, image.size);
     return {
-      ...locate(patchScorer, model, image, values, threshold),
+      ...locate(context, patchScorer, model, image, values, threshold),
       layers: grids.map((grid) =>
         mapsOf(model.cloud.classes, grid, values, scaleToOriginal(image)),
       ),

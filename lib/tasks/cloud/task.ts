@@ -3,6 +3,7 @@ import { ARCS, type Architecture } from '../../features/neighbour-graph.js';
 import { CLUSTERING, IMAGE, PHOG_PYRAMID } from '../../features/settings.js';
 import { LEARNING } from '../../learn/settings.js';
 import {
+  boxesFit,
   DETECTIONS,
   describeDetections,
   LOCALISER_OPTIONS,
@@ -40,6 +41,7 @@ export const cloud = defineTask({
   },
   options: [...LOCALISER_OPTIONS, 'parts'],
   fields: { cloud: cloudSchema, ...localiserFields },
+  isConsistent: (model: CloudLocaliser) => boxesFit(model, model.cloud.classes),
   train: async (...all) => (await training()).trainClouds(...all),
   summarise: ({ cloud: { preparation, classes, classifiers }, detector }: CloudLocaliser) => ({
     preparation,

@@ -62,6 +62,13 @@ const modelIn = ({ model }: Predicting<RegionModel>) => pruned(unpack(model));
 
 export const predictRegions = defineStripOperation(import.meta.url, 'predict', {
   ...stripSteps(regionScorer, modelIn),
-  join: (_context, strips, image, settings) =>
-    locate(regionScorer, modelIn(settings), image, joinStrips(strips)[0], settings.threshold),
+  join: (context, strips, image, settings) =>
+    locate(
+      context,
+      regionScorer,
+      modelIn(settings),
+      image,
+      joinStrips(strips)[0],
+      settings.threshold,
+    ),
 });

@@ -5,6 +5,7 @@ import { count } from '../../formats/tensors.js';
 import { LEARNING, SVM } from '../../learn/settings.js';
 import { classifierSchema, fitsEncoder, summariseClasses } from '../shared/head.js';
 import {
+  boxesFit,
   DETECTIONS,
   describeDetections,
   LOCALISER_OPTIONS,
@@ -35,12 +36,15 @@ export const regions = defineTask({
     classifier: classifierSchema,
   },
   isConsistent: (model: RegionModel) =>
-    model.regions.levels[0] > 0 && fitsEncoder(model.classifier, regionEncoder(model)),
+    model.regions.levels[0] > 0 &&
+    boxesFit(model, model.classifier.classes) &&
+    fitsEncoder(model.classifier, regionEncoder(model)),
   train: async (...all) => (await training()).trainRegions(...all),
-  summarise: ({ encoder, classifier, detector }) => ({
+  summarise: ({ encoder, classifier, detector, boxes }) => ({
     preparation: encoder.preparation,
     classes: summariseClasses(classifier),
     threshold: detector.threshold,
+    fitsBoxes: boxes !== undefined,
   }),
   predictor: {
     operation: predictRegions,

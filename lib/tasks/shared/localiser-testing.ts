@@ -13,14 +13,16 @@ import type { ImageOperation, Sample } from '../../images/operations.js';
 import type { Run } from '../../images/run.js';
 import { defineStripOperation } from '../../images/strips.js';
 import { scaleToOriginal, type WorkingImage } from '../../images/working.js';
-import { type Shared, sharing, unpack } from '../../runtime/shared.js';
+import { release, type Shared, share, unpack } from '../../runtime/shared.js';
 import { compare, referenceOf } from '../../scoring/comparison.js';
-import type { Peak, ScoredGrid } from '../../scoring/detections.js';
+import { detect } from '../../scoring/detections.js';
 import { checkSomeKnown, evaluationOf, type Tested } from '../../scoring/evaluation.js';
 import { type Maps, mapsIn, maskOf } from '../../scoring/mask.js';
-import { matchDetections } from '../../scoring/matching.js';
+import { matchPeaks, type SiteTruth } from '../../scoring/matching.js';
 import { type Labelling, labelSites, objectsOf, type SiteLabels } from '../../scoring/sites.js';
 import type { TaskOptions } from '../task.js';
+import { gradientsOf, type Scene } from './boxes/features.js';
+import { type Outcome, outcomeOf } from './boxes/selection.js';
 import {
   joinStrips,
   type Localiser,
@@ -63,18 +65,8 @@ async function readTruth(
   return { groundTruth, labelled, truth };
 }
 
-type SiteTruth = Awaited<ReturnType<typeof readTruth>>['truth'];
-
-/** A detection whose best site is void is never a false alarm. */
-export const matchPeaks = (peaks: Peak[], truth: SiteTruth) =>
-  matchDetections(peaks, truth, ({ node }) => truth.isVoidSite[node] === 1);
-
-/** An image's scores on the first grid, from a model that did not learn from it, and its ground truth. */
-export interface HeldOutImage {
-  example: Example;
-  scored: ScoredGrid;
-  truth: SiteTruth;
-}
+/** How the connected components fared in an image that the model did not learn from. */
+export type HeldOutImage = Outcome & { example: Example; truth?: SiteTruth; scene?: Scene };
 
 type TestedSites = Required<Tested> & {
   /** The labels of the annotations that were taken for background, since they are of no class. */
@@ -88,7 +80,12 @@ export function defineSiteTester<Model extends Localiser>(
   module: string,
   scorer: SiteScorer<Model>,
 ) {
-  type Settings = { model: Shared<Model>; labelling: Labelling; limits: ImageLimits };
+  type Settings = {
+    model: Shared<Model>;
+    labelling: Labelling;
+    keepsScenes: boolean;
+    limits: ImageLimits;
+  };
   const steps = stripSteps(scorer, ({ model }: Settings) => unpack(model));
   const framesIn = (image: WorkingImage, { model }: Settings) =>
     framesOf(scorer.grids(unpack(model), image.size), scaleToOriginal(image));
@@ -97,10 +94,17 @@ export function defineSiteTester<Model extends Localiser>(
     ...steps,
     plan: async (image, sample, settings) =>
       (await readTruth(framesIn(image, settings), image, sample, settings)).truth,
-    join: (_context, strips, image, { model, plan }) => ({
-      scored: scoredGridOf(scorer, unpack(model), image, joinStrips(strips)[0]),
-      truth: plan,
-    }),
+    join(
+      context,
+      strips,
+      image,
+      { model, keepsScenes, plan: truth },
+    ): Omit<HeldOutImage, 'example'> {
+      const scored = scoredGridOf(scorer, unpack(model), image, joinStrips(strips)[0]);
+      const outcome = outcomeOf(detect(scored, truth.byOverlap), truth);
+      if (!keepsScenes) return outcome;
+      return { ...outcome, truth, scene: { ...scored, gradients: gradientsOf(context, image) } };
+    },
   });
 
   const testImages = defineStripOperation(module, 'test', {
@@ -125,12 +129,12 @@ export function defineSiteTester<Model extends Localiser>(
         unknown: [...labels].filter((label) => !isVoid(label) && !classes.includes(label)),
       };
     },
-    join(_context, strips, image, { plan, ...settings }): Omit<TestedSites, 'example'> {
+    join(context, strips, image, { plan, ...settings }): Omit<TestedSites, 'example'> {
       const { sites, labels, frames, isSampled, truth, reference, unknown } = plan;
       const model = unpack(settings.model);
       const all = joinStrips(strips);
       const scored = scoredGridOf(scorer, model, image, all[0]);
-      const peaks = peaksOf(scored, model.detector);
+      const peaks = peaksOf(context, model, image, scored);
       const mask = () => maskOf(mapsIn(scored.classes, located(scored, peaks)) as Maps);
       const [scores, ...byDepth] = all.map((rows) => takeRows(rows, sites));
       const fared = { matches: matchPeaks(peaks, truth), ...compare(reference, peaks, mask) };
@@ -144,17 +148,37 @@ export function defineSiteTester<Model extends Localiser>(
     },
   });
 
-  const runner =
-    <Result>(operation: ImageOperation<Settings, Result>) =>
-    (run: Run, stage: string, model: Model, examples: Example[], { classes, masks }: Labelling) =>
-      sharing(model, (shared) => {
-        const labelling = { classes, masks, byOverlap: model.detector.byOverlap };
-        return Array.fromAsync(
-          run.mapImages(stage, operation, examples, { model: shared, labelling }),
-          ({ example, value }) => ({ ...value, example }),
-        );
-      });
-  const test = runner(testImages);
+  type Images = [run: Run, stage: string, model: Model, examples: Example[], given: Labelling];
+
+  async function* resultsOf<Result>(
+    operation: ImageOperation<Settings, Result>,
+    [run, stage, model, examples, { classes, masks }]: Images,
+    keepsScenes = false,
+  ) {
+    const labelling = { classes, masks, byOverlap: model.detector.byOverlap };
+    const settings = { model: share(model), labelling, keepsScenes };
+    try {
+      for await (const { example, value } of run.mapImages(stage, operation, examples, settings))
+        yield { ...value, example };
+    } finally {
+      release(settings.model);
+    }
+  }
+
+  const test = (...images: Images) => Array.fromAsync(resultsOf(testImages, images));
+
+  /** The first images keep their scenes, until those hold `maxFloats` numbers. */
+  function holdOut(maxFloats: number, ...images: Images): Promise<HeldOutImage[]> {
+    let floats = 0;
+    return Array.fromAsync(
+      resultsOf(scoreImages, images, maxFloats > 0),
+      ({ scene, truth, ...rest }) => {
+        if (!scene || floats >= maxFloats) return rest;
+        floats += scene.scores.data.length + scene.gradients.data.length;
+        return { ...rest, scene, truth };
+      },
+    );
+  }
 
   async function evaluate(run: Run, model: Model, inputs: Inputs, options: TaskOptions) {
     const { threshold = model.detector.threshold } = options;
@@ -176,7 +200,7 @@ export function defineSiteTester<Model extends Localiser>(
     return evaluationOf(run, classes, tested, { unknown });
   }
 
-  return { classesOf: scorer.classes, score: runner(scoreImages), test, evaluate };
+  return { classesOf: scorer.classes, holdOut, test, evaluate };
 }
 
 export type SiteTester<Model extends Localiser> = ReturnType<typeof defineSiteTester<Model>>;

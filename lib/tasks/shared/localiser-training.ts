@@ -1,6 +1,7 @@
 // What the training of localisers shares: reading the annotations, and choosing the threshold.
 
 import { invalid } from '../../base/errors.js';
+import { FLOATS_PER_MEGABYTE } from '../../base/matrix.js';
 import type { ValuesOf } from '../../base/settings.js';
 import { warnOfBlends } from '../../datasets/annotations/survey.js';
 import { findOriginals } from '../../datasets/copies.js';
@@ -15,24 +16,16 @@ import type { Run } from '../../images/run.js';
 import type { ValidationUnit } from '../../learn/folds.js';
 import { checkPresent } from '../../learn/labels.js';
 import type { LEARNING } from '../../learn/settings.js';
-import {
-  atThreshold,
-  type DetectionFigures,
-  detectionFigures,
-  type Matches,
-} from '../../scoring/matching.js';
+import { atThreshold, type DetectionFigures, detectionFigures } from '../../scoring/matching.js';
 import type { Labelling } from '../../scoring/sites.js';
 import { chooseThreshold, costliestImage } from '../../scoring/threshold.js';
 import type { Trained, TrainingOptions } from '../task.js';
+import type { BoxModel } from './boxes/fitting.js';
+import { selectBoxModel } from './boxes/selection.js';
 import { trainAndValidate } from './cross-validation.js';
 import { chooseGeometry, type Geometry, type Wanted } from './geometry.js';
-import { type DETECTIONS, type Localiser, peaksOf } from './localiser.js';
-import {
-  type HeldOutImage,
-  matchPeaks,
-  type SiteTester,
-  withThreshold,
-} from './localiser-testing.js';
+import type { DETECTIONS, Localiser } from './localiser.js';
+import { type HeldOutImage, type SiteTester, withThreshold } from './localiser-testing.js';
 
 type LocaliserSettings = ValuesOf<typeof IMAGE | typeof LEARNING | typeof DETECTIONS> &
   Partial<Wanted>;
@@ -97,13 +90,11 @@ function warnOfMisses(run: Run, { objects, objectRecall, objectsByClass }: Detec
   }
 }
 
-function warnOfCostlyImage(
-  run: Run,
-  tested: HeldOutImage[],
-  matches: Matches[],
-  perImage: number,
-): void {
-  const costly = costliestImage(matches, perImage);
+function warnOfCostlyImage(run: Run, tested: HeldOutImage[], perImage: number): void {
+  const costly = costliestImage(
+    tested.map(({ matches }) => matches),
+    perImage,
+  );
   if (!costly) return;
   const [recall, without] = [costly.recall, costly.without].map((share) => Math.round(100 * share));
   run.warn(
@@ -120,29 +111,60 @@ export interface Candidate<Model> {
   untested?: string[];
 }
 
+type TrialSettings = Pick<LocaliserSettings, 'falseAlarmsPerImage' | 'seed'>;
+
+/** The scenes that boxes are learned from take 256 MB at most: about 1,700 images of the usual size. */
+const MAX_SCENE_FLOATS = 256 * FLOATS_PER_MEGABYTE;
+
+/**
+ * Runs each trial on its held-out images. With several trials those are enough to learn boxes from,
+ * and if such boxes do better, the outcomes are theirs.
+ */
+async function tryTrials<Model extends Localiser>(
+  run: Run,
+  tester: SiteTester<Model>,
+  trials: Candidate<Model>['trials'],
+  labelling: Labelling,
+  settings: TrialSettings,
+): Promise<{ tested: HeldOutImage[]; boxes?: BoxModel }> {
+  const maxFloats = trials.length > 1 ? MAX_SCENE_FLOATS / trials.length : 0;
+  const folds: HeldOutImage[][] = [];
+  for (const [index, { model, examples }] of trials.entries()) {
+    const stage = `choosing the threshold, part ${index + 1}`;
+    folds.push(await tester.holdOut(maxFloats, run, stage, model, examples, labelling));
+  }
+  const halves = [0, 1].map((half) =>
+    folds
+      .filter((_, index) => index % 2 === half)
+      .flat()
+      .filter((image): image is Required<HeldOutImage> => image.scene !== undefined),
+  );
+  const selected = await selectBoxModel(run, halves, settings);
+  return { tested: selected?.images ?? folds.flat(), boxes: selected?.model };
+}
+
 export function trainLocaliser<Model extends Localiser>(
   whole: Run,
   { examples: all, labelling }: AnnotatedSet,
-  { falseAlarmsPerImage: rate, ...options }: TrainingOptions & { falseAlarmsPerImage: number },
+  options: TrainingOptions & TrialSettings,
   tester: SiteTester<Model>,
   fit: (run: Run, examples: GroupedExample[], checkpoint?: string) => Promise<Candidate<Model>>,
 ): Promise<Trained<Model>> {
+  const rate = options.falseAlarmsPerImage;
   async function learn(run: Run, examples: GroupedExample[], checkpoint?: string) {
     const { model, trials, untested = [] } = await fit(run, examples, checkpoint);
     const classes = tester.classesOf(model);
     checkPresent(labelling.classes, classes);
-    const tested: HeldOutImage[] = [];
-    for (const [index, trial] of trials.entries()) {
-      const stage = `choosing the threshold, part ${index + 1}`;
-      tested.push(
-        ...(await tester.score(run, stage, trial.model, trial.examples, { ...labelling, classes })),
-      );
-    }
-    const matches = tested.map(({ scored, truth }) =>
-      matchPeaks(peaksOf(scored, model.detector), truth),
+    const { tested, boxes } = await tryTrials(
+      run,
+      tester,
+      trials,
+      { ...labelling, classes },
+      options,
     );
+    const matches = tested.map((image) => image.matches);
     const threshold = chooseThreshold(matches, rate);
-    warnOfCostlyImage(run, tested, matches, rate);
+    warnOfCostlyImage(run, tested, rate);
     const figures = detectionFigures(
       matches.map((image) => atThreshold(image, threshold)),
       classes,
@@ -157,7 +179,7 @@ export function trainLocaliser<Model extends Localiser>(
     const { objects, objectRecall, falseAlarmsPerImage } = figures;
     const isHeldOut = tested.length > 0 && untested.length === 0;
     return {
-      learned: withThreshold(model, threshold),
+      learned: withThreshold({ ...model, boxes }, threshold),
       heldOut: isHeldOut
         ? { images: tested.length, objects, objectRecall, falseAlarmsPerImage }
         : undefined,

@@ -16,6 +16,8 @@ import { type Detector, detect, type Peak, type ScoredGrid } from '../../scoring
 import type { SiteUnit } from '../../scoring/evaluation.js';
 import { type Located, mapsOf } from '../../scoring/maps.js';
 import type { HeldOut } from '../task.js';
+import { gradientsOf } from './boxes/features.js';
+import { type BoxModel, boxModelSchema, fitBoxes } from './boxes/fitting.js';
 
 export const DETECTIONS = {
   heading: 'Detections',
@@ -44,13 +46,20 @@ export const LOCALISER_OPTIONS = [
 
 export interface Localiser extends MaskOptions {
   detector: Detector;
+  /** If absent, detections are the score map's connected components. */
+  boxes?: BoxModel;
 }
 
 export const localiserFields = {
   detector: z.object({ threshold: z.number(), byOverlap: z.boolean() }),
+  boxes: boxModelSchema.optional(),
   palette: paletteSchema.optional(),
   instances: z.boolean().optional(),
 };
+
+/** Whether a model's boxes, if it has any, are for its classes. */
+export const boxesFit = ({ boxes }: Localiser, classes: string[]) =>
+  boxes === undefined || boxes.anchors.length === classes.length;
 
 /** For the model's scorer, and then for that of any depth: the scores of a strip's sites on each grid. */
 export type StripScores = Matrix[][];
@@ -86,8 +95,18 @@ export const scoredGridOf = <Model>(
 });
 
 /** The detections that reach the threshold, best first. */
-export const peaksOf = (scored: ScoredGrid, detector: Detector, threshold = detector.threshold) =>
-  detect(scored, detector.byOverlap).filter(({ score }) => score >= threshold);
+export function peaksOf(
+  context: Context,
+  { boxes, detector }: Localiser,
+  image: WorkingImage,
+  scored: ScoredGrid,
+  threshold = detector.threshold,
+): Peak[] {
+  const peaks = boxes
+    ? fitBoxes(context, boxes, { ...scored, gradients: gradientsOf(context, image) })
+    : detect(scored, detector.byOverlap);
+  return peaks.filter(({ score }) => score >= threshold);
+}
 
 export const located = (scored: ScoredGrid, peaks: Peak[]): Located => ({
   ...scored.original,
@@ -96,6 +115,7 @@ export const located = (scored: ScoredGrid, peaks: Peak[]): Located => ({
 });
 
 export function locate<Model extends Localiser>(
+  context: Context,
   scorer: SiteScorer<Model>,
   model: Model,
   image: WorkingImage,
@@ -103,7 +123,7 @@ export function locate<Model extends Localiser>(
   threshold?: number,
 ): Located {
   const scored = scoredGridOf(scorer, model, image, scores);
-  return located(scored, peaksOf(scored, model.detector, threshold));
+  return located(scored, peaksOf(context, model, image, scored, threshold));
 }
 
 /** The steps of a strip operation that come before its `join`. */
