@@ -127,7 +127,10 @@ function toGradient(outputs: Float32Array, target: Float32Array, isMirrored: boo
   }
 }
 
-const NETWORK = { units: 128, steps: 2000 };
+const UNITS = 128;
+
+/** A step for every two boxes, within this range. More steps gained nothing in cross-validation. */
+const STEPS = { min: 200, max: 2000 };
 
 const fitNetwork = defineOperation(
   import.meta.url,
@@ -147,7 +150,8 @@ const fitNetwork = defineOperation(
         row[at] = own[isMirrored ? MIRRORED[at] : at] - centre[at];
       return (outputs: Float32Array) => toGradient(outputs, rowOf(targets, index), isMirrored);
     }
-    const options = { ...NETWORK, outputs: OUTPUTS * classes, seed };
+    const steps = clamp(rows.rows >> 1, STEPS.min, STEPS.max);
+    const options = { units: UNITS, steps, outputs: OUTPUTS * classes, seed };
     const network = fitPerceptron(context, { inputs: FEATURES, draw }, options);
     // The centring moves into the bias, so that the network takes features as they are.
     const { weights, bias } = network.hidden;
