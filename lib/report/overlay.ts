@@ -76,6 +76,16 @@ function heat(picture: Picture, maps: Maps, threshold: number): void {
   }
 }
 
+/** The width of a usual character, in heights of the font. */
+const CHARACTER_WIDTH = 0.62;
+
+const placeOfLegend = (entries: { text: string }[], size: number): Rectangle => ({
+  xmin: 0,
+  ymin: 0,
+  xmax: (1.4 + CHARACTER_WIDTH * Math.max(0, ...entries.map(({ text }) => text.length))) * size,
+  ymax: (1.2 * entries.length + 0.2) * size,
+});
+
 function legend(entries: { text: string; colour: string }[], size: number): Html[] {
   return entries.map(({ text, colour }, line) => {
     const y = (1.2 * line + 1.1) * size;
@@ -112,17 +122,19 @@ function detectionShapes({ classes, prediction: { detections = [] } }: Overlay, 
 /** More tags than this would hide the picture. */
 const MAX_TAGS = 100;
 
-/** The width of a usual character, in heights of the font. */
-const CHARACTER_WIDTH = 0.62;
-
-/** The class and score of the best detections, each beside its box and clear of the better ones' tags. */
-function detectionTags({ classes, prediction }: Overlay, { width, height }: Size, size: number) {
-  const placed: Rectangle[] = [];
+/** The class and score of the best detections, each beside its box and clear of the legend and of other tags. */
+function detectionTags(
+  { classes, prediction }: Overlay,
+  { width, height }: Size,
+  size: number,
+  legendPlace: Rectangle,
+) {
+  const placed = [legendPlace];
   return (prediction.detections ?? []).slice(0, MAX_TAGS).map(({ label, score, box }) => {
     const text = `${label} ${score.toFixed(2)}`;
     const [across, down] = [CHARACTER_WIDTH * size * (text.length + 0.5), 1.25 * size];
     const xmin = Math.max(Math.min(box.xmin, width - across), 0);
-    const tag = [box.ymin - down - size / 2, box.ymax + size / 2, box.ymin]
+    const tag = [box.ymin - down - size / 2, box.ymax + size / 2, box.ymin, box.ymax - down]
       .map((ymin) => ({ xmin, ymin, xmax: xmin + across, ymax: ymin + down }))
       .filter(({ ymin, ymax }) => ymin >= 0 && ymax <= height)
       .find((place) => placed.every((other) => intersectionOf(place, other) === 0));
@@ -177,7 +189,7 @@ export const drawOverlays = defineImageOperation(
     const size = Math.max(11, Math.min(width, height) / 30);
     await drawGroundTruth(picture, sample, overlay, Math.max(Math.round(size / 12), 1));
     const svg = html`<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" font-family="sans-serif" font-size="${size}">
-${detectionShapes(overlay, size / 5)}${detectionTags(overlay, picture, 0.8 * size)}${cloudShapes(overlay, size / 12)}${legend(captions, size)}</svg>`;
+${detectionShapes(overlay, size / 5)}${detectionTags(overlay, picture, 0.8 * size, placeOfLegend(captions, size))}${cloudShapes(overlay, size / 12)}${legend(captions, size)}</svg>`;
     return sharpOf(picture)
       .composite([{ input: Buffer.from(svg.markup), limitInputPixels: false }])
       .removeAlpha()

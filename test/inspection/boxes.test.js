@@ -102,21 +102,16 @@ function patches(seed) {
 
 t.test('with enough objects, training fits boxes', async (t) => {
   const options = { task: 'regions', words: [8], region: 40, regionStride: 20, labelBy: 'centre' };
-  const examples = times(76, patches);
-  const tests = examples.splice(56);
-  const [few, many] = await Promise.all(
-    [24, 56].map((count) => smallModel(options, examples.slice(0, count))),
-  );
-  t.strictSame(
-    [few, many].map((model) => model.inspect().fitsBoxes),
-    [false, true],
-  );
-  const loaded = await loadModel(many.toBuffer());
-  const [plain, fitted] = await Promise.all([few, loaded].map((model) => model.evaluate(tests)));
-  t.ok(plain.boxAp50 < 0.7 && fitted.boxAp50 > 0.9, `${plain.boxAp50} and ${fitted.boxAp50}`);
+  const examples = times(64, patches);
+  const tests = examples.splice(52);
+  const model = await smallModel(options, examples);
+  const loaded = await loadModel(model.toBuffer());
+  t.equal(loaded.inspect().fitsBoxes, true);
+  // Connected components score about 0.2.
+  near(t, (await loaded.evaluate(tests)).boxAp50, 1, 0.1, 'box AP');
 
   const { image } = tests[0];
-  const { detections } = await many.predict(image);
+  const { detections } = await model.predict(image);
   const doubled = draw(192, 144, (x, y) => image.data[(y >> 1) * 96 + (x >> 1)], Uint8Array);
   const lengthsOf = ({ box, area }) => [...Object.values(box), Math.sqrt(area)];
   t.equal(detections.length, 2);

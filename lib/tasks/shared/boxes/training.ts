@@ -129,7 +129,7 @@ function toGradient(outputs: Float32Array, target: Float32Array, isMirrored: boo
 
 const UNITS = 128;
 
-/** A step for every two boxes, within this range. More steps gained nothing in cross-validation. */
+/** A step for every six boxes, which is some twenty epochs, within this range. More steps gained nothing in cross-validation. */
 const STEPS = { min: 200, max: 2000 };
 
 const fitNetwork = defineOperation(
@@ -150,7 +150,7 @@ const fitNetwork = defineOperation(
         row[at] = own[isMirrored ? MIRRORED[at] : at] - centre[at];
       return (outputs: Float32Array) => toGradient(outputs, rowOf(targets, index), isMirrored);
     }
-    const steps = clamp(rows.rows >> 1, STEPS.min, STEPS.max);
+    const steps = clamp(Math.round(rows.rows / 6), STEPS.min, STEPS.max);
     const options = { units: UNITS, steps, outputs: OUTPUTS * classes, seed };
     const network = fitPerceptron(context, { inputs: FEATURES, draw }, options);
     // The centring moves into the bias, so that the network takes features as they are.
