@@ -4,11 +4,12 @@ import { mean, meanOfKnown, range } from '../base/matrix.js';
 import { areaOf, type GroundTruth } from '../datasets/annotations/ground-truth.js';
 import { labelMapOf, VOID_PIXEL } from '../datasets/annotations/label-map.js';
 import { isVoid } from '../datasets/annotations/labels.js';
+import { placeBoxes } from '../datasets/annotations/placement.js';
 import type { Box } from '../images/example.js';
 import type { Sample } from '../images/operations.js';
 import type { Size } from '../images/pixels.js';
 import { sharedCopy } from '../runtime/shared.js';
-import { boxApOf, type RankedBox, rankBoxes } from './box-ap.js';
+import { boxApsOf, type RankedBox, rankBoxes } from './box-ap.js';
 import { intersectionOf, MIN_IOU, overlapFinder, type Rectangle } from './boxes.js';
 import type { Detection } from './detections.js';
 import { type RejectionFigures, rejectionFigures } from './inspection.js';
@@ -32,13 +33,13 @@ export interface Reference extends Size {
 }
 
 export function referenceOf(
-  { boxes, mask }: Pick<Sample, 'boxes' | 'mask'>,
+  sample: Pick<Sample, 'boxes' | 'frame' | 'mask'>,
   truth: GroundTruth,
   classes: string[],
   size: Size,
 ): Reference {
   // `truth` clips a box that overhangs the image, and pycocotools does not.
-  const drawn = mask ? undefined : boxes;
+  const drawn = sample.mask ? undefined : placeBoxes(sample, size);
   return {
     ...size,
     classes,
@@ -104,19 +105,20 @@ export function locationFigures(
     images.map(({ matches }) => matches),
     classes,
   );
-  const boxes = Map.groupBy(
-    images.flatMap((image) => image.boxes),
-    ({ label }) => label,
+  const aps = boxApsOf(
+    images.flatMap(({ boxes }) => boxes),
+    found.objectsByClass,
+    classes,
   );
-  const objectsByClass = byClass(classes, (index) => {
-    const own = found.objectsByClass[classes[index]];
-    return { ...own, boxAp50: boxApOf(boxes.get(classes[index]) ?? [], own.objects) };
-  });
+  const objectsByClass = byClass(classes, (index) => ({
+    ...found.objectsByClass[classes[index]],
+    boxAp50: aps[index],
+  }));
   const overlaps = images.flatMap(({ pixels }) => pixels ?? []);
   return {
     ...found,
     objectsByClass,
-    boxAp50: meanOfKnown(Object.values(objectsByClass).map(({ boxAp50 }) => boxAp50)),
+    boxAp50: meanOfKnown(aps),
     ...(overlaps.length > 0 && pixelFigures(overlaps, classes)),
     ...rejectionFigures(
       images.map(({ matches, isRejected }) => ({
