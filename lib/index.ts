@@ -33,4 +33,5 @@ export type { Inspection } from './tasks/anomaly/predict.js';
 export type { Classification } from './tasks/classify/model.js';
 export type { ChosenCloud, Patch } from './tasks/cloud/explain.js';
 export type { Localisation } from './tasks/cloud/predict.js';
+export type { Segmentation } from './tasks/segment/predict.js';
 export type { ClassSummary, HeldOut } from './tasks/task.js';

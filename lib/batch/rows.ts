@@ -43,7 +43,11 @@ function outcomeOf({ index, input, error, warning }: Streamed<Example, object>):
 
 function predictedRow(model: Model, request: Request, prediction: Prediction, more?: object): Row {
   const { label, labels, isFamiliar, probabilities, score, isAnomalous } = prediction;
-  const dropped = request.maps ? undefined : { maps: undefined, layers: undefined };
+  // The detections' outlines say all that a label map does, in far less text.
+  const dropped = {
+    labelMap: undefined,
+    ...(!request.maps && { maps: undefined, layers: undefined }),
+  };
   return {
     ...(isAnomalous === undefined
       ? {

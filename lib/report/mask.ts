@@ -30,6 +30,6 @@ export function checkedMaps(
 export const drawMask = defineOperation(import.meta.url, 'mask', async (_, maps: Maps) => {
   const { encode } = await import('fast-png');
   const { width, height } = maps;
-  const palette = [[0, 0, 0], ...range(maps.maps.length).map((index) => rgbOf(colourOf(index)))];
+  const palette = [[0, 0, 0], ...range(maps.classes).map((index) => rgbOf(colourOf(index)))];
   return encode({ width, height, data: maskOf(maps), depth: 8, channels: 1, palette });
 });

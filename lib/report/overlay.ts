@@ -1,7 +1,7 @@
 // Draws a prediction over its image.
 
 import { invalid } from '../base/errors.js';
-import { clamp } from '../base/matrix.js';
+import { clamp, range } from '../base/matrix.js';
 import type { MaskScheme } from '../datasets/annotations/mask.js';
 import type { ImageLimits } from '../images/limits.js';
 import { defineImageOperation } from '../images/operations.js';
@@ -31,7 +31,7 @@ function tintPixel({ data }: Picture, at: number, colour: number[], strength: nu
  */
 function tint(picture: Picture, maps: Maps): Set<number> {
   const painted = new Set<number>();
-  const colours = [[0, 0, 0], ...maps.maps.map((_, index) => rgbOf(colourOf(index)))];
+  const colours = [[0, 0, 0], ...range(maps.classes).map((index) => rgbOf(colourOf(index)))];
   let at = 0;
   for (const { labels, values } of labelledLines(maps)) {
     for (let x = 0; x < labels.length; x++, at += 3) {

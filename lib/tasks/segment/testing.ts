@@ -4,7 +4,7 @@ import { sum } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
 import { readGroundTruth } from '../../datasets/annotations/ground-truth.js';
 import { VOID_PIXEL } from '../../datasets/annotations/label-map.js';
-import { isVoid } from '../../datasets/annotations/labels.js';
+
 import type { Example } from '../../images/example.js';
 import type { ImageLimits } from '../../images/limits.js';
 import type { Sample } from '../../images/operations.js';
@@ -14,7 +14,7 @@ import type { WorkingImage } from '../../images/working.js';
 import { type Shared, sharing, unpack } from '../../runtime/shared.js';
 import { compare, referenceOf, voidTester } from '../../scoring/comparison.js';
 import { matchDetections } from '../../scoring/matching.js';
-import type { TestedSites } from '../shared/annotated-set.js';
+import { classesOfTest, type TestedSites } from '../shared/annotated-set.js';
 import { countValues, drawPixels, type PixelLabelling } from './labels.js';
 import type { Segmenter } from './model.js';
 import { segmentationOf, stripSteps } from './predict.js';
@@ -33,20 +33,20 @@ type Testing = PixelLabelling & { model: Shared<Segmenter>; limits: ImageLimits 
 
 async function planTest({ original }: WorkingImage, sample: Sample, settings: Testing) {
   const truth = await readGroundTruth(sample, original, settings.masks, settings.limits);
-  // A fold's model may lack some classes. Its own come first, to be numbered as its label map does.
-  const classes = [...new Set([...unpack(settings.model).classes, ...settings.classes])];
+  const own = unpack(settings.model).classes;
+  const { classes, unknown } = classesOfTest(truth, own, settings.classes);
   const reference = referenceOf(sample, truth, classes, original);
   const map = reference.labels as Uint8Array;
   const share = Math.min(PROBES / sum(countValues(map).subarray(0, VOID_PIXEL)), 1);
   const quotaOf = (value: number, count: number) => (value === VOID_PIXEL ? 0 : share * count);
   const probes = drawPixels(map, quotaOf, new Random(sample.index));
-  const labels = new Set(truth.objects().map(({ label }) => label));
+
   return {
     probes,
     reference,
     labels: Array.from(probes, (pixel): string | undefined => classes[map[pixel] - 1]),
     isSampled: share < 1,
-    unknown: [...labels].filter((label) => !isVoid(label) && !classes.includes(label)),
+    unknown,
   };
 }
 

@@ -1,5 +1,7 @@
 // What the tasks that learn from boxes or masks share: reading them, to train and to evaluate.
 
+import type { GroundTruth } from '../../datasets/annotations/ground-truth.js';
+import { isVoid } from '../../datasets/annotations/labels.js';
 import type { MaskOptions, MaskScheme } from '../../datasets/annotations/mask.js';
 import { warnOfBlends } from '../../datasets/annotations/survey.js';
 import { findOriginals } from '../../datasets/copies.js';
@@ -40,6 +42,16 @@ export type TestedSites = Required<Tested> & {
   /** The labels of the annotations that were taken for background, since they are of no class. */
   unknown: string[];
 };
+
+/**
+ * A fold's model may lack some of `all` the classes. Its `own` come first, to be numbered as in its
+ * masks. `unknown` are the image's other labels.
+ */
+export function classesOfTest(truth: GroundTruth, own: string[], all: string[] = []) {
+  const classes = [...new Set([...own, ...all])];
+  const labels = [...new Set(truth.objects().map(({ label }) => label))];
+  return { classes, unknown: labels.filter((label) => !isVoid(label) && !classes.includes(label)) };
+}
 
 const MASK_ADVICE =
   ". Name the masks' values in a `palette`, or give `instances` if they number objects";

@@ -3,8 +3,7 @@
 import { type Matrix, takeRows } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
 import { readGroundTruth } from '../../datasets/annotations/ground-truth.js';
-import { isVoid } from '../../datasets/annotations/labels.js';
-import { annotatedExamples, maskSchemeFor } from '../../datasets/examples.js';
+
 import type { Inputs } from '../../datasets/inputs.js';
 import { framesOf } from '../../features/nodes.js';
 import type { Example } from '../../images/example.js';
@@ -16,11 +15,11 @@ import { scaleToOriginal, type WorkingImage } from '../../images/working.js';
 import { release, type Shared, share, unpack } from '../../runtime/shared.js';
 import { compare, referenceOf } from '../../scoring/comparison.js';
 import { detect } from '../../scoring/detections.js';
-import { checkSomeKnown, evaluationOf, type Tested } from '../../scoring/evaluation.js';
 import { type Maps, mapsIn, maskOf } from '../../scoring/mask.js';
 import { matchPeaks, type SiteTruth } from '../../scoring/matching.js';
 import { type Labelling, labelSites, objectsOf, type SiteLabels } from '../../scoring/sites.js';
 import type { TaskOptions } from '../task.js';
+import { classesOfTest, evaluateAnnotated, type TestedSites } from './annotated-set.js';
 import { gradientsOf, type Scene } from './boxes/features.js';
 import { type Outcome, outcomeOf } from './boxes/selection.js';
 import {
@@ -68,14 +67,6 @@ async function readTruth(
 /** How the connected components fared in an image that the model did not learn from. */
 export type HeldOutImage = Outcome & { example: Example; truth?: SiteTruth; scene?: Scene };
 
-type TestedSites = Required<Tested> & {
-  /** The labels of the annotations that were taken for background, since they are of no class. */
-  unknown: string[];
-};
-
-const MASK_ADVICE =
-  ". Name the masks' values in a `palette`, or give `instances` if they number objects";
-
 export function defineSiteTester<Model extends Localiser>(
   module: string,
   scorer: SiteScorer<Model>,
@@ -113,20 +104,14 @@ export function defineSiteTester<Model extends Localiser>(
       const frames = framesIn(image, settings);
       const { groundTruth, labelled, truth } = await readTruth(frames, image, sample, settings);
       const kept = sampled(labelled);
-      // A fold's model may lack some classes. Its own come first, to be numbered as its mask does.
-      const classes = [
-        ...new Set([
-          ...scorer.classes(unpack(settings.model)),
-          ...(settings.labelling.classes ?? []),
-        ]),
-      ];
-      const labels = new Set(groundTruth.objects().map(({ label }) => label));
+      const own = scorer.classes(unpack(settings.model));
+      const { classes, unknown } = classesOfTest(groundTruth, own, settings.labelling.classes);
       return {
         ...kept,
         frames: takeRows(frames, kept.sites),
         truth,
         reference: referenceOf(sample, groundTruth, classes, image.original),
-        unknown: [...labels].filter((label) => !isVoid(label) && !classes.includes(label)),
+        unknown,
       };
     },
     join(context, strips, image, { plan, ...settings }): Omit<TestedSites, 'example'> {
@@ -180,24 +165,12 @@ export function defineSiteTester<Model extends Localiser>(
     );
   }
 
-  async function evaluate(run: Run, model: Model, inputs: Inputs, options: TaskOptions) {
+  function evaluate(run: Run, model: Model, inputs: Inputs, options: TaskOptions) {
     const { threshold = model.detector.threshold } = options;
-    const classes = scorer.classes(model);
-    const examples = await run.job.abortable(annotatedExamples(inputs, options));
-    const masks = await maskSchemeFor(run, examples, { ...options, classes }, model);
-    const tested = await test(run, 'scoring', withThreshold(model, threshold), examples, {
-      classes,
-      masks,
-    });
-    const unknown = tested.flatMap((image) => image.unknown);
-    const hasKnown = tested.some(({ sites }) => sites.matches.objects.length > 0);
-    checkSomeKnown(
-      hasKnown,
-      unknown,
-      classes,
-      examples.some(({ mask }) => mask) ? MASK_ADVICE : '',
+    const labels = { ...model, classes: scorer.classes(model) };
+    return evaluateAnnotated(run, inputs, options, labels, (examples, labelling) =>
+      test(run, 'scoring', withThreshold(model, threshold), examples, labelling),
     );
-    return evaluationOf(run, classes, tested, { unknown });
   }
 
   return { classesOf: scorer.classes, holdOut, test, evaluate };

@@ -3,12 +3,8 @@
 import { invalid } from '../../base/errors.js';
 import { FLOATS_PER_MEGABYTE } from '../../base/matrix.js';
 import type { ValuesOf } from '../../base/settings.js';
-import { warnOfBlends } from '../../datasets/annotations/survey.js';
-import { findOriginals } from '../../datasets/copies.js';
-import { annotatedExamples, maskSchemeFor } from '../../datasets/examples.js';
-import { type GroupedExample, groupAndShuffle } from '../../datasets/groups.js';
+import type { GroupedExample } from '../../datasets/groups.js';
 import type { Inputs } from '../../datasets/inputs.js';
-import { annotationOf, checkCopies } from '../../datasets/label-checks.js';
 import { checkReadsPictures } from '../../features/descriptors/descriptor.js';
 import type { IMAGE, SIZE } from '../../features/settings.js';
 import { type Example, isAnnotated, nameOf } from '../../images/example.js';
@@ -20,6 +16,7 @@ import { atThreshold, type DetectionFigures, detectionFigures } from '../../scor
 import type { Labelling } from '../../scoring/sites.js';
 import { chooseThreshold, costliestImage } from '../../scoring/threshold.js';
 import type { Trained, TrainingOptions } from '../task.js';
+import { annotatedStrata, readAnnotatedExamples, stratumOf } from './annotated-set.js';
 import type { BoxModel } from './boxes/fitting.js';
 import { selectBoxModel } from './boxes/selection.js';
 import { trainAndValidate } from './cross-validation.js';
@@ -47,12 +44,7 @@ export async function readAnnotatedSet(
 ): Promise<AnnotatedSet> {
   checkReadsPictures(settings.descriptor, 'for a task that locates objects');
   if (settings.trim) throw invalid('trim', 'off, for a task that locates objects', true);
-  const listed = await run.job.abortable(annotatedExamples(inputs, options));
-  const originals = await findOriginals(run, listed);
-  checkCopies(run, listed, originals, annotationOf);
-  const examples = groupAndShuffle(listed, originals, settings.seed);
-  const masks = await maskSchemeFor(run, examples, options);
-  warnOfBlends(run, masks);
+  const { examples, masks } = await readAnnotatedExamples(run, inputs, settings.seed, options);
   const labelling = { masks, classes: options.classes, keepsSmall: settings.labelBy === 'auto' };
   const geometry = await chooseGeometry(run, examples, labelling, { region: 'auto', ...settings });
   return {
@@ -61,8 +53,6 @@ export async function readAnnotatedSet(
     geometry,
   };
 }
-
-const stratumOf = (example: Example) => example.label ?? isAnnotated(example);
 
 export const annotatedUnits = (examples: GroupedExample[]): ValidationUnit[] =>
   examples.map((example) => ({
@@ -189,8 +179,7 @@ export function trainLocaliser<Model extends Localiser>(
   }
 
   return trainAndValidate(whole, all, options, {
-    strataOf: (examples) => examples.map(stratumOf),
-    shortfallOf: (examples) => (examples.some(isAnnotated) ? undefined : 'no annotation'),
+    ...annotatedStrata,
     learn,
     classesOf: tester.classesOf,
     test: (run, model, examples, classes) =>
