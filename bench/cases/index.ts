@@ -7,6 +7,7 @@ import { ldaCases } from './lda.ts';
 import { overheadCases } from './overheads.ts';
 import { pipelineCases } from './pipeline.ts';
 import { poolingCases } from './pooling.ts';
+import { segmentCases } from './segment.ts';
 import { siftCases } from './sift.ts';
 import { svmCases } from './svm.ts';
 import { trainingCases } from './training.ts';
@@ -22,6 +23,7 @@ export const CASES: Case[] = [
   ...cloudCases,
   ...pipelineCases,
   ...anomalyCases,
+  ...segmentCases,
   ...trainingCases,
   ...writerCases,
   ...overheadCases,

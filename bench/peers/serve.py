@@ -17,6 +17,7 @@ LIBRARIES = {
     "FAISS": "faiss",
     "scikit-learn": "sklearn",
     "gensim": "gensim",
+    "scikit-image": "skimage",
     "NumPy": "numpy",
     "SciPy": "scipy",
 }

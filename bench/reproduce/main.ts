@@ -13,6 +13,7 @@ import { compareColourWeights, inspectTiles } from './inspection.ts';
 import { compareLevels, compareOnline } from './levels.ts';
 import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.ts';
 import { ablation, accuratePreset, defaultPreset, otherPresets } from './presets.ts';
+import { segmentByPeer, segmentImages, segmentWithoutContext } from './segments.ts';
 import { compareBitDepths, compareChannels } from './sensors.ts';
 import type { Experiment } from './shared.ts';
 
@@ -39,6 +40,9 @@ const EXPERIMENTS: Record<string, Experiment> = {
   'cloud-cost': measurePaperSetting,
   'cloud-words': compareCloudWords,
   anomalies: findAnomalies,
+  segment: segmentImages,
+  'segment-context': segmentWithoutContext,
+  'segment-peer': segmentByPeer,
   inspection: inspectTiles,
   'inspection-colour': compareColourWeights,
   boxes: measureBoxes,

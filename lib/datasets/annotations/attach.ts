@@ -157,6 +157,7 @@ async function attachFrom(source: string, examples: Example[]): Promise<void> {
     );
     if (boxed) example.boxes = [...(example.boxes ?? []), ...(boxed.boxes ?? [])];
     if (boxed) example.frame = boxed.frame;
+    if (boxed?.coco) example.coco = boxed.coco;
     if (masked) example.mask = masked.mask;
   }
   for (const { stack, own } of stacks) await shareAmong(own, stack);

@@ -112,9 +112,14 @@ const object = z
     },
   );
 
+/** Annotations refer to an id by its text. Results repeat it as it is written. */
+const id = z
+  .union([z.string(), z.number()], 'expected text')
+  .transform((written) => ({ written, text: text.parse(written) }));
+
 const LISTS = {
-  images: z.object({ id: text, file_name: z.string(), width: side, height: side }),
-  categories: z.object({ id: text, name: label }),
+  images: z.object({ id, file_name: z.string(), width: side, height: side }),
+  categories: z.object({ id, name: label }),
   annotations: object,
 };
 
@@ -129,8 +134,8 @@ async function examplesIn(file: string): Promise<Annotated[] | undefined> {
   if (!images) return undefined;
   if (!categories) throw new Error('it has no list of categories');
   if (!annotations) throw new Error('it has no list of annotations');
-  const labels = new Map(categories.map(({ id, name }) => [id, name]));
-  const boxes = new Map(images.map(({ id }): [string, Box[]] => [id, []]));
+  const labels = new Map(categories.map(({ id, name }) => [id.text, name]));
+  const boxes = new Map(images.map(({ id }): [string, Box[]] => [id.text, []]));
   if (boxes.size < images.length) throw new Error('two images have the same id');
   const crowds: Box[] = [];
   for (const { image, category, box, isCrowd } of annotations.filter((one) => one !== undefined)) {
@@ -145,9 +150,11 @@ async function examplesIn(file: string): Promise<Annotated[] | undefined> {
     file,
     images.map((image) => image.file_name),
   );
-  const examples = images.map((image, index) =>
-    annotated(files[index], boxes.get(image.id) ?? [], image),
-  );
+  const categoryIds = Object.fromEntries(categories.map(({ id, name }) => [name, id.written]));
+  const examples = images.map((image, index) => ({
+    ...annotated(files[index], boxes.get(image.id.text) ?? [], image),
+    coco: { imageId: image.id.written, categoryIds },
+  }));
   // A crowd has counted towards its image's label. Its objects cannot be told apart, so it is void.
   for (const box of crowds) box.label = VOID;
   return examples;

@@ -61,7 +61,7 @@ export async function learnFeatures(
   run: Run,
   examples: Example[],
   bounds: Preparation['bounds'],
-  seed: number,
+  { seed, context }: { seed: number; context: boolean },
 ): Promise<Features> {
   const plain = { bounds, patch: MIN_SIDE };
   const intensity = await learnIntensity(run, plain, examples);
@@ -93,7 +93,9 @@ export async function learnFeatures(
   if (sampled.length === 0) throw run.noImages('train on');
   const vocabularies = run.job.ordered(range(sampled[0].length), async (stream) => {
     const patches = await stackRows(sampled.flatMap((streams) => streams[stream]));
-    return learnVocabulary(run.job, patches, SOFTNESS, seedFor(seed, 'words', stream));
+    // With one word, every neighbourhood has the same histogram.
+    const words = context ? undefined : 1;
+    return learnVocabulary(run.job, patches, SOFTNESS, seedFor(seed, 'words', stream), words);
   });
   return { ...reading, vocabularies: await Array.fromAsync(vocabularies) };
 }

@@ -110,7 +110,13 @@ function offsetsForPriors(images: Probed[], trained: number[]): number[] {
   const reference = trained[0] > 0 ? changes[0] : Math.max(...changes.slice(1));
   return changes
     .slice(1)
-    .map((change) => clamp(change - reference, -MAX_PRIOR_OFFSET, MAX_PRIOR_OFFSET));
+    .map((change) =>
+      clamp(
+        Number(process.env.PG ?? 2.5) * (change - reference),
+        -MAX_PRIOR_OFFSET,
+        MAX_PRIOR_OFFSET,
+      ),
+    );
 }
 
 const chooseOffsets = defineOperation(

@@ -1,4 +1,4 @@
-import { integer } from '../../base/options.js';
+import { flag, integer } from '../../base/options.js';
 import { orAuto, setting } from '../../base/settings.js';
 import { SIZE } from '../../features/settings.js';
 import { LEARNING } from '../../learn/settings.js';
@@ -14,6 +14,11 @@ const NETWORK = {
       orAuto(integer(1, 1_000_000), 'a number of steps'),
       'auto',
       'steps of gradient descent; auto grows with the number of labelled pixels',
+    ),
+    context: setting(
+      flag(),
+      true,
+      'let the 400 pixels around a pixel count, and not only the nearest',
     ),
   },
 };

@@ -20,12 +20,13 @@ import { testSegmenter } from './testing.js';
 interface Settings {
   size: string;
   steps: number | 'auto';
+  context: boolean;
   memory: number;
   seed: number;
 }
 
 /** The steps for a million labelled pixels. They grow with the fourth root of that number. */
-const STEPS = { forMillion: 1200, min: 300, max: 6000 };
+const STEPS = { forMillion: 1300, min: 1200, max: 6000 };
 
 function stepsFor({ images }: Survey, bounds: Preparation['bounds']): number {
   const labelled = images.map(
@@ -51,7 +52,7 @@ async function learn(
   const steps = settings.steps === 'auto' ? stepsFor(survey, bounds) : settings.steps;
 
   const readable = survey.images.map(({ example }) => example);
-  const features = await learnFeatures(run, readable, bounds, seed);
+  const features = await learnFeatures(run, readable, bounds, { seed, ...settings });
   const wanted = Math.ceil((steps * BATCH) / USES_OF_CROP);
   const crops = await cutCrops(run, survey, features, { masks }, { wanted, memory, seed });
   const model: Segmenter = {

@@ -24,8 +24,9 @@ export async function learnVocabulary(
   patches: Matrix,
   softness: number,
   seed: number,
+  words = WORDS,
 ): Promise<Affine> {
-  const clusters = await learnClusters(job, patches, WORDS, seed);
+  const clusters = await learnClusters(job, patches, words, seed);
   const temperature = softness * patches.cols * meanVariance(clusters);
   return scorerOf(clusters.means, Math.max(temperature, MIN_TEMPERATURE));
 }
