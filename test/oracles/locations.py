@@ -4,6 +4,7 @@ import contextlib
 import io
 
 import numpy as np
+from pycocotools import mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from sklearn import metrics
@@ -24,6 +25,17 @@ def box_ap(truth, results):
     # The axes are IoU, recall, category, range of areas and limit of detections.
     means = evaluation.eval["precision"][0, :, :, 0, -1].mean(axis=0)
     return [None if ap < 0 else ap for ap in means]
+
+
+def painted(results):
+    """Each image's label map, and each result's area and box, from the results' outlines alone."""
+    maps = {}
+    for result in results:
+        pixels = result["category_id"] * mask.decode(result["segmentation"]).ravel()
+        maps[result["image_id"]] = maps.get(result["image_id"], 0) + pixels
+    outlines = [result["segmentation"] for result in results]
+    areas = [mask.area(outline) for outline in outlines]
+    return {"maps": list(maps.values()), "areas": areas, "boxes": mask.toBbox(outlines)}
 
 
 def figures(sets, labels, masks, classes):

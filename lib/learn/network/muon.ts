@@ -2,24 +2,16 @@
 // is first orthogonalised. All its singular values are then near 1, so rare directions learn as fast
 // as common ones. On small networks it needs about a third of Adam's steps.
 
-import type { CellGrid } from '../../backend/backend.js';
 import { asRow, type Matrix } from '../../base/matrix.js';
 import type { Context } from '../../runtime/context.js';
+import { asGrid, type LayerShape } from './network.js';
 import { matricesIn } from './parameters.js';
-import type { LayerShape } from './unet.js';
 
 const MOMENTUM = 0.9;
 const WEIGHT_DECAY = Number(process.env.WD ?? 0.02);
 
 /** x -> a x + b x³ + c x⁵, which five times over takes any x from 0.002 to 1 into 0.7 to 1.2. */
 const NEWTON_SCHULZ = { a: 3.4445, b: -4.775, c: 2.0315, iterations: 5 };
-
-const asGrid = ({ data, rows, cols }: Matrix): CellGrid => ({
-  data,
-  columns: rows,
-  rows: 1,
-  depth: cols,
-});
 
 /** A matrix product is a convolution with a window of one cell. */
 const asLayer = (context: Context, weights: Matrix) => ({

@@ -3,7 +3,7 @@
 import type { Convolution } from '../../backend/backend.js';
 import { type Matrix, sum } from '../../base/matrix.js';
 import type { Random } from '../../base/random.js';
-import type { LayerShape } from './unet.js';
+import type { LayerShape } from './network.js';
 
 const rowsOf = ({ side, inputs }: LayerShape) => side * side * inputs + 1;
 

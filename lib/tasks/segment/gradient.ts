@@ -4,8 +4,9 @@ import { type Matrix, rowOf } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
 import { VOID_PIXEL } from '../../datasets/annotations/label-map.js';
 import { type DiceSums, lossGradient } from '../../learn/network/loss.js';
+import { type LayerShape, Network } from '../../learn/network/network.js';
 import { layersIn } from '../../learn/network/parameters.js';
-import { type LayerShape, Network } from '../../learn/network/unet.js';
+import { applyUnet } from '../../learn/network/unet.js';
 import type { Context } from '../../runtime/context.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { CROP, type Crops, planesOfCrop, QUARTERS } from './crops.js';
@@ -129,7 +130,8 @@ export const gradientOfCrop = defineOperation(
       step.contextScale,
       random,
     );
-    const fine = new Network(context, 'detail', layers.detail).unet(
+    const fine = applyUnet(
+      new Network(context, 'detail', layers.detail),
       inputOf(context, planes, window),
     );
     const coarse = new Network(context, 'context', layers.context).sequence(histograms);

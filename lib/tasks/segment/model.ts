@@ -6,7 +6,8 @@ import { VOID_PIXEL } from '../../datasets/annotations/label-map.js';
 import type { MaskOptions } from '../../datasets/annotations/mask.js';
 import { preparationSchema } from '../../features/schema.js';
 import { affine, matrix, vector } from '../../formats/tensors.js';
-import { type LayerShape, unetShapes } from '../../learn/network/unet.js';
+import { type LayerShape, perceptronShapes } from '../../learn/network/network.js';
+import { unetShapes } from '../../learn/network/unet.js';
 import { localiserFields } from '../shared/localiser.js';
 import { contextLength, patchLengths } from './context.js';
 import { CELL, INPUTS_PER_CHANNEL, type Reading } from './input.js';
@@ -39,10 +40,7 @@ export function shapesOf({ channels, vocabularies }: Features, classes: number) 
     detail: unetShapes(channels.length * INPUTS_PER_CHANNEL, CELL * CELL * classes),
     context: process.env.LIN
       ? [{ inputs, outputs: classes, side: 1, isRectified: false }]
-      : [
-          { inputs, outputs: HIDDEN_UNITS, side: 1, isRectified: true },
-          { inputs: HIDDEN_UNITS, outputs: classes, side: 1, isRectified: false },
-        ],
+      : perceptronShapes(inputs, HIDDEN_UNITS, classes),
   };
 }
 

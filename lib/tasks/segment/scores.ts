@@ -5,7 +5,8 @@ import type { CellGrid } from '../../backend/backend.js';
 import { clamp, type Matrix, range, zeros } from '../../base/matrix.js';
 import type { Size } from '../../images/pixels.js';
 import { scaleToOriginal, type WorkingImage } from '../../images/working.js';
-import { ALIGNMENT, Network, REACH } from '../../learn/network/unet.js';
+import { Network } from '../../learn/network/network.js';
+import { ALIGNMENT, applyUnet, REACH } from '../../learn/network/unet.js';
 import type { Context } from '../../runtime/context.js';
 import { move } from '../../runtime/operation.js';
 import type { StripLayout } from '../../runtime/strips.js';
@@ -100,7 +101,7 @@ function forEachLine(
         width: across.length,
         height: down.length,
       };
-      const pass = network.unet(inputOf(context, scene.planes, window));
+      const pass = applyUnet(network, inputOf(context, scene.planes, window));
       const fine = mapsOf(pass.output, CELL, window, 1, 'detail scores');
       const tile: Lattice = {
         ...pixelsOf({ width: across.to - across.from, height: down.to - down.from }),
