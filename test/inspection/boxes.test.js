@@ -101,11 +101,18 @@ function patches(seed) {
 }
 
 t.test('with enough objects, training fits boxes', async (t) => {
-  const options = { task: 'regions', words: [8], region: 40, regionStride: 20, labelBy: 'centre' };
+  const options = {
+    task: 'regions',
+    words: [8],
+    region: 40,
+    regionStride: 20,
+    labelBy: 'centre',
+    threads: 1,
+  };
   const examples = times(64, patches);
   const tests = examples.splice(52);
   const model = await smallModel(options, examples);
-  const loaded = await loadModel(model.toBuffer());
+  const loaded = await loadModel(model.toBuffer(), { threads: 1 });
   t.equal(loaded.inspect().fitsBoxes, true);
   // Connected components score about 0.2.
   near(t, (await loaded.evaluate(tests)).boxAp50, 1, 0.1, 'box AP');

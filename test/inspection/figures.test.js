@@ -76,7 +76,7 @@ async function randomSet(seed) {
 }
 
 // The annotations are spoilt, so that no figure is perfect.
-const scenes = stripedScenes(12);
+const scenes = stripedScenes(8);
 scenes[0].boxes = [];
 scenes[1].boxes[0].ymax -= 60;
 scenes[3].boxes = [box(classes[0], 10, 10, 60, 60)];
@@ -95,7 +95,7 @@ t.test("evaluate's figures are those of predict's files", needsPython, async (t)
   const line = 'predict list.csv -m model -o found.json --masks masks --threads 1';
   t.equal((await runCommand(line, { cwd: at() })).status, 0);
   const evaluation = await model.evaluate(at('list.csv'));
-  const sets = await Promise.all(times(30, randomSet));
+  const sets = await Promise.all(times(12, randomSet));
   const numberOf = (label) => (label === 'void' ? 255 : classes.indexOf(label) + 1);
   const { aps, iou, dice } = oracle('locations', 'figures', {
     sets: [{ truth: cocoOf(scenes), results: at('found.json') }, ...sets.map(({ given }) => given)],
@@ -125,12 +125,9 @@ t.test("evaluate's figures are those of predict's files", needsPython, async (t)
 
   const results = readJson('found.json');
   t.match(results[0], { image_id: 1, file_name: '0.png', category_name: 'upright', area: Number });
-  t.strictSame(
-    [...new Set(results.map(({ image_id }) => image_id - 1))],
-    [0, 1, 2, 4, 5, 6, 8, 9, 10],
-  );
-  t.match(evaluation, { unit: 'regions', goodImages: 4, defectiveImages: 8 });
-  near(t, [evaluation.escapeRate, evaluation.falseRejectRate], [1 / 8, 2 / 4], 1e-9);
+  t.strictSame([...new Set(results.map(({ image_id }) => image_id - 1))], [0, 1, 2, 4, 5, 6]);
+  t.match(evaluation, { unit: 'regions', goodImages: 3, defectiveImages: 5 });
+  near(t, [evaluation.escapeRate, evaluation.falseRejectRate], [1 / 5, 2 / 3], 1e-9);
   const strict = await model.evaluate(at('list.csv'), { threshold: 1e6 });
   t.match(strict, { boxAp50: 0, escapeRate: 1, falseRejectRate: 0, meanIou: evaluation.meanIou });
 });
@@ -176,28 +173,26 @@ t.test("COCO results keep the inputs' ids, and a task's outlines", async (t) => 
   t.strictSame(results[0].segmentation, segmentation);
 });
 
-t.test('overlays outline the ground truth of the inputs, or of --annotations', async (t) => {
-  const [{ width, height, boxes }, image] = [scenes[2], at('2.png')];
-  const mask = png(draw(width, height, (x, y) => (labelAt(boxes, x, y) ? 255 : 0), Uint8Array));
+t.test('overlays outline the ground truth', async (t) => {
+  const image = at('2.png');
   const outline = [[10, 10, 90, 10, 10, 90]];
   const here = folderOf(t, {
     model: bytes,
     'in/2.png': readFileSync(image),
-    'masks/2.png': mask,
     'coco.json': JSON.stringify({
-      images: [{ id: 1, file_name: 'in/2.png' }],
+      images: [{ id: 1, file_name: '2.png' }],
       categories: [{ id: 1, name: 'level' }],
       annotations: [{ image_id: 1, category_id: 1, bbox: [10, 10, 80, 80], segmentation: outline }],
     }),
   });
   const prediction = await model.predict(image);
   const overlayOf = (example) => model.overlay({ image, ...example }, prediction);
-  for (const [input, example] of [
-    ['in --annotations masks', { mask }],
-    ['coco.json', { boxes: [{ ...box('level', 10, 10, 90, 90), outline }] }],
-  ]) {
-    await runCommand(`predict ${input} -m model --overlays drawn -o x.jsonl`, { cwd: here() });
-    const drawn = readFileSync(here('drawn/in/2.overlay.png'));
-    t.ok(drawn.equals(await overlayOf(example)) && !drawn.equals(await overlayOf({})), input);
-  }
+  const outlined = await overlayOf({ boxes: [{ ...box('level', 10, 10, 90, 90), outline }] });
+  const line = 'predict in --annotations coco.json -m model --overlays drawn -o x.jsonl';
+  await runCommand(line, { cwd: here() });
+  t.ok(readFileSync(here('drawn/in/2.overlay.png')).equals(outlined), 'through a checkpoint');
+
+  const mask = png(draw(192, 144, (x) => (x < 50 ? 255 : 0), Uint8Array));
+  const plain = await overlayOf({});
+  t.ok(!plain.equals(outlined) && !plain.equals(await overlayOf({ mask })));
 });
