@@ -23,3 +23,8 @@ export const matrix = z
 export const affine = z
   .object({ weights: matrix, bias: vector })
   .refine(({ weights, bias }) => bias.length === weights.cols);
+
+/** A network's convolutions, whose shapes the caller checks. */
+export const layers = z.array(
+  z.object({ weights: matrix, bias: vector, side: count, isRectified: z.boolean() }),
+);

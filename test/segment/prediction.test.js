@@ -31,12 +31,12 @@ const model = await loadModel(at('model'));
 t.test('the masks, the COCO results and the figures agree', needsPython, async (t) => {
   t.match(trained, { status: 0, stderr: /classes membrane, nucleus/ });
   const [predicted, evaluated] = await Promise.all([
-    run('predict test.csv -m model -o found.json --masks masks --overlays overlays'),
+    run('predict test/0.png test/1.png -m model -o found.json --masks masks --overlays overlays'),
     run('evaluate test.csv -m model --json --report report.html'),
   ]);
   t.equal(predicted.status, 0, predicted.stderr);
   const { meanIou, pixelsByClass } = JSON.parse(evaluated.stdout);
-  const masks = times(2, (index) => pixelsOf(`masks/test/${index}.png.mask.png`));
+  const masks = times(2, (index) => pixelsOf(`masks/test/${index}.mask.png`));
   const labels = times(2, (index) => pixelsOf(`test/${index}_mask.png`));
   const { iou } = oracle('locations', 'figures', { sets: [], labels, masks, classes: 2 });
   near(t, [pixelsByClass.membrane.iou, pixelsByClass.nucleus.iou], iou, 1e-9);

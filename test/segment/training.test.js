@@ -70,11 +70,14 @@ t.test('a seed gives the same model on any number of threads', async (t) => {
     (options) => segmenter([cells(0, 40), cells(1, 72, 20)], { steps: 3, ...options }),
   );
   t.equal(one.hash, three.hash);
-  t.notSame(definitionOf(one).detail, definitionOf(other).detail);
+  t.not(definitionOf(one).detail[0].bias[0], definitionOf(other).detail[0].bias[0]);
 
   const definition = definitionOf(one);
   for (const change of [{ detail: definition.detail.slice(1) }, { classes: ['one'] }]) {
-    const file = writeDocument(MODEL_FORMAT, { ...definition, ...change });
+    const file = writeDocument(
+      { ...MODEL_FORMAT, schema: { parse: (tree) => tree } },
+      { ...definition, ...change },
+    );
     await refuses(t, loadModel(file), 'MODEL_CORRUPT');
   }
   for (const size of [8, 17]) {

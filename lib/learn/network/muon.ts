@@ -8,7 +8,13 @@ import { asGrid, type LayerShape } from './network.js';
 import { matricesIn } from './parameters.js';
 
 const MOMENTUM = 0.9;
-const WEIGHT_DECAY = Number(process.env.WD ?? 0.02);
+const WEIGHT_DECAY = Number(process.env.WD ?? 0.05);
+
+/** The learning rate rises to its peak over this share of the steps, and then falls to zero. */
+const RATE = { peak: Number(process.env.LR ?? 0.015), warmUp: 0.1 };
+
+export const rateAt = (step: number, steps: number) =>
+  RATE.peak * Math.min((step + 1) / steps / RATE.warmUp, (1 - step / steps) / (1 - RATE.warmUp));
 
 /** x -> a x + b x³ + c x⁵, which five times over takes any x from 0.002 to 1 into 0.7 to 1.2. */
 const NEWTON_SCHULZ = { a: 3.4445, b: -4.775, c: 2.0315, iterations: 5 };

@@ -36,3 +36,19 @@ export function initialise(layers: Convolution[], random: Random): void {
     weights.data.set(weights.data.map(() => deviation * random.normal()));
   }
 }
+
+/** Changes a layer that reads gain (x - mean) into one that reads x. */
+export function absorbScale({ weights, bias }: Convolution, mean: Float32Array, gain = 1): void {
+  for (let at = 0; at < weights.data.length; at++) {
+    weights.data[at] *= gain;
+    bias[at % weights.cols] -= weights.data[at] * mean[Math.floor(at / weights.cols)];
+  }
+}
+
+export const haveShapes = (layers: Convolution[], shapes: LayerShape[]) =>
+  layers.length === shapes.length &&
+  shapes.every(({ inputs, outputs, side }, index) => {
+    const { weights, bias, ...layer } = layers[index];
+    const isAsWide = weights.cols === outputs && bias.length === outputs;
+    return isAsWide && layer.side === side && weights.rows === side * side * inputs;
+  });

@@ -1,11 +1,15 @@
 // Trains the two networks together, by stochastic gradient descent on crops.
 
-import type { Convolution } from '../../backend/backend.js';
 import { addColumnSums, type Matrix, range } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
 import { noSums, withBatch } from '../../learn/network/loss.js';
-import { type Descent, descend } from '../../learn/network/muon.js';
-import { countParameters, initialise, layersIn } from '../../learn/network/parameters.js';
+import { type Descent, descend, rateAt } from '../../learn/network/muon.js';
+import {
+  absorbScale,
+  countParameters,
+  initialise,
+  layersIn,
+} from '../../learn/network/parameters.js';
 import type { Reporter } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { sharedCopy, sharedFloats } from '../../runtime/shared.js';
@@ -14,12 +18,6 @@ import { type ContextScale, gradientOfCrop, type Learning, networksIn } from './
 
 /** The crops of one step. Each may go to another thread. */
 export const BATCH = Number(process.env.BS ?? 4);
-
-/** The learning rate rises to its peak over this share of the steps, and then falls to zero. */
-const RATE = { peak: Number(process.env.LR ?? 0.02), warmUp: 0.1 };
-
-const rateAt = (step: number, steps: number) =>
-  RATE.peak * Math.min((step + 1) / steps / RATE.warmUp, (1 - step / steps) / (1 - RATE.warmUp));
 
 /** The deviation that the perceptron's inputs are scaled to. */
 const CONTEXT_DEVIATION = Number(process.env.CS ?? 0.5);
@@ -41,14 +39,6 @@ const measureContexts = defineOperation(
     return { mean, deviation, gain: CONTEXT_DEVIATION / deviation };
   },
 );
-
-/** Changes a layer that reads scaled contexts into one that reads them as they are. */
-function absorbScale({ weights, bias }: Convolution, { mean, gain }: ContextScale): void {
-  for (let at = 0; at < weights.data.length; at++) {
-    weights.data[at] *= gain;
-    bias[at % weights.cols] -= weights.data[at] * mean[Math.floor(at / weights.cols)];
-  }
-}
 
 const update = defineOperation(
   import.meta.url,
@@ -98,6 +88,6 @@ export async function fitNetworks(
   }
 
   const networks = networksIn(new Float32Array(parameters), shapes);
-  absorbScale(networks.context[0], contextScale);
+  absorbScale(networks.context[0], contextScale.mean, contextScale.gain);
   return networks;
 }

@@ -5,8 +5,9 @@ import type { Affine, Convolution } from '../../backend/backend.js';
 import { VOID_PIXEL } from '../../datasets/annotations/label-map.js';
 import type { MaskOptions } from '../../datasets/annotations/mask.js';
 import { preparationSchema } from '../../features/schema.js';
-import { affine, matrix, vector } from '../../formats/tensors.js';
-import { type LayerShape, perceptronShapes } from '../../learn/network/network.js';
+import { affine, layers } from '../../formats/tensors.js';
+import { perceptronShapes } from '../../learn/network/network.js';
+import { haveShapes } from '../../learn/network/parameters.js';
 import { unetShapes } from '../../learn/network/unet.js';
 import { localiserFields } from '../shared/localiser.js';
 import { contextLength, patchLengths } from './context.js';
@@ -44,9 +45,6 @@ export function shapesOf({ channels, vocabularies }: Features, classes: number) 
   };
 }
 
-const layers = z.array(
-  z.object({ weights: matrix, bias: vector, side: z.int(), isRectified: z.boolean() }),
-);
 const positive = z.number().positive();
 
 export const segmenterFields = {
@@ -60,14 +58,6 @@ export const segmenterFields = {
   palette: localiserFields.palette,
   instances: localiserFields.instances,
 };
-
-const haveShapes = (all: Convolution[], shapes: LayerShape[]) =>
-  all.length === shapes.length &&
-  shapes.every(({ inputs, outputs, side }, index) => {
-    const { weights, bias, ...layer } = all[index];
-    const isAsWide = weights.cols === outputs && bias.length === outputs;
-    return isAsWide && layer.side === side && weights.rows === side * side * inputs;
-  });
 
 export function isConsistent(model: Segmenter): boolean {
   const shapes = shapesOf(model, model.classes.length);

@@ -2,13 +2,15 @@
 // proposes boxes, one network moves them, a second scores them, and overlapping ones are merged.
 
 import { z } from 'zod';
+import type { Convolution } from '../../../backend/backend.js';
 import { clamp, type Matrix, rowOf, sum } from '../../../base/matrix.js';
 import { areaOf } from '../../../datasets/annotations/ground-truth.js';
 import { centreOf } from '../../../features/nodes.js';
-import { affine } from '../../../formats/tensors.js';
+import { layers } from '../../../formats/tensors.js';
 import type { Size } from '../../../images/pixels.js';
 import { scaleToOriginal } from '../../../images/working.js';
-import { applyPerceptron, type Perceptron } from '../../../learn/perceptron.js';
+import { asGrid, Network, perceptronShapes } from '../../../learn/network/network.js';
+import { haveShapes } from '../../../learn/network/parameters.js';
 import type { Context } from '../../../runtime/context.js';
 import {
   intersectionOf,
@@ -23,30 +25,28 @@ import { BoxDescriber, FEATURES, type Scene } from './features.js';
 export interface BoxModel {
   /** For each class, typical widths and heights in working pixels. */
   anchors: [width: number, height: number][][];
-  regressor: Perceptron;
-  scorer: Perceptron;
+  regressor: Convolution[];
+  scorer: Convolution[];
 }
 
 /** For each class, a network gives the log-odds that a box is an object's, and four offsets to it. */
 export const OUTPUTS = 5;
 
-const perceptron = z
-  .object({ hidden: affine, output: affine })
-  .refine(
-    ({ hidden: { weights }, output }) =>
-      weights.rows === FEATURES && weights.cols === output.weights.rows,
-  );
+const HIDDEN_UNITS = 128;
+
+export const shapesFor = (classes: number) =>
+  perceptronShapes(FEATURES, HIDDEN_UNITS, OUTPUTS * classes);
 
 const side = z.number().positive();
 
 export const boxModelSchema = z
   .object({
     anchors: z.array(z.array(z.tuple([side, side]))),
-    regressor: perceptron,
-    scorer: perceptron,
+    regressor: layers,
+    scorer: layers,
   })
   .refine(({ anchors, regressor, scorer }) =>
-    [regressor, scorer].every(({ output }) => output.bias.length === OUTPUTS * anchors.length),
+    [regressor, scorer].every((network) => haveShapes(network, shapesFor(anchors.length))),
   );
 
 /** A box for the class with the index `label`, and the node of the site that proposed it. */
@@ -136,7 +136,7 @@ export function describeAll(describer: BoxDescriber, boxes: Proposal[], rows: Ma
 /** Each box's outputs for its own class. */
 function outputsFor(
   context: Context,
-  network: Perceptron,
+  network: Convolution[],
   describer: BoxDescriber,
   boxes: Proposal[],
 ) {
@@ -144,7 +144,8 @@ function outputsFor(
   for (let start = 0; start < boxes.length; start += BOXES_PER_BLOCK) {
     const block = boxes.slice(start, start + BOXES_PER_BLOCK);
     const rows = describeAll(describer, block, context.matrix('boxes', block.length, FEATURES));
-    const { outputs } = applyPerceptron(context, network, rows);
+    const { output } = new Network(context, 'boxes', network).sequence(asGrid(rows));
+    const outputs = { data: output.data, rows: rows.rows, cols: output.depth };
     for (const [at, { label }] of block.entries())
       all.push(rowOf(outputs, at).slice(OUTPUTS * label, OUTPUTS * (label + 1)));
   }
@@ -156,7 +157,7 @@ const MOVES = 2;
 
 export function refine(
   context: Context,
-  regressor: Perceptron,
+  regressor: Convolution[],
   describer: BoxDescriber,
   proposals: Proposal[],
 ): Proposal[] {

@@ -1,5 +1,6 @@
 // Learns to fit boxes, from score maps of images that their classifier did not see.
 
+import type { Convolution } from '../../../backend/backend.js';
 import {
   addColumnSums,
   clamp,
@@ -12,7 +13,8 @@ import {
 import { Random, seedFor } from '../../../base/random.js';
 import { isVoid } from '../../../datasets/annotations/labels.js';
 import { scaleToOriginal } from '../../../images/working.js';
-import { fitPerceptron, type Perceptron } from '../../../learn/perceptron.js';
+import { absorbScale } from '../../../learn/network/parameters.js';
+import { fitPerceptron } from '../../../learn/network/perceptron.js';
 import type { Job } from '../../../runtime/job.js';
 import { defineOperation, move } from '../../../runtime/operation.js';
 import { stackRows } from '../../../runtime/shared.js';
@@ -27,6 +29,7 @@ import {
   offsetsBetween,
   propose,
   refine,
+  shapesFor,
 } from './fitting.js';
 
 export interface AnnotatedScene {
@@ -72,7 +75,7 @@ const SOFTNESS = 0.4;
 
 interface Sampling extends AnnotatedScene, Pick<BoxModel, 'anchors'> {
   /** If present, the boxes are those that the scorer will meet. */
-  regressor?: Perceptron;
+  regressor?: Convolution[];
   maxBoxes: number;
   seed: number;
 }
@@ -127,10 +130,8 @@ function toGradient(outputs: Float32Array, target: Float32Array, isMirrored: boo
   }
 }
 
-const UNITS = 128;
-
-/** A step for every six boxes, which is some twenty epochs, within this range. More steps gained nothing in cross-validation. */
-const STEPS = { min: 200, max: 2000 };
+/** A step for every 24 boxes, which is some twenty epochs, within this range. */
+const STEPS = { boxesEach: 24, min: 100, max: Number(process.env.PS ?? 500) };
 
 const fitNetwork = defineOperation(
   import.meta.url,
@@ -150,13 +151,9 @@ const fitNetwork = defineOperation(
         row[at] = own[isMirrored ? MIRRORED[at] : at] - centre[at];
       return (outputs: Float32Array) => toGradient(outputs, rowOf(targets, index), isMirrored);
     }
-    const steps = clamp(Math.round(rows.rows / 6), STEPS.min, STEPS.max);
-    const options = { units: UNITS, steps, outputs: OUTPUTS * classes, seed };
-    const network = fitPerceptron(context, { inputs: FEATURES, draw }, options);
-    // The centring moves into the bias, so that the network takes features as they are.
-    const { weights, bias } = network.hidden;
-    for (const [at, weight] of weights.data.entries())
-      bias[at % weights.cols] -= weight * centre[Math.floor(at / weights.cols)];
+    const steps = clamp(Math.round(rows.rows / STEPS.boxesEach), STEPS.min, STEPS.max);
+    const network = fitPerceptron(context, shapesFor(classes), draw, { steps, seed });
+    absorbScale(network[0], centre);
     return network;
   },
 );
@@ -168,7 +165,7 @@ export async function learnBoxModel(
 ): Promise<BoxModel> {
   const anchors = anchorsOf(images);
   const maxBoxes = Math.ceil(MAX_BOXES / images.length);
-  async function learn(stage: string, regressor?: Perceptron) {
+  async function learn(stage: string, regressor?: Convolution[]) {
     const samples = await job.all(
       sampleBoxes,
       images.map(({ scene, truth }, index) => ({
