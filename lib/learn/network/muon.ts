@@ -1,6 +1,6 @@
 // Muon (Jordan et al., 2024): gradient descent with Nesterov momentum, in which each layer's update
 // is first orthogonalised. All its singular values are then near 1, so rare directions learn as fast
-// as common ones. On small networks it needs about a third of Adam's steps.
+// as common ones.
 
 import { asRow, type Matrix } from '../../base/matrix.js';
 import type { Context } from '../../runtime/context.js';
@@ -8,13 +8,8 @@ import { asGrid, type LayerShape } from './network.js';
 import { matricesIn } from './parameters.js';
 
 const MOMENTUM = 0.9;
-const WEIGHT_DECAY = Number(process.env.WD ?? 0.05);
-
 /** The learning rate rises to its peak over this share of the steps, and then falls to zero. */
-const RATE = { peak: Number(process.env.LR ?? 0.015), warmUp: 0.1 };
-
-export const rateAt = (step: number, steps: number) =>
-  RATE.peak * Math.min((step + 1) / steps / RATE.warmUp, (1 - step / steps) / (1 - RATE.warmUp));
+const WARM_UP = 0.1;
 
 /** x -> a x + b x³ + c x⁵, which five times over takes any x from 0.002 to 1 into 0.7 to 1.2. */
 const NEWTON_SCHULZ = { a: 3.4445, b: -4.775, c: 2.0315, iterations: 5 };
@@ -76,7 +71,14 @@ function combine(context: Context, name: string, parts: Float32Array, weights: n
   return out.data;
 }
 
-export interface Descent {
+export interface Schedule {
+  steps: number;
+  peakRate: number;
+  /** The share of each parameter that a step removes, for each unit of the learning rate. */
+  weightDecay: number;
+}
+
+export interface Descent extends Schedule {
   shapes: LayerShape[];
   parameters: Float32Array;
   /** The momentum, and then the gradient of each sample of a batch, each as long as the parameters. */
@@ -84,8 +86,10 @@ export interface Descent {
 }
 
 /** Updates the parameters and the momentum in place. */
-export function descend(context: Context, descent: Descent, rate: number): void {
-  const { shapes, parameters, gradients } = descent;
+export function descend(context: Context, descent: Descent, step: number): void {
+  const { shapes, parameters, gradients, steps, peakRate, weightDecay } = descent;
+  const rate =
+    peakRate * Math.min((step + 1) / steps / WARM_UP, (1 - step / steps) / (1 - WARM_UP));
   const weights = [MOMENTUM, ...new Array(gradients.length / parameters.length - 1).fill(1)];
   gradients.set(combine(context, 'momentum', gradients, weights));
   const update = combine(context, 'momentum', gradients, weights);
@@ -95,5 +99,5 @@ export function descend(context: Context, descent: Descent, rate: number): void 
   const orthogonal = matricesIn(terms.subarray(parameters.length), shapes);
   for (const [layer, matrix] of matricesIn(update, shapes).entries())
     orthogonal[layer].data.set(orthogonalise(context, matrix).data);
-  parameters.set(combine(context, 'parameters', terms, [1 - rate * WEIGHT_DECAY, -rate]));
+  parameters.set(combine(context, 'parameters', terms, [1 - rate * weightDecay, -rate]));
 }

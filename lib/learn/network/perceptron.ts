@@ -4,7 +4,7 @@ import type { Convolution } from '../../backend/backend.js';
 import { range, rowOf, zeros } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
 import type { Context } from '../../runtime/context.js';
-import { descend, rateAt } from './muon.js';
+import { descend, type Schedule } from './muon.js';
 import { asGrid, type LayerShape, Network } from './network.js';
 import { countParameters, initialise, layersIn } from './parameters.js';
 
@@ -14,13 +14,13 @@ import { countParameters, initialise, layersIn } from './parameters.js';
  */
 type Draw = (row: Float32Array, random: Random) => (outputs: Float32Array) => void;
 
-const BATCH = Number(process.env.PB ?? 512);
+const BATCH = 512;
 
 export function fitPerceptron(
   context: Context,
   shapes: LayerShape[],
   draw: Draw,
-  { steps, seed }: { steps: number; seed: number },
+  { seed, ...schedule }: Schedule & { seed: number },
 ): Convolution[] {
   const random = new Random(seed);
   const count = countParameters(shapes);
@@ -28,13 +28,13 @@ export function fitPerceptron(
   const network = new Network(context, 'perceptron', layersIn(parameters, shapes));
   initialise(network.layers, random);
   const batch = zeros(BATCH, shapes[0].inputs);
-  for (let step = 0; step < steps; step++) {
+  for (let step = 0; step < schedule.steps; step++) {
     const losses = range(BATCH).map((row) => draw(rowOf(batch, row), random));
     const { output, back } = network.sequence(asGrid(batch));
     const gradient = { data: output.data.slice(), rows: BATCH, cols: output.depth };
     for (const [row, toGradient] of losses.entries()) toGradient(rowOf(gradient, row));
     back(gradient.data, layersIn(gradients.subarray(count), shapes));
-    descend(context, { shapes, parameters, gradients }, rateAt(step, steps));
+    descend(context, { shapes, parameters, gradients, ...schedule }, step);
   }
   return network.layers;
 }

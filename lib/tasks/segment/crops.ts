@@ -20,7 +20,7 @@ import { linesOf, stripLayoutOf } from './scores.js';
 import type { Survey } from './survey.js';
 
 /** A crop's side, in pixels. It has the context of the middle of each of its quarters. */
-export const CROP = Number(process.env.CROP ?? 64);
+export const CROP = 64;
 export const QUARTERS = 4;
 
 /** A row for each crop. The arrays are in shared memory. */

@@ -21,7 +21,7 @@ const MIN_SIDE = 8;
 const SAMPLE = { images: 48, patches: 12_000 };
 
 /** Votes that are nearly hard tell textures apart best. */
-const SOFTNESS = Number(process.env.SOFT ?? 0.1);
+const SOFTNESS = 0.1;
 
 const measureChannels = defineImageOperation(
   import.meta.url,

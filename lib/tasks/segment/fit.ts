@@ -3,7 +3,7 @@
 import { addColumnSums, type Matrix, range } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
 import { noSums, withBatch } from '../../learn/network/loss.js';
-import { type Descent, descend, rateAt } from '../../learn/network/muon.js';
+import { type Descent, descend } from '../../learn/network/muon.js';
 import {
   absorbScale,
   countParameters,
@@ -17,10 +17,12 @@ import { type Crops, QUARTERS } from './crops.js';
 import { type ContextScale, gradientOfCrop, type Learning, networksIn } from './gradient.js';
 
 /** The crops of one step. Each may go to another thread. */
-export const BATCH = Number(process.env.BS ?? 4);
+export const BATCH = 4;
+
+const SCHEDULE = { peakRate: 0.015, weightDecay: 0.05 };
 
 /** The deviation that the perceptron's inputs are scaled to. */
-const CONTEXT_DEVIATION = Number(process.env.CS ?? 0.5);
+const CONTEXT_DEVIATION = 0.5;
 
 /** Keeps the scale finite if every context is the same. */
 const MIN_DEVIATION = 1e-3;
@@ -43,7 +45,7 @@ const measureContexts = defineOperation(
 const update = defineOperation(
   import.meta.url,
   'update',
-  (context, { rate, ...descent }: Descent & { rate: number }) => descend(context, descent, rate),
+  (context, { step, ...descent }: Descent & { step: number }) => descend(context, descent, step),
 );
 
 /** Every crop once, in random order, again and again. */
@@ -82,8 +84,7 @@ export async function fitNetworks(
       }),
     );
     dice = withBatch(dice, await Promise.all(batch));
-    const rate = rateAt(step, steps);
-    await job.run(update, { shapes: all, parameters, gradients, rate });
+    await job.run(update, { shapes: all, parameters, gradients, ...SCHEDULE, steps, step });
     run.progress('training', step + 1, steps);
   }
 

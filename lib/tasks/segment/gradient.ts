@@ -12,16 +12,14 @@ import { defineOperation } from '../../runtime/operation.js';
 import { CROP, type Crops, planesOfCrop, QUARTERS } from './crops.js';
 import { CELL, indicesOf, inputOf, type Scale, type ScaledPlane, type Window } from './input.js';
 
-const env = (name: string, value: number) => Number(process.env[name] ?? value);
-
 /** The standard deviation of a crop's random change of contrast and of level, on each scale. */
-const JITTER = { own: env('JO', 0.15), common: env('JC', 0.3) };
+const JITTER = { own: 0.15, common: 0.3 };
 
 /**
  * The noise that is added to a context, in units of its own deviation. Without it, the histograms
  * would identify the training images.
  */
-const CONTEXT_NOISE = env('NZ', 2);
+const CONTEXT_NOISE = 2;
 
 /** A context is centred on `mean`, and multiplied by `gain`. `deviation` is its usual one. */
 export interface ContextScale {

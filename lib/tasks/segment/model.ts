@@ -39,9 +39,7 @@ export function shapesOf({ channels, vocabularies }: Features, classes: number) 
   const inputs = contextLength(vocabularies);
   return {
     detail: unetShapes(channels.length * INPUTS_PER_CHANNEL, CELL * CELL * classes),
-    context: process.env.LIN
-      ? [{ inputs, outputs: classes, side: 1, isRectified: false }]
-      : perceptronShapes(inputs, HIDDEN_UNITS, classes),
+    context: perceptronShapes(inputs, HIDDEN_UNITS, classes),
   };
 }
 

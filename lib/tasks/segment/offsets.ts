@@ -61,6 +61,9 @@ function forEachProbe(
 /** The offsets that are tried, from the highest down. */
 const OFFSETS = range(49).map((step) => 4 - step / 4);
 
+/** The IoU that an offset must gain for each unit of its size. So of equal ones, the smallest wins. */
+const TIE_BREAK = 1e-3;
+
 /** For each class, the offset that gives it the highest IoU while the others keep theirs. */
 function offsetsForIou(images: Probed[], classes: number): number[] {
   // For each class, the pixels that it wins with each offset and no lower one: wrongly, and rightly.
@@ -81,7 +84,6 @@ function offsetsForIou(images: Probed[], classes: number): number[] {
     }
   });
   return won.map(([wrongly, rightly], k) => {
-    // Of offsets that are as good, the smallest is taken.
     const ious = OFFSETS.map(
       (offset, step) =>
         sum(rightly.subarray(step)) / (truths[k] + sum(wrongly.subarray(step)) || 1) -
@@ -91,10 +93,11 @@ function offsetsForIou(images: Probed[], classes: number): number[] {
   });
 }
 
-const TIE_BREAK = 1e-3;
-
-/** Strokes favour clear pixels, on which the networks are too sure for a larger correction to be right. */
-const MAX_PRIOR_OFFSET = 2;
+/**
+ * Strokes favour clear pixels, which makes the networks too sure of the others. So the correction for
+ * the priors is multiplied by `gain`, up to a limit at which rare classes still survive it.
+ */
+const PRIOR_OFFSET = { gain: 2.5, max: 2 };
 
 /**
  * Strokes do not show how common each class is. So the share that it wins of all pixels stands for its
@@ -110,13 +113,7 @@ function offsetsForPriors(images: Probed[], trained: number[]): number[] {
   const reference = trained[0] > 0 ? changes[0] : Math.max(...changes.slice(1));
   return changes
     .slice(1)
-    .map((change) =>
-      clamp(
-        Number(process.env.PG ?? 2.5) * (change - reference),
-        -MAX_PRIOR_OFFSET,
-        MAX_PRIOR_OFFSET,
-      ),
-    );
+    .map((change) => clamp(2.5 * (change - reference), -MAX_PRIOR_OFFSET, MAX_PRIOR_OFFSET));
 }
 
 const chooseOffsets = defineOperation(
@@ -162,7 +159,6 @@ export async function addOffsets(
     images: probed,
     cropLabels: isSparse ? cropLabels : undefined,
   });
-  if (process.env.TAG) console.error(offsets.map((o) => o.toFixed(2)).join());
   const { bias } = model.context[model.context.length - 1];
   bias.set(bias.map((value, label) => value + offsets[label]));
 }

@@ -37,7 +37,7 @@ function stepsFor({ images }: Survey, bounds: Preparation['bounds']): number {
 }
 
 /** Each crop is used about this many times, with other flips and noise. */
-const USES_OF_CROP = Number(process.env.USES ?? 2);
+const USES_OF_CROP = 2;
 
 async function learn(
   run: Run,

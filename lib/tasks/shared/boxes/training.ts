@@ -131,7 +131,10 @@ function toGradient(outputs: Float32Array, target: Float32Array, isMirrored: boo
 }
 
 /** A step for every 24 boxes, which is some twenty epochs, within this range. */
-const STEPS = { boxesEach: 24, min: 100, max: Number(process.env.PS ?? 500) };
+const STEPS = { boxesEach: 24, min: 100, max: 500 };
+
+/** The decay is strong, because all the boxes come from a few hundred objects. */
+const SCHEDULE = { peakRate: 0.03, weightDecay: 0.3 };
 
 const fitNetwork = defineOperation(
   import.meta.url,
@@ -152,7 +155,7 @@ const fitNetwork = defineOperation(
       return (outputs: Float32Array) => toGradient(outputs, rowOf(targets, index), isMirrored);
     }
     const steps = clamp(Math.round(rows.rows / STEPS.boxesEach), STEPS.min, STEPS.max);
-    const network = fitPerceptron(context, shapesFor(classes), draw, { steps, seed });
+    const network = fitPerceptron(context, shapesFor(classes), draw, { ...SCHEDULE, steps, seed });
     absorbScale(network[0], centre);
     return network;
   },
