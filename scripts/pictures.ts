@@ -15,6 +15,7 @@ import { generateSurface } from '../bench/data/flaws.ts';
 import { generateImage } from '../bench/data/generate.ts';
 import type { Size } from '../bench/data/images.ts';
 import { range, sum } from '../dist/base/matrix.js';
+import { writeCells } from '../examples/cells.ts';
 import { writeMotifs } from '../examples/motifs.ts';
 import { FAULTS, writeTrays } from '../examples/trays.ts';
 
@@ -140,6 +141,7 @@ async function writeSamples(): Promise<void> {
   await writeSurfaces('parts', { width: 320, height: 240 }, { train: 160, test: 60 });
   await writeWells();
   await writeTrays('trays', { train: 200, test: 20 });
+  await writeCells('cells', { train: 4, test: 4 }, 256);
 }
 
 // The pictures.
@@ -281,6 +283,17 @@ async function drawAnomalies(): Promise<void> {
   await writeRow('anomalies', { width: 240, height: 240 }, panels);
 }
 
+async function drawSegments(): Promise<void> {
+  const model = await train('cells/train.csv', { task: 'segment', palette: 'cells/palette.csv' });
+  const file = 'cells/test/0.png';
+  const prediction = await model.predict(file);
+  await writeRow('segments', { width: 320, height: 320 }, [
+    { image: sharp(file), caption: [file] },
+    { image: sharp(await model.mask(prediction)), caption: ['its mask'] },
+    { image: sharp(await model.overlay(file, prediction)), caption: ['its overlay'] },
+  ]);
+}
+
 async function drawChannels(): Promise<void> {
   const planes = await wellPlanes(1);
   const panels = planes.map((plane, channel) => ({
@@ -308,6 +321,7 @@ if (!kept) {
   await drawRegions();
   await drawCloud();
   await drawAnomalies();
+  await drawSegments();
   await drawChannels();
   process.chdir(PICTURES);
   await rm(folder, { recursive: true });

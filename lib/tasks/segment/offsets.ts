@@ -111,9 +111,8 @@ function offsetsForPriors(images: Probed[], trained: number[]): number[] {
   });
   const changes = shares.map((share, label) => Math.log(share / (trained[label] + 1)));
   const reference = trained[0] > 0 ? changes[0] : Math.max(...changes.slice(1));
-  return changes
-    .slice(1)
-    .map((change) => clamp(2.5 * (change - reference), -MAX_PRIOR_OFFSET, MAX_PRIOR_OFFSET));
+  const { gain, max } = PRIOR_OFFSET;
+  return changes.slice(1).map((change) => clamp(gain * (change - reference), -max, max));
 }
 
 const chooseOffsets = defineOperation(

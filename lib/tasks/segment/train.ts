@@ -39,6 +39,9 @@ function stepsFor({ images }: Survey, bounds: Preparation['bounds']): number {
 /** Each crop is used about this many times, with other flips and noise. */
 const USES_OF_CROP = 2;
 
+/** Drops the specks in which no pixel's probability reaches 73%. On held-out images that cost no IoU. */
+const THRESHOLD = 1;
+
 async function learn(
   run: Run,
   examples: Example[],
@@ -59,7 +62,7 @@ async function learn(
     ...features,
     ...(await fitNetworks(run, crops, shapesOf(features, classes.length), { steps, seed })),
     classes,
-    threshold: 0,
+    threshold: THRESHOLD,
     palette: masks.palette,
     instances: masks.instances,
   };
