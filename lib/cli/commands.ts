@@ -21,7 +21,7 @@ const withAnnotations = (command: Command) =>
   command
     .option(
       '--annotations <path>',
-      'boxes or masks: a CSV, a COCO file, or a folder of VOC files or masks',
+      "boxes, outlines or masks: a CSV, COCO's JSON, YOLO's data.yaml, or a folder of masks or of VOC, YOLO or LabelMe files",
     )
     .option('--palette <file>', "a CSV that names the masks' colours: label,r,g,b or label,index")
     .option('--instances', 'each value of a mask is one object; --no-instances makes it a class')
@@ -97,6 +97,7 @@ function train(program: Command, finish: Finish): void {
         'train photos/ -o classifier.safetensors --task classify',
         'train features.npy labels.csv -o classifier.safetensors --encoder model.safetensors',
         'train boxes.csv -o regions.safetensors --task regions',
+        'train masks.csv -o cells.safetensors --task segment',
         'train good/ -o parts.safetensors --task anomaly',
       ),
     )

@@ -26,7 +26,7 @@ async function maskOptionsOf({ palette, instances, overlays }: Flags) {
 
 function requestFor(model: Model, flags: Flags): Request {
   const { output, threshold, parts, partsAt, overlays, masks } = flags;
-  const { content } = model.predictor();
+  const { content, hasMaps = true } = model.predictor();
   if (masks !== undefined && content === 'probabilities') {
     throw new HyperfeaturesError(
       'WRONG_TASK',
@@ -35,7 +35,7 @@ function requestFor(model: Model, flags: Flags): Request {
   }
   if (content === 'probabilities') checkHoldsVectors(output);
   const { holdsDetections, holdsDocuments = false, isCoco: coco } = formatFor(output);
-  const maps = flags.maps && !coco;
+  const maps = flags.maps && hasMaps && !coco;
   if (content === 'detections' && !(maps ? holdsDocuments : holdsDetections)) {
     const expected = maps
       ? 'a .jsonl file or -, for score maps, a .json file for COCO results, or a .csv file with --no-maps'

@@ -51,7 +51,7 @@ import {
 /** A trained model. Get one from {@link train} or {@link loadModel}. */
 export class Model {
   readonly task: TaskName;
-  /** The length of a feature vector. Zero for the tasks 'cloud' and 'anomaly'. */
+  /** The length of a feature vector. Zero for a task that has none, such as 'segment'. */
   readonly dimensions: number;
   /** The labels that the model gives. Empty for the task 'encode'. */
   readonly classes: readonly string[];
@@ -215,7 +215,7 @@ export class Model {
   }
 
   /**
-   * An indexed PNG of the upright image's size, from a prediction's maps. Index 0 is the background,
+   * An indexed PNG of the upright image's size, from a prediction. Index 0 is the background,
    * and index i is `classes[i - 1]`.
    *
    * @example

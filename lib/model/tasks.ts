@@ -32,7 +32,7 @@ type Exclusive<Union, All = Union> = Union extends unknown
   ? Union & { [Key in Exclude<KeysOf<All>, keyof Union>]?: undefined }
   : never;
 
-/** A classification for the task 'classify', and maps for 'regions' and 'cloud'. */
+/** What the model's task gives for an image: see docs/tasks.md. */
 export type Prediction = Exclusive<PredictionOf<Tasks[TaskName]>>;
 
 type Groups = Tasks[TaskName]['settings'][number];

@@ -91,7 +91,7 @@ function figuresOf(evaluation: Evaluation, { threshold }: ModelSummary): Html {
   const located = locationTables(evaluation);
   if (located.length === 0) return scores;
   const { unit, isBackgroundSampled } = evaluation;
-  const sampled = isBackgroundSampled && ' Only a sample of the background is counted.';
+  const sampled = isBackgroundSampled && ' Only a sample is counted.';
   return html`<h2>Detections and masks</h2>
 ${threshold !== undefined && html`<p>Detections count if they reach the threshold of ${threshold.toFixed(2)}.</p>`}
 ${tablesOf(located)}

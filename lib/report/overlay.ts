@@ -108,9 +108,10 @@ function cloudShapes({ prediction: { clouds = [] } }: Overlay, stroke: number): 
   return html`<g fill="none" stroke-width="${stroke}">${links}<g stroke-width="${2 * stroke}">${square(root, '#fff')}</g></g>`;
 }
 
-/** A frame around each detection, in its class's colour, with a white edge that shows on any tint. */
+/** A frame around each detection without an outline, in its class's colour, with a white edge that shows on any tint. */
 function detectionShapes({ classes, prediction: { detections = [] } }: Overlay, widest: number) {
-  return detections.map(({ label, box: { xmin, ymin, xmax, ymax } }) => {
+  const framed = detections.filter(({ segmentation }) => !segmentation);
+  return framed.map(({ label, box: { xmin, ymin, xmax, ymax } }) => {
     const stroke = clamp(Math.min(xmax - xmin, ymax - ymin) / 4, 1, widest);
     const path = `M${xmin - stroke} ${ymin - stroke}H${xmax + stroke}V${ymax + stroke}H${xmin - stroke}Z`;
     const outline = (colour: string, width: number) =>
@@ -120,7 +121,7 @@ function detectionShapes({ classes, prediction: { detections = [] } }: Overlay, 
 }
 
 /** More tags than this would hide the picture. */
-const MAX_TAGS = 100;
+const MAX_TAGS = { count: 100, shareOfPicture: 0.06 };
 
 /** The class and score of the best detections, each beside its box and clear of the legend and of other tags. */
 function detectionTags(
@@ -130,7 +131,8 @@ function detectionTags(
   legendPlace: Rectangle,
 ) {
   const placed = [legendPlace];
-  return (prediction.detections ?? []).slice(0, MAX_TAGS).map(({ label, score, box }) => {
+  let room = MAX_TAGS.shareOfPicture * width * height;
+  return (prediction.detections ?? []).slice(0, MAX_TAGS.count).map(({ label, score, box }) => {
     const text = `${label} ${score.toFixed(2)}`;
     const [across, down] = [CHARACTER_WIDTH * size * (text.length + 0.5), 1.25 * size];
     const xmin = Math.max(Math.min(box.xmin, width - across), 0);
@@ -138,7 +140,8 @@ function detectionTags(
       .map((ymin) => ({ xmin, ymin, xmax: xmin + across, ymax: ymin + down }))
       .filter(({ ymin, ymax }) => ymin >= 0 && ymax <= height)
       .find((place) => placed.every((other) => intersectionOf(place, other) === 0));
-    if (!tag) return undefined;
+    if (!tag || room <= 0) return undefined;
+    room -= across * down;
     placed.push(tag);
     const colour = colourOf(classes.indexOf(label));
     return html`<rect x="${xmin}" y="${tag.ymin}" width="${across}" height="${down}" fill="${colour}"/>

@@ -60,6 +60,7 @@ export function scoreTables(evaluation: Evaluation): Table[] {
   const { images, unit, classes, byLevels } = evaluation;
   const sites = sum(classes.map(({ count }) => count)).toLocaleString('en');
   const whole = counted(images, 'image');
+  const sampled = evaluation.isBackgroundSampled ? 'sampled ' : '';
   const levels = byLevels.map(({ levels, meanMissRate, meanAveragePrecision }) => [
     levels,
     ...[meanMissRate, meanAveragePrecision].map(percent),
@@ -67,7 +68,7 @@ export function scoreTables(evaluation: Evaluation): Table[] {
   const { meanMissRate, meanAveragePrecision } = FIGURE_NAMES;
   return [
     [
-      [unit === 'images' ? whole : `${sites} ${unit} of ${whole}`, '', '95% interval'],
+      [unit === 'images' ? whole : `${sites} ${sampled}${unit} of ${whole}`, '', '95% interval'],
       ...overallRows(evaluation),
     ],
     classTable(evaluation),

@@ -27,7 +27,7 @@ export interface Evaluation
   images: number;
   /** What `accuracy`, `classes`, `confusion` and the other figures of the scores count. */
   unit: 'images' | SiteUnit;
-  /** With detections: whether the other figures saw only a sample of the background. */
+  /** With detections: whether the other figures saw only a sample of the background, or of the pixels. */
   isBackgroundSampled?: boolean;
   /** The images that could not be scored. */
   skipped: { input: string; code: string; message: string }[];

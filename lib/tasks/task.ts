@@ -22,7 +22,7 @@ export interface TaskOptions extends AnnotationOptions {
   scores?: string;
   /** For 'classify': whether an image may have any number of labels. */
   multiLabel?: boolean;
-  /** For 'regions', 'cloud' and 'anomaly': the least score of a detection. Default: the one that training chose. */
+  /** For a task that gives detections: their least score. Default: the model's. */
   threshold?: number;
   /** For 'cloud': also give the parts of each class's likeliest patch, in the image or at a point. */
   parts?: boolean | { x: number; y: number };
@@ -106,6 +106,8 @@ export interface Predictor<Learned, Prediction> {
   operation: ImageOperation<Predicting<Learned>, Prediction>;
   /** What a table of predictions holds. For 'scores' that is `score`, and a label for `isAnomalous`. */
   content: 'probabilities' | 'detections' | 'scores';
+  /** False if its detections come without score maps. */
+  hasMaps?: boolean;
   /** `isSourceOf` tells which stored features this model can be evaluated on. */
   evaluate(
     run: Run,

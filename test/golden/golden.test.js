@@ -7,6 +7,7 @@ import { near } from '../support/checks.js';
 import { anomalyResults } from './anomaly.js';
 import { channelResults } from './channels.js';
 import { fileAt, resultsOf } from './results.js';
+import { segmentResults } from './segment.js';
 import { taggedResults } from './tagged.js';
 
 const stored = JSON.parse(readFileSync(fileAt('results.json'), 'utf8'));
@@ -24,6 +25,7 @@ for (const [name, results] of Object.entries({
   channels: channelResults,
   tagged: taggedResults,
   anomaly: anomalyResults,
+  segment: segmentResults,
 })) {
   for (const backend of ['native', 'typescript']) {
     t.test(`${name} on ${backend}`, async (t) => {

@@ -39,6 +39,7 @@ export const segment = defineTask({
   predictor: {
     operation: predictSegments,
     content: 'detections',
+    hasMaps: false,
     async evaluate(run, model, inputs, { threshold = model.threshold, ...options }) {
       const { evaluateAnnotated } = await import('../shared/annotated-set.js');
       const { testSegmenter } = await import('./testing.js');
