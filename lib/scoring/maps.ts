@@ -42,15 +42,27 @@ export const pixelsOf = ({ width, height }: Size): Lattice => ({
  */
 export function* resampleMap(map: ScoreMap, target: Lattice): Generator<Float32Array> {
   const { data, rows, cols } = map;
+  const [left, top] = [(target.x - map.x) / map.stepX, (target.y - map.y) / map.stepY];
+  const isPartOfMap =
+    target.stepX === map.stepX &&
+    target.stepY === map.stepY &&
+    [left, top, cols - left - target.cols, rows - top - target.rows].every(
+      (gap) => Number.isInteger(gap) && gap >= 0,
+    );
   const across = new Float32Array(target.cols).map((_, col) =>
     clamp((target.x + col * target.stepX - map.x) / map.stepX, 0, cols - 1),
   );
   const blended = new Float32Array(cols + 1);
   const line = new Float32Array(target.cols);
   for (let row = 0; row < target.rows; row++) {
-    const down = clamp((target.y + row * target.stepY - map.y) / map.stepY, 0, rows - 1);
-    blendLines(data, Math.floor(down) * cols, Math.ceil(down) * cols, down % 1, blended);
-    interpolate(blended, across, line);
+    if (isPartOfMap) {
+      const first = (top + row) * cols + left;
+      line.set(data.subarray(first, first + target.cols));
+    } else {
+      const down = clamp((target.y + row * target.stepY - map.y) / map.stepY, 0, rows - 1);
+      blendLines(data, Math.floor(down) * cols, Math.ceil(down) * cols, down % 1, blended);
+      interpolate(blended, across, line);
+    }
     yield line;
   }
 }

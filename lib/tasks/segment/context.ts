@@ -58,17 +58,25 @@ function gradientCells(context: Context, layer: Matrix): CellGrid {
   return { data, columns, rows, depth: ORIENTATIONS };
 }
 
+/** Copies each cell's numbers into those of a deeper grid, from its number `first` on. */
+function interleave({ data, columns, rows, depth }: CellGrid, first: number, out: CellGrid): void {
+  const { data: deep, depth: stride } = out;
+  for (let cell = 0, from = 0, to = first; cell < columns * rows; cell++, to += stride) {
+    for (let at = 0; at < depth; at++) deep[to + at] = data[from++];
+  }
+}
+
 function colourCells(context: Context, planes: ScaledPlane[], band: Window): CellGrid {
   const [columns, rows, depth] = [band.width / CELL, band.height / CELL, planes.length];
-  const data = context.floats('band cells', columns * rows * depth);
+  const out = { data: context.floats('band cells', columns * rows * depth), columns, rows, depth };
   const cells = context.matrix('band layer', rows, columns);
   for (const [channel, { plane, common }] of planes.entries()) {
     const full = blankPlane(context, band);
     addWindow(plane, band, common, full.data);
     context.backend.shrink(full, cells);
-    for (let at = 0; at < cells.data.length; at++) data[at * depth + channel] = cells.data[at];
+    interleave({ data: cells.data, columns, rows, depth: 1 }, channel, out);
   }
-  return { data, columns, rows, depth };
+  return out;
 }
 
 /** Yields each stream's cells, which are scratch memory. */
@@ -138,10 +146,8 @@ export function contextOf(
   let first = 0;
   for (const side of NEIGHBOURHOODS) {
     for (const grid of votes) {
-      const { data, depth } = blurGrid(context, grid, side, gridOf('histograms', grid.depth));
-      for (let bin = 0; bin < columns * rows; bin++)
-        out.data.set(data.subarray(bin * depth, (bin + 1) * depth), bin * out.depth + first);
-      first += depth;
+      interleave(blurGrid(context, grid, side, gridOf('histograms', grid.depth)), first, out);
+      first += grid.depth;
     }
   }
   context.backend.squareRoots(asRow(out.data), 0, out.data);

@@ -131,10 +131,36 @@ export const indicesOf = ({ rows, cols }: Omit<Matrix, 'data'>, window: Window) 
 /** Adds a window of a plane to `out`, on some scale. */
 export function addWindow(plane: Matrix, window: Window, scale: Scale, out: Float32Array): void {
   const { columns, lines } = indicesOf(plane, window);
-  const [{ data }, { gain, offset }] = [plane, scale];
-  for (let y = 0, to = 0; y < lines.length; y++) {
-    for (let x = 0; x < columns.length; x++)
-      out[to++] += gain * data[lines[y] + columns[x]] + offset;
+  const [{ data }, { gain, offset }, { width, height }] = [plane, scale, window];
+  for (let y = 0, to = 0; y < height; y++) {
+    const line = lines[y];
+    for (let x = 0; x < width; x++) out[to++] += gain * data[line + columns[x]] + offset;
+  }
+}
+
+/** Writes one channel's numbers of each cell, from its number `first` on. */
+function writeCells(
+  { plane, own, common }: ScaledPlane,
+  window: Window,
+  first: number,
+  out: CellGrid,
+) {
+  const { columns, lines } = indicesOf(plane, window);
+  const [{ data }, { gain, offset }, { data: cells, depth }] = [plane, own, out];
+  for (let y = 0, to = first; y < window.height; y += CELL) {
+    const upper = lines[y];
+    const lower = lines[y + 1];
+    for (let x = 0; x < window.width; x += CELL, to += depth) {
+      const a = data[upper + columns[x]];
+      const b = data[upper + columns[x + 1]];
+      const c = data[lower + columns[x]];
+      const d = data[lower + columns[x + 1]];
+      cells[to] = gain * a + offset;
+      cells[to + 1] = gain * b + offset;
+      cells[to + 2] = gain * c + offset;
+      cells[to + 3] = gain * d + offset;
+      cells[to + 4] = (common.gain * (a + b + c + d)) / 4 + common.offset;
+    }
   }
 }
 
@@ -142,20 +168,9 @@ export function addWindow(plane: Matrix, window: Window, scale: Scale, out: Floa
 export function inputOf(context: Context, planes: ScaledPlane[], window: Window): CellGrid {
   const [columns, rows] = [window.width / CELL, window.height / CELL];
   const depth = planes.length * INPUTS_PER_CHANNEL;
-  const out = context.floats('network input', columns * rows * depth);
-  for (const [channel, { plane, own, common }] of planes.entries()) {
-    const [{ data }, indices] = [plane, indicesOf(plane, window)];
-    for (let y = 0, to = channel * INPUTS_PER_CHANNEL; y < window.height; y += CELL) {
-      for (let x = 0; x < window.width; x += CELL, to += depth) {
-        let total = 0;
-        for (let pixel = 0; pixel < CELL * CELL; pixel++) {
-          const value = data[indices.lines[y + (pixel >> 1)] + indices.columns[x + (pixel & 1)]];
-          out[to + pixel] = own.gain * value + own.offset;
-          total += value;
-        }
-        out[to + CELL * CELL] = (common.gain * total) / (CELL * CELL) + common.offset;
-      }
-    }
-  }
-  return { data: out, columns, rows, depth };
+  const data = context.floats('network input', columns * rows * depth);
+  const out = { data, columns, rows, depth };
+  for (const [channel, plane] of planes.entries())
+    writeCells(plane, window, channel * INPUTS_PER_CHANNEL, out);
+  return out;
 }
