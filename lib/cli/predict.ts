@@ -35,9 +35,10 @@ function requestFor(model: Model, flags: Flags): Request {
   }
   if (content === 'probabilities') checkHoldsVectors(output);
   const { holdsDetections, holdsDocuments = false, isCoco: coco } = formatFor(output);
-  const maps = flags.maps && hasMaps && !coco;
-  if (content === 'detections' && !(maps ? holdsDocuments : holdsDetections)) {
-    const expected = maps
+  const maps = flags.maps && !coco;
+  const writesMaps = maps && hasMaps;
+  if (content === 'detections' && !(writesMaps ? holdsDocuments : holdsDetections)) {
+    const expected = writesMaps
       ? 'a .jsonl file or -, for score maps, a .json file for COCO results, or a .csv file with --no-maps'
       : 'a .csv, .json or .jsonl file, or -, for detections';
     throw invalid('output', expected, output);

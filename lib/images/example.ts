@@ -26,6 +26,8 @@ export interface Box {
   outline?: Outline;
   /** Whether the corners and polygons are fractions of the image's width and height, as in YOLO. */
   isNormalised?: boolean;
+  /** Whether it is a line or a point, which marks only a sample of its class. */
+  isStroke?: boolean;
 }
 
 /** An image, with what is known of it. */

@@ -156,7 +156,9 @@ export async function train(inputs: Inputs, options?: TrainOptions): Promise<Mod
   };
   const crossValidation = folded && {
     ...folded.evaluation,
-    suspectLabels: await suspectLabelsOf(run.job, folded.testSet),
+    // Even a right mask has single pixels that a model disputes.
+    suspectLabels:
+      folded.evaluation.unit === 'pixels' ? [] : await suspectLabelsOf(run.job, folded.testSet),
   };
   const model = new Model(definition, run.job, parsed, {
     skipped: run.skipped,

@@ -177,7 +177,7 @@ export async function modelPage(
   const sift = encoder?.streams.filter(({ descriptor }) => hasGlyphs(descriptor, 0));
   return page(
     'Model',
-    html`<p>Task ${summary.task}, preset ${summary.preset}, ${summary.dimensions} numbers an image, model ${summary.hash.slice(0, 12)}. At most ${MAX_WORDS} words of a level are drawn.</p>
+    html`<p>Task ${summary.task}, preset ${summary.preset}, model ${summary.hash.slice(0, 12)}. ${encoder ? `It gives ${summary.dimensions} numbers an image. At most ${MAX_WORDS} words of a level are drawn.` : 'It has no encoder, whose words could be drawn.'}</p>
 <div class="tables">
 ${encoder && table(['Level', 'Coder', 'Inputs', 'Words', 'Topics', 'Output'], levels)}
 ${classes}

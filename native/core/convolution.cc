@@ -71,7 +71,7 @@ void Convolve(const Convolution& layer, CellGrid<const float> input, float* out)
   const Panels<const float> weights{packed.data(), layer.weights.rows, outputs};
   const Windows windows(input, layer.side);
   const Buffer<float> products(kBlockRows * Padded(outputs));
-  const Floats least = Splat(layer.is_rectified ? 0.0f : hwy::LowestValue<float>());
+  const Floats minimum = Splat(layer.is_rectified ? 0.0f : hwy::LowestValue<float>());
 
   for (size_t top = 0; top < input.rows; top += windows.max_lines) {
     const size_t lines = std::min(windows.max_lines, input.rows - top);
@@ -84,7 +84,7 @@ void Convolve(const Convolution& layer, CellGrid<const float> input, float* out)
         if (x >= input.columns) continue;
         const float* from = &products[r * Padded(outputs)];
         ForEachVector(outputs, [&](size_t at, auto access) HWY_ATTR {
-          access.Store(hn::Max(access.Load(from + at), least), out + at);
+          access.Store(hn::Max(access.Load(from + at), minimum), out + at);
         });
         out += outputs;
       }
@@ -141,11 +141,11 @@ void Backpropagate(const Convolution& layer, CellGrid<const float> input, const 
   const size_t outputs = layer.weights.cols;
   const size_t count = input.rows * input.columns * outputs;
   const Buffer<float> gated(count);
-  const Floats least = Splat(layer.is_rectified ? 0.0f : hwy::LowestValue<float>());
+  const Floats minimum = Splat(layer.is_rectified ? 0.0f : hwy::LowestValue<float>());
   ForEachVector(outputs, [&](size_t first, auto access) HWY_ATTR {
     Floats sum = hn::Zero(kFloats);
     for (size_t at = first; at < count; at += outputs) {
-      const auto passes = hn::Gt(access.Load(output + at), least);
+      const auto passes = hn::Gt(access.Load(output + at), minimum);
       const Floats passed = hn::IfThenElseZero(passes, access.Load(gradient + at));
       access.Store(passed, &gated[at]);
       sum = hn::Add(sum, passed);

@@ -60,7 +60,8 @@ t.test('COCO files', async (t) => {
   };
   const first = (fields) => (coco) => Object.assign(coco.annotations[0], fields);
   const [found, empty] = await read(first({ iscrowd: '0', segmentation: [[]] }));
-  t.strictSame(found, { image: at('val/a.png'), boxes, frame, label: undefined });
+  const coco = { imageId: 0, categoryIds: { '007': 0, été: 1 } };
+  t.strictSame(found, { image: at('val/a.png'), boxes, frame, label: undefined, coco });
   t.strictSame(empty.boxes, []);
   t.equal((await read(first({ iscrowd: 1 })))[0].boxes[0].label, 'void');
   for (const [change, message] of [

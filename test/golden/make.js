@@ -1,13 +1,15 @@
-// Trains the stored models again, and records their results: node test/golden/make.js
-// Run it only for a new format version. Users' saved models change meaning when these results do.
+// How the stored models of format 1 were made. It refuses to replace them.
 
-import { writeFileSync } from 'node:fs';
+import assert from 'node:assert/strict';
+import { existsSync, writeFileSync } from 'node:fs';
 import { train } from 'hyperfeatures';
 import { stripedScenes } from '../support/annotations.js';
 import { repaint, scene } from '../support/images.js';
 import { scenes } from '../support/models.js';
 import { png } from '../support/writers.js';
 import { fileAt, resultsOf } from './results.js';
+
+assert.ok(!existsSync(fileAt('results.json')), 'the stored models are never replaced');
 
 const striped = stripedScenes(12);
 const annotated = striped.map(({ picture, boxes }) => ({ image: picture, boxes }));

@@ -65,10 +65,10 @@ function lossOf(rows, labels) {
     rows[0].map((_, k) =>
       sum(probabilities.map((own, at) => pick(own[k + 1], Number(labels[at] === k + 1)))),
     );
-  const [shared, total] = [of((p, y) => p * y), of((p, y) => p + y)];
-  const dice = sum(shared.map((own, k) => (2 * own) / total[k])) / shared.length;
+  const [intersection, total] = [of((p, y) => p * y), of((p, y) => p + y)];
+  const dice = sum(intersection.map((own, k) => (2 * own) / total[k])) / intersection.length;
   const entropy = -sum(probabilities.map((own, at) => Math.log(own[labels[at]])));
-  return { loss: entropy - rows.length * dice, sums: { shared, total, pixels: rows.length } };
+  return { loss: entropy - rows.length * dice, sums: { intersection, total, pixels: rows.length } };
 }
 
 const sizes = fc.record({ cols: fc.integer({ min: 1, max: 4 }), seed: fc.nat() });
@@ -86,7 +86,7 @@ await holds(t, "the loss's gradient is its slope", sizes, ({ cols, seed }) => {
   );
   const found = lossGradient(context, scores, labels, sums);
   assert.ok(largestGap(scores, slopes) < 1e-3);
-  assert.ok(largestGap([found.shared, found.total], [sums.shared, sums.total]) < 1e-4);
+  assert.ok(largestGap([found.intersection, found.total], [sums.intersection, sums.total]) < 1e-4);
 });
 
 await holds(

@@ -9,7 +9,9 @@ import { cells, iouOf, segmenter } from '../support/cells.js';
 import { refuses } from '../support/checks.js';
 import { draw, repaint } from '../support/images.js';
 import { definitionOf } from '../support/internals.js';
+import { folderOf } from '../support/models.js';
 import { Random, times } from '../support/numbers.js';
+import { png } from '../support/writers.js';
 
 const iouOn = async (model, { image, mask }, label) =>
   iouOf((await model.predict(image)).labelMap, mask.data, label);
@@ -21,6 +23,50 @@ t.test('strokes on one image are enough, and an image without any is not backgro
   const model = await segmenter([{ image, mask: { ...mask, data } }, ...unmarked]);
   t.strictSame(model.classes, ['membrane', 'nucleus']);
   for (const label of [1, 2]) t.ok((await iouOn(model, cells(9), label)) > 0.5, `class ${label}`);
+});
+
+t.test(
+  'one stroke of background makes the rest void in every image with only strokes',
+  async (t) => {
+    const shapes = (...labels) =>
+      labels.map((label, at) => ({
+        label,
+        shape_type: 'line',
+        points: [
+          [2, 5 + 9 * at],
+          [20, 5 + 9 * at],
+        ],
+      }));
+    const at = folderOf(t, {
+      ...Object.fromEntries(times(3, (seed) => [`${seed}.png`, png(cells(seed, 32).image)])),
+      '0.json': JSON.stringify({ shapes: shapes('cell', 'background') }),
+      '1.json': JSON.stringify({ shapes: shapes('cell') }),
+    });
+    const model = await segmenter(at(), { steps: 1, palette: undefined });
+    const { images, classes, warnings } = await model.evaluate(at());
+    t.equal(images, 2);
+    t.match(warnings, [/Left out 1 image/]);
+    t.equal(
+      classes[0].count,
+      2 * classes[1].count,
+      'two strokes of the class, and one of background',
+    );
+  },
+);
+
+t.test('a class that cannot be learned is named', async (t) => {
+  const { image } = cells(0, 64);
+  const mask = draw(64, 64, (x, y) => (x + y === 0 ? 2 : Number(x > 40)), Uint8Array);
+  const examples = [{ image, mask }, { image: cells(1, 64).image }];
+  t.match((await segmenter(examples, { steps: 2, size: '16x16' })).warnings, [
+    /cannot learn nucleus/,
+  ]);
+
+  const boxes = times(300, (at) => {
+    const [xmin, ymin] = [at % 20, Math.floor(at / 20)];
+    return { label: `class ${at}`, xmin, ymin, xmax: xmin + 1, ymax: ymin + 1 };
+  });
+  await refuses(t, segmenter([{ image, boxes }]), 'INVALID_LABELS', /254 classes/);
 });
 
 t.test('a class may show in any one of many channels', async (t) => {
@@ -90,7 +136,7 @@ t.test('a seed gives the same model on any number of threads', async (t) => {
 t.test('folds hold out whole images', async (t) => {
   const { crossValidation } = await segmenter(
     times(4, (seed) => cells(seed, 64)),
-    { folds: 2, steps: 25 },
+    { folds: 2, steps: 60 },
   );
   t.match(crossValidation, { images: 4, unit: 'pixels' });
   t.ok(crossValidation.meanIou > 0.1 && crossValidation.meanIou < 1);

@@ -13,6 +13,7 @@ import { parseDatasetName } from '../splits.js';
 import { pagesOfExample } from '../stacks.js';
 import { nameBeforeUpload } from './locate.js';
 import { isSidecar, Sidecars } from './sidecars.js';
+import { shareVoidAroundStrokes } from './strokes.js';
 import { MASK_NAMING, withoutMaskSuffix } from './suffixes.js';
 import { LABEL_PLACES } from './yolo-labels.js';
 
@@ -221,6 +222,7 @@ export async function withAnnotations(listed: Example[], source?: string): Promi
     ? all
     : all.filter(({ image }) => !inSource(image));
   await attachAll(examples, source);
+  shareVoidAroundStrokes(examples);
 
   const masks = new Set(
     examples.map(({ mask }) => keyOf(isFilePart(mask) ? mask.file : fileOf(mask))),

@@ -6,10 +6,11 @@ import type { Box, Outline, RunLengths } from '../../images/example.js';
 import { DEFAULT_LIMITS } from '../../images/limits.js';
 import { type Annotated, annotated, decimal, label, side, text } from './fields.js';
 import { readJsonLists } from './json-lists.js';
-import { BACKGROUND, isBackground, VOID } from './labels.js';
+import { BACKGROUND, VOID } from './labels.js';
 import { imageOfSidecar } from './locate.js';
 import { readMaskFile } from './mask-file.js';
 import { boundsOf, capsuleOf, type Point } from './outlines.js';
+import { withVoidAroundStrokes } from './strokes.js';
 import { malformed } from './text.js';
 
 /** In pixels. It is thin enough to stay on a crack, and wide enough to have no gaps on a slant. */
@@ -101,11 +102,11 @@ async function boxOf(shapes: Shape[]): Promise<Box | undefined> {
   const corners = boundsOf(outline);
   const [{ label, shape_type: type }] = shapes;
   const isBox = shapes.length === 1 && type === 'rectangle';
-  return corners && { label, ...corners, ...(!isBox && { outline }) };
+  const isStroke = shapes.every((one) => STROKES.includes(one.shape_type));
+  return (
+    corners && { label, ...corners, ...(!isBox && { outline }), ...(isStroke && { isStroke }) }
+  );
 }
-
-/** Every other shape is smaller than this one, or comes before it, and so wins over it. */
-const ALL_VOID: Box = { label: VOID, xmin: 0, ymin: 0, xmax: 1, ymax: 1, isNormalised: true };
 
 async function exampleIn(file: string): Promise<Annotated | undefined> {
   const { shapes, ...fields } = await readJsonLists(file, { shapes: shape });
@@ -114,10 +115,8 @@ async function exampleIn(file: string): Promise<Annotated | undefined> {
   const objects = Map.groupBy(shapes, ({ label, group_id: group }, index) =>
     group ? `${group} ${label}` : index,
   );
-  const boxes = (await Promise.all(objects.values().map(boxOf))).filter((box) => box !== undefined);
-  // Whoever strokes the background is giving samples of each class, and says nothing of the rest.
-  if (shapes.some((one) => STROKES.includes(one.shape_type) && isBackground(one.label)))
-    boxes.push(ALL_VOID);
+  const drawn = await Promise.all(objects.values().map(boxOf));
+  const boxes = withVoidAroundStrokes(drawn.filter((box) => box !== undefined));
   // The strings are slices of the file's text, and would keep its `imageData` in memory.
   return structuredClone(
     annotated(imageOfSidecar(file, imagePath ?? ''), boxes, { width, height }),

@@ -9,25 +9,27 @@ import type { Context } from '../../runtime/context.js';
 
 /** For each class, I and S. The background has no Dice term. */
 export interface DiceSums {
-  shared: number[];
+  intersection: number[];
   total: number[];
   pixels: number;
 }
 
 export const noSums = (classes: number): DiceSums => ({
-  shared: new Array(classes).fill(0),
+  intersection: new Array(classes).fill(0),
   total: new Array(classes).fill(0),
   pixels: 0,
 });
 
 /** The weight that the running sums keep at each step. */
-const MEMORY = 0.95;
+const DECAY = 0.95;
 
 export const withBatch = (running: DiceSums, batch: DiceSums[]): DiceSums => {
   const blend = (pick: (sums: DiceSums) => number) =>
-    batch.reduce((total, sums) => total + pick(sums), MEMORY * pick(running));
+    batch.reduce((total, sums) => total + pick(sums), DECAY * pick(running));
   return {
-    shared: running.shared.map((_, label) => blend(({ shared }) => shared[label])),
+    intersection: running.intersection.map((_, label) =>
+      blend(({ intersection }) => intersection[label]),
+    ),
     total: running.total.map((_, label) => blend(({ total }) => total[label])),
     pixels: blend(({ pixels }) => pixels),
   };
@@ -37,10 +39,12 @@ export const withBatch = (running: DiceSums, batch: DiceSums[]): DiceSums => {
 const MIN_SHARE = 0.01;
 
 /** The derivative of the Dice term by each class's probability, at a pixel that has it (1) or not (0). */
-const diceDerivatives = ({ shared, total, pixels }: DiceSums, truth: number) =>
+const diceDerivatives = ({ intersection, total, pixels }: DiceSums, truth: number) =>
   Float64Array.from(total, (own, label) => {
     if (own === 0) return 0;
-    return (2 * (shared[label] / own - truth)) / (Math.max(own / pixels, MIN_SHARE) * total.length);
+    return (
+      (2 * (intersection[label] / own - truth)) / (Math.max(own / pixels, MIN_SHARE) * total.length)
+    );
   });
 
 /** Keeps the sum of the odds finite. */
@@ -58,7 +62,7 @@ export function lossGradient(
 ): DiceSums {
   const { data, rows, cols } = scores;
   const [whereTrue, whereFalse] = [1, 0].map((truth) => diceDerivatives(running, truth));
-  const [shared, total] = [new Float64Array(cols), new Float64Array(cols)];
+  const [intersection, total] = [new Float64Array(cols), new Float64Array(cols)];
   for (let at = 0; at < data.length; at++) if (data[at] > MAX_LOG_ODDS) data[at] = MAX_LOG_ODDS;
   context.backend.exponentiate(scores, 1);
   for (let row = 0, first = 0; row < rows; row++, first += cols) {
@@ -73,12 +77,12 @@ export function lossGradient(
       expected += probability * (k === own ? whereTrue[k] : whereFalse[k]);
     }
     if (own >= 0) {
-      shared[own] += data[first + own];
+      intersection[own] += data[first + own];
       total[own]++;
     }
     for (let k = 0; k < cols; k++)
       data[first + k] *= 1 + (k === own ? whereTrue[k] : whereFalse[k]) - expected;
     if (own >= 0) data[first + own] -= 1;
   }
-  return { shared: [...shared], total: [...total], pixels: rows };
+  return { intersection: [...intersection], total: [...total], pixels: rows };
 }

@@ -2,7 +2,7 @@
 // is first orthogonalised. All its singular values are then near 1, so rare directions learn as fast
 // as common ones.
 
-import { asRow, type Matrix } from '../../base/matrix.js';
+import { asRow, type Matrix, transpose } from '../../base/matrix.js';
 import type { Context } from '../../runtime/context.js';
 import { asGrid, type LayerShape } from './network.js';
 import { matricesIn } from './parameters.js';
@@ -38,9 +38,10 @@ function gramOf(context: Context, x: Matrix): Matrix {
 
 /**
  * The iteration is X <- X p(XᵀX). It is run on the small matrix XᵀX, and X is multiplied only once,
- * by the product of the factors. The result is scratch memory.
+ * by the product of the factors. The result may be scratch memory.
  */
 export function orthogonalise(context: Context, x: Matrix): Matrix {
+  if (x.cols > x.rows) return transpose(orthogonalise(context, transpose(x)));
   const { a, b, c, iterations } = NEWTON_SCHULZ;
   const size = x.cols;
   let gram = gramOf(context, x);
@@ -92,6 +93,7 @@ export function descend(context: Context, descent: Descent, step: number): void 
     peakRate * Math.min((step + 1) / steps / WARM_UP, (1 - step / steps) / (1 - WARM_UP));
   const weights = [MOMENTUM, ...new Array(gradients.length / parameters.length - 1).fill(1)];
   gradients.set(combine(context, 'momentum', gradients, weights));
+  // Nesterov's update is the same sum again, from the new momentum.
   const update = combine(context, 'momentum', gradients, weights);
 
   const terms = context.floats('terms', 2 * parameters.length);

@@ -1,7 +1,14 @@
 // The training set of the networks: square crops around pixels of every label, with their context.
 // Its memory is bounded, however many images there are.
 
-import { clamp, FLOATS_PER_MEGABYTE, type Matrix, range, sliceRows } from '../../base/matrix.js';
+import {
+  clamp,
+  FLOATS_PER_MEGABYTE,
+  type Matrix,
+  range,
+  rowOf,
+  sliceRows,
+} from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
 import { VOID_PIXEL } from '../../datasets/annotations/label-map.js';
 import type { ImageLimits } from '../../images/limits.js';
@@ -10,7 +17,7 @@ import type { Run } from '../../images/run.js';
 import { defineStripOperation } from '../../images/strips.js';
 import type { WorkingImage } from '../../images/working.js';
 import type { Context } from '../../runtime/context.js';
-import { move } from '../../runtime/operation.js';
+
 import { type Shared, sharedMatrix, sharing, unpack } from '../../runtime/shared.js';
 import { BIN, bandAround, contextLength, contextOf } from './context.js';
 import { addWindow, type Scale, type ScaledPlane, sceneOf, type Window } from './input.js';
@@ -34,6 +41,7 @@ export interface Crops {
   labels: Uint8Array;
 }
 
+/** Each is a gain and an offset. */
 const SCALE_LENGTH = 4;
 
 /** The planes of one crop, as views. */
@@ -51,10 +59,17 @@ export const planesOfCrop = ({ pixels, scales }: Crops, crop: number): ScaledPla
     };
   });
 
+/** How far a crop's centre may be from the pixel that it was drawn for. */
+const MAX_SHIFT = CROP / 3;
+
 /** A crop's window, and its labels. Pixels beyond the image are void. */
 function cropAround(pixel: number, labels: Uint8Array, { width, height }: Size, random: Random) {
   const cornerOf = (centre: number, limit: number) =>
-    clamp(Math.round(centre - (CROP * (1 + 4 * random.next())) / 6), 0, Math.max(limit - CROP, 0));
+    clamp(
+      Math.round(centre - CROP / 2 + MAX_SHIFT * (1 - 2 * random.next())),
+      0,
+      Math.max(limit - CROP, 0),
+    );
   const [left, top] = [cornerOf(pixel % width, width), cornerOf(Math.floor(pixel / width), height)];
   const own = new Uint8Array(CROP ** 2).fill(VOID_PIXEL);
   for (let y = 0; y < Math.min(CROP, height); y++) {
@@ -66,80 +81,112 @@ function cropAround(pixel: number, labels: Uint8Array, { width, height }: Size, 
 
 const AS_IT_IS = { gain: 1, offset: 0 };
 
+/** Where a crop is in its image, and its row among the crops. */
+type Placed = Window & { row: number };
+
 function cutStrip(
   context: Context,
   features: Features,
   image: WorkingImage,
-  planned: { window: Window; labels: Uint8Array }[],
-) {
+  planned: Placed[],
+  out: Crops,
+): void {
   const { top, bottom } = linesOf(image);
-  const own = planned.filter(({ window }) => window.top >= top && window.top < bottom);
-  if (own.length === 0) return [];
+  const own = planned.filter((window) => window.top >= top && window.top < bottom);
+  if (own.length === 0) return;
   const scene = sceneOf(image.planes, features);
   const band = bandAround(scene, top, bottom + CROP);
   const { data, columns, rows, depth } = contextOf(context, scene, band, features.vocabularies);
   const scales = scene.planes.flatMap(({ own, common }) =>
     [own, common].flatMap(({ gain, offset }) => [gain, offset]),
   );
-  return own.map(({ window, labels }) => {
-    const pixels = move(new Float32Array(scene.planes.length * CROP ** 2));
+  const binOf = (corner: number, half: number, count: number) =>
+    Math.min(Math.floor((corner + (CROP / 2) * (half + 0.5)) / BIN), count - 1);
+  for (const window of own) {
+    const [pixels, contexts] = [out.pixels, out.contexts].map((all) => rowOf(all, window.row));
+    rowOf(out.scales, window.row).set(scales);
     for (const [channel, { plane }] of scene.planes.entries())
       addWindow(plane, window, AS_IT_IS, pixels.subarray(channel * CROP ** 2));
-    const contexts = move(new Float32Array(QUARTERS * depth));
     for (const quarter of range(QUARTERS)) {
-      const binOf = (corner: number, half: number, count: number) =>
-        Math.min(Math.floor((corner + (CROP * (2 * half + 1)) / 4) / BIN), count - 1);
       const bin =
         binOf(window.top - band.top, quarter >> 1, rows) * columns +
         binOf(window.left, quarter & 1, columns);
       contexts.set(data.subarray(bin * depth, (bin + 1) * depth), quarter * depth);
     }
-    return { pixels, contexts, scales, labels };
-  });
+  }
+}
+
+/** The label that each of an image's crops lies around, and the row of its first. */
+interface Quota {
+  labels: number[];
+  first: number;
 }
 
 interface Cutting extends PixelLabelling {
   features: Shared<Features>;
-  /** For each image, the label that each of its crops lies around. */
-  orders: Shared<number[][]>;
+  quotas: Shared<Quota[]>;
+  /** Each thread writes its own rows. */
+  crops: Crops;
   seed: number;
   limits: ImageLimits;
 }
 
+/** Gives the number of crops, which is less than the quota if scaling has removed a label. */
 const cutImages = defineStripOperation(import.meta.url, 'crop', {
   preparation: ({ features }: Cutting) => unpack(features).preparation,
   layout: stripLayoutOf,
   async plan({ size, original }, sample, settings) {
-    const labels = await readLabels(sample, settings, original, size);
+    const map = await readLabels(sample, settings, original, size);
     const random = new Random(seedFor(settings.seed, 'crops', sample.index));
-    const quotas = Map.groupBy(unpack(settings.orders)[sample.index], (label) => label);
-    const pixels = drawPixels(labels, (label) => quotas.get(label)?.length ?? 0, random);
-    return Array.from(pixels, (pixel) => cropAround(pixel, labels, size, random));
+    const quota = unpack(settings.quotas)[sample.index];
+    const wanted = Map.groupBy(quota.labels, (label) => label);
+    const pixels = drawPixels(map, (label) => wanted.get(label)?.length ?? 0, random);
+    return Array.from(pixels, (pixel, index): Placed => {
+      const { window, labels } = cropAround(pixel, map, size, random);
+      settings.crops.labels.set(labels, (quota.first + index) * CROP ** 2);
+      return { ...window, row: quota.first + index };
+    });
   },
-  strip: (context, image, { features, plan }) => cutStrip(context, unpack(features), image, plan),
-  join: (_context, strips) => strips.flat(),
+  strip: (context, image, { features, plan, crops }) =>
+    cutStrip(context, unpack(features), image, plan, crops),
+  join: (_context, _strips, _image, { plan }) => plan.length,
 });
 
 /**
- * Deals `count` crops to the images. Half lie around background, and the classes share the others
- * equally. The images that have a label take turns, so that small objects count as much as large ones.
+ * Shares `count` crops among the images. Half lie around background, and the classes have equal parts
+ * of the others. The images that have a label take turns, so that small objects count as much as large ones.
  */
-function ordersFor({ images, classes }: Survey, count: number): number[][] {
+function quotasFor({ images, classes }: Survey, count: number) {
   const holders = [undefined, ...classes].map((label) =>
     range(images.length).filter((index) =>
       label === undefined ? images[index].background > 0 : images[index].extents.has(label),
     ),
   );
-  const orders = images.map((): number[] => []);
+  const quotas = images.map(({ example }) => ({ example, labels: [] as number[], first: 0 }));
   const turns = holders.map(() => 0);
   for (let crop = 0; crop < count; crop++) {
     const label = crop % 2 === 1 && holders[0].length > 0 ? 0 : 1 + ((crop >> 1) % classes.length);
-    orders[holders[label][turns[label]++ % holders[label].length]].push(label);
+    quotas[holders[label][turns[label]++ % holders[label].length]].labels.push(label);
   }
-  return orders;
+  for (const [index, { first, labels }] of quotas.slice(0, -1).entries())
+    quotas[index + 1].first = first + labels.length;
+  return quotas.filter(({ labels }) => labels.length > 0);
 }
 
-/** At most `wanted` crops, in at most `memory` megabytes. */
+/** Moves the rows that were filled to the front, in place. */
+function compacted({ labels, ...matrices }: Crops, filled: [first: number, end: number][]): Crops {
+  const arrays = [...Object.values(matrices), { data: labels, cols: CROP ** 2 }];
+  let count = 0;
+  for (const [first, end] of filled) {
+    if (first > count)
+      for (const { data, cols } of arrays) data.copyWithin(count * cols, first * cols, end * cols);
+    count += end - first;
+  }
+  const [pixels, contexts, scales] = Object.values(matrices).map((all) => sliceRows(all, 0, count));
+  return { pixels, contexts, scales, labels: labels.subarray(0, count * CROP ** 2) };
+}
+
+/** At most `wanted` crops, in at most `memory` megabytes, but at least two for each class. */
 export async function cutCrops(
   run: Run,
   survey: Survey,
@@ -153,36 +200,29 @@ export async function cutCrops(
     scales: SCALE_LENGTH * features.channels.length,
   };
   const floats = lengths.pixels + lengths.contexts + lengths.scales + CROP ** 2 / 4;
-  const capacity = clamp(Math.floor((memory * FLOATS_PER_MEGABYTE) / floats), 2, wanted);
-  const all = ordersFor(survey, capacity);
-  const examples = survey.images.filter((_, at) => all[at].length > 0).map((one) => one.example);
-
+  const fitting = Math.floor((memory * FLOATS_PER_MEGABYTE) / floats);
+  const capacity = Math.max(Math.min(fitting, wanted), 2 * survey.classes.length);
   const [pixels, contexts, scales] = Object.values(lengths).map((cols) =>
     sharedMatrix(capacity, cols),
   );
   const labels = new Uint8Array(new SharedArrayBuffer(capacity * CROP ** 2));
-  let count = 0;
-  await sharing(features, (shared) =>
+  const crops = { pixels, contexts, scales, labels };
+
+  const all = quotasFor(survey, capacity);
+  const examples = all.map(({ example }) => example);
+  const filled = await sharing(features, (shared) =>
     sharing(
-      all.filter((order) => order.length > 0),
-      async (orders) => {
-        const settings = { features: shared, orders, masks, classes: survey.classes, seed };
-        for await (const { value } of run.mapImages('sampling', cutImages, examples, settings)) {
-          for (const crop of value) {
-            pixels.data.set(crop.pixels, count * pixels.cols);
-            contexts.data.set(crop.contexts, count * contexts.cols);
-            scales.data.set(crop.scales, count * scales.cols);
-            labels.set(crop.labels, count++ * CROP ** 2);
-          }
-        }
+      all.map(({ labels, first }) => ({ labels, first })),
+      (quotas) => {
+        const settings = { features: shared, quotas, crops, masks, classes: survey.classes, seed };
+        return Array.fromAsync(
+          run.mapImages('sampling', cutImages, examples, settings),
+          ({ index, value }): [number, number] => [all[index].first, all[index].first + value],
+        );
       },
     ),
   );
-  if (count === 0) throw run.noImages('train on');
-  return {
-    pixels: sliceRows(pixels, 0, count),
-    contexts: sliceRows(contexts, 0, count),
-    scales: sliceRows(scales, 0, count),
-    labels: labels.subarray(0, count * CROP ** 2),
-  };
+  const kept = compacted(crops, filled);
+  if (kept.pixels.rows === 0) throw run.noImages('train on');
+  return kept;
 }

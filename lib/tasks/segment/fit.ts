@@ -57,7 +57,7 @@ export async function fitNetworks(
   run: Reporter,
   crops: Crops,
   shapes: Learning['shapes'],
-  { steps, seed }: { steps: number; seed: number },
+  { steps, seed, hasLuma }: { steps: number; seed: number; hasLuma: boolean },
 ) {
   const { job } = run;
   const all = [...shapes.detail, ...shapes.context];
@@ -74,6 +74,7 @@ export async function fitNetworks(
     const batch = range(BATCH).map((sample) =>
       job.run(gradientOfCrop, {
         crops,
+        hasLuma,
         contextScale,
         shapes,
         parameters,

@@ -10,7 +10,7 @@ import { applyUnet } from '../../learn/network/unet.js';
 import type { Context } from '../../runtime/context.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { CROP, type Crops, planesOfCrop, QUARTERS } from './crops.js';
-import { CELL, indicesOf, inputOf, type Scale, type ScaledPlane, type Window } from './input.js';
+import { BLOCK, indicesOf, inputOf, type Scale, type ScaledPlane, type Window } from './input.js';
 
 /** The standard deviation of a crop's random change of contrast and of level, on each scale. */
 const JITTER = { own: 0.15, common: 0.3 };
@@ -30,6 +30,7 @@ export interface ContextScale {
 
 export interface Learning {
   crops: Crops;
+  hasLuma: boolean;
   contextScale: ContextScale;
   shapes: Record<'detail' | 'context', LayerShape[]>;
   parameters: Float32Array;
@@ -41,13 +42,13 @@ export function networksIn(parameters: Float32Array, { detail, context }: Learni
   return { detail: layers.slice(0, detail.length), context: layers.slice(detail.length) };
 }
 
-/** Only the first plane gets a change of level, since that of chroma would change the colours. */
-function jittered(planes: ScaledPlane[], random: Random): ScaledPlane[] {
+/** Chroma gets no change of level, which would change the colours. */
+function jittered(planes: ScaledPlane[], hasLuma: boolean, random: Random): ScaledPlane[] {
   const [own, common] = [JITTER.own, JITTER.common].map((deviation) => {
     const [factor, shift] = [Math.exp(deviation * random.normal()), deviation * random.normal()];
     return ({ gain, offset }: Scale, channel: number) => ({
       gain: factor * gain,
-      offset: factor * offset + (channel === 0 ? shift : 0),
+      offset: factor * offset + (hasLuma && channel > 0 ? 0 : shift),
     });
   });
   return planes.map((one, channel) => ({
@@ -78,8 +79,13 @@ function labelledPixels(context: Context, map: Uint8Array, window: Window) {
     for (let x = 0; x < CROP; x++) {
       labels[count] = map[lines[y] + columns[x]];
       if (labels[count] === VOID_PIXEL) continue;
-      fine[count] = CELL * ((y & ~1) * (CROP / CELL) + (x & ~1) + (y & 1)) + (x & 1);
-      coarse[count++] = (2 * lines[y] < CROP * CROP ? 0 : 2) + (2 * columns[x] < CROP ? 0 : 1);
+      // The U-Net lists its cells line by line, and then each cell's pixels.
+      const cell = (y >> 1) * (CROP / BLOCK) + (x >> 1);
+      fine[count] = BLOCK * BLOCK * cell + BLOCK * (y & 1) + (x & 1);
+      // The quarters are not flipped.
+      const isLower = lines[y] >= (CROP * CROP) / 2;
+      const isRight = columns[x] >= CROP / 2;
+      coarse[count++] = (isLower ? 2 : 0) + (isRight ? 1 : 0);
     }
   }
   return { labels, rows: [fine, coarse], count };
@@ -121,7 +127,7 @@ export const gradientOfCrop = defineOperation(
       flips: [random.next() < 0.5, random.next() < 0.5],
     };
     const layers = networksIn(step.parameters, shapes);
-    const planes = jittered(planesOfCrop(crops, crop), random);
+    const planes = jittered(planesOfCrop(crops, crop), step.hasLuma, random);
     const histograms = noisyContext(
       context,
       rowOf(crops.contexts, crop),

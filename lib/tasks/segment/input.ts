@@ -8,10 +8,10 @@ import type { Preparation } from '../../images/working.js';
 import type { Context } from '../../runtime/context.js';
 
 /** The network's finest cells are this many pixels wide. Each reads, and scores, all its pixels. */
-export const CELL = 2;
+export const BLOCK = 2;
 
 /** A cell's numbers for each channel: its pixels, and their mean on the training set's scale. */
-export const INPUTS_PER_CHANNEL = CELL * CELL + 1;
+export const INPUTS_PER_CHANNEL = BLOCK * BLOCK + 1;
 
 export interface Moments {
   mean: number;
@@ -69,11 +69,11 @@ export function channelsOf(images: Moments[][]): Channel[] {
     const between = mean(all.map((one) => (one.mean - centre) ** 2));
     return { mean: centre, variance: contrast + between, contrast };
   });
-  const least = MIN_VARIANCE_SHARE * Math.max(...channels.map(({ variance }) => variance));
+  const minimum = MIN_VARIANCE_SHARE * Math.max(...channels.map(({ variance }) => variance));
   return channels.map((channel) => ({
     mean: channel.mean,
-    variance: Math.max(channel.variance, least, MIN_VARIANCE),
-    contrast: Math.max(channel.contrast, least, MIN_VARIANCE),
+    variance: Math.max(channel.variance, minimum, MIN_VARIANCE),
+    contrast: Math.max(channel.contrast, minimum, MIN_VARIANCE),
   }));
 }
 
@@ -99,9 +99,11 @@ export interface Scene {
   hasLuma: boolean;
 }
 
-export const sceneOf = (planes: Matrix[], { preparation, channels }: Reading): Scene => ({
-  hasLuma: !preparation.intensity?.channels,
-  planes: channels.map((channel, index) => {
+export const hasLuma = ({ preparation }: Reading) => !preparation.intensity?.channels;
+
+export const sceneOf = (planes: Matrix[], reading: Reading): Scene => ({
+  hasLuma: hasLuma(reading),
+  planes: reading.channels.map((channel, index) => {
     const plane = planes[index] ?? NO_CHROMA;
     const { mean, variance } = momentsOf(plane);
     const own = standardising({ mean, variance: variance + ADDED_CONTRAST * channel.contrast });
@@ -147,10 +149,10 @@ function writeCells(
 ) {
   const { columns, lines } = indicesOf(plane, window);
   const [{ data }, { gain, offset }, { data: cells, depth }] = [plane, own, out];
-  for (let y = 0, to = first; y < window.height; y += CELL) {
+  for (let y = 0, to = first; y < window.height; y += BLOCK) {
     const upper = lines[y];
     const lower = lines[y + 1];
-    for (let x = 0; x < window.width; x += CELL, to += depth) {
+    for (let x = 0; x < window.width; x += BLOCK, to += depth) {
       const a = data[upper + columns[x]];
       const b = data[upper + columns[x + 1]];
       const c = data[lower + columns[x]];
@@ -166,7 +168,7 @@ function writeCells(
 
 /** The result is scratch memory. */
 export function inputOf(context: Context, planes: ScaledPlane[], window: Window): CellGrid {
-  const [columns, rows] = [window.width / CELL, window.height / CELL];
+  const [columns, rows] = [window.width / BLOCK, window.height / BLOCK];
   const depth = planes.length * INPUTS_PER_CHANNEL;
   const data = context.floats('network input', columns * rows * depth);
   const out = { data, columns, rows, depth };

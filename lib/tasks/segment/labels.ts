@@ -7,6 +7,7 @@ import type { MaskScheme } from '../../datasets/annotations/mask.js';
 import type { ImageLimits } from '../../images/limits.js';
 import type { Sample } from '../../images/operations.js';
 import type { Size } from '../../images/pixels.js';
+import { defineOperation } from '../../runtime/operation.js';
 
 /** How annotations become label maps. */
 export interface PixelLabelling {
@@ -36,6 +37,11 @@ export function countValues(labels: Uint8Array): Float64Array {
   return counts;
 }
 
+/** The same on the pool, for the millions of pixels in a set of crops. */
+export const countLabels = defineOperation(import.meta.url, 'count', (_, labels: Uint8Array) =>
+  countValues(labels),
+);
+
 /**
  * A systematic sample of each value's pixels, in the order of their indices. `quotaOf` says how many
  * a value gets, given how many it has. Beyond that number, pixels are repeated.
@@ -46,14 +52,15 @@ export function drawPixels(
   random: Random,
 ): Int32Array {
   const counts = countValues(labels);
-  const gaps = counts.map((count, value) => count / quotaOf(value, count));
+  const quotas = counts.map((count, value) => quotaOf(value, count));
+  const gaps = counts.map((count, value) => count / quotas[value]);
   // Each draw is at a random rank within its own stretch of the value's pixels.
   const next = gaps.map((gap) => gap * random.next());
   const [seen, drawn] = [new Float64Array(counts.length), new Float64Array(counts.length)];
   const pixels: number[] = [];
   for (let at = 0; at < labels.length; at++) {
     const value = labels[at];
-    for (seen[value]++; next[value] < seen[value];) {
+    for (seen[value]++; next[value] < seen[value] && drawn[value] < quotas[value];) {
       pixels.push(at);
       next[value] = gaps[value] * (++drawn[value] + random.next());
     }

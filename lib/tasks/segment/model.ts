@@ -11,7 +11,7 @@ import { haveShapes } from '../../learn/network/parameters.js';
 import { unetShapes } from '../../learn/network/unet.js';
 import { localiserFields } from '../shared/localiser.js';
 import { contextLength, patchLengths } from './context.js';
-import { CELL, INPUTS_PER_CHANNEL, type Reading } from './input.js';
+import { BLOCK, INPUTS_PER_CHANNEL, type Reading } from './input.js';
 
 /** A label map has a byte for each pixel, and two of its values are no class. */
 export const MAX_CLASSES = VOID_PIXEL - 1;
@@ -38,7 +38,7 @@ const HIDDEN_UNITS = 32;
 export function shapesOf({ channels, vocabularies }: Features, classes: number) {
   const inputs = contextLength(vocabularies);
   return {
-    detail: unetShapes(channels.length * INPUTS_PER_CHANNEL, CELL * CELL * classes),
+    detail: unetShapes(channels.length * INPUTS_PER_CHANNEL, BLOCK * BLOCK * classes),
     context: perceptronShapes(inputs, HIDDEN_UNITS, classes),
   };
 }

@@ -118,29 +118,32 @@ function offsetsForPriors(images: Probed[], trained: number[]): number[] {
 const chooseOffsets = defineOperation(
   import.meta.url,
   'offsets',
-  (_, input: { images: Probed[]; cropLabels?: Uint8Array }) => {
-    const { images, cropLabels } = input;
-    const classes = images[0].scores.cols;
-    return cropLabels
-      ? offsetsForPriors(images, [...countValues(cropLabels).subarray(0, classes + 1)])
-      : offsetsForIou(images, classes);
-  },
+  (_, { images, isSparse, trained }: { images: Probed[]; isSparse: boolean; trained: number[] }) =>
+    isSparse ? offsetsForPriors(images, trained) : offsetsForIou(images, trained.length - 1),
 );
 
-/** Adds the offsets to the model's last bias. `cropLabels` are those that it was trained on. */
+/** The first images, and then any that has a class which those lack. */
+function sampleOf(images: Survey['images']) {
+  const seen = new Set<string>();
+  let pixels = 0;
+  return images.flatMap(({ example, size, extents }, index) => {
+    const isEarly = index < SAMPLE.images && pixels < SAMPLE.pixels;
+    if (!isEarly && seen.isSupersetOf(extents)) return [];
+    pixels += size.width * size.height;
+    for (const label of extents.keys()) seen.add(label);
+    return example;
+  });
+}
+
+/** Adds the offsets to the model's last bias. `trained` counts each label's pixels in the crops. */
 export async function addOffsets(
   run: Run,
   model: Segmenter,
   { images, isSparse }: Survey,
   labelling: PixelLabelling,
-  { cropLabels, seed }: { cropLabels: Uint8Array; seed: number },
+  { trained, seed }: { trained: number[]; seed: number },
 ): Promise<void> {
-  let pixels = 0;
-  const examples = images.slice(0, SAMPLE.images).flatMap(({ example, size }) => {
-    const isWanted = pixels < SAMPLE.pixels;
-    pixels += size.width * size.height;
-    return isWanted ? example : [];
-  });
+  const examples = sampleOf(images);
   const quota = SAMPLE.probes / examples.length;
   const probed = await sharing(model, (shared) =>
     Array.fromAsync(
@@ -156,7 +159,8 @@ export async function addOffsets(
   if (probed.length === 0) throw run.noImages('train on');
   const offsets = await run.job.run(chooseOffsets, {
     images: probed,
-    cropLabels: isSparse ? cropLabels : undefined,
+    isSparse,
+    trained,
   });
   const { bias } = model.context[model.context.length - 1];
   bias.set(bias.map((value, label) => value + offsets[label]));

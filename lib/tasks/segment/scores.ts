@@ -12,7 +12,7 @@ import { move } from '../../runtime/operation.js';
 import type { StripLayout } from '../../runtime/strips.js';
 import { type Lattice, pixelsOf, resampleMap, type ScoreMap } from '../../scoring/maps.js';
 import { BIN, bandAround, contextOf } from './context.js';
-import { CELL, inputOf, sceneOf, type Window } from './input.js';
+import { BLOCK, inputOf, sceneOf, type Window } from './input.js';
 import type { Segmenter } from './model.js';
 
 /** About this many pixels keep a strip's context to some tens of megabytes. */
@@ -39,8 +39,8 @@ const tileSide = (classes: number) => clamp(Math.sqrt(2 ** 23 / classes), 256, 1
  */
 function partsOf(start: number, end: number, limit: number, scale: number, side: number) {
   const count = Math.ceil((end - start) / side);
-  const unit = CELL * ALIGNMENT;
-  const margin = CELL * (REACH + 1); // The last cell is for interpolation.
+  const unit = BLOCK * ALIGNMENT;
+  const margin = BLOCK * (REACH + 1); // The last cell is for interpolation.
   return range(count).map((index) => {
     const [from, to] = [index, index + 1].map((edge) => start + (edge * (end - start)) / count);
     const first = unit * Math.floor(Math.max(from - margin, 0) / unit);
@@ -102,7 +102,7 @@ function forEachLine(
         height: down.length,
       };
       const pass = applyUnet(network, inputOf(context, scene.planes, window));
-      const fine = mapsOf(pass.output, CELL, window, 1, 'detail scores');
+      const fine = mapsOf(pass.output, BLOCK, window, 1, 'detail scores');
       const tile: Lattice = {
         ...pixelsOf({ width: across.to - across.from, height: down.to - down.from }),
         x: across.from + 0.5,

@@ -37,6 +37,9 @@ function perimetersOf(labels: Uint8Array, width: number): Float64Array {
   return perimeters;
 }
 
+const isClass = (label: string, wanted?: string[]) =>
+  !isReserved(label) && (wanted?.includes(label) ?? true);
+
 const measureLabels = defineImageOperation(
   import.meta.url,
   'measure labels',
@@ -46,7 +49,7 @@ const measureLabels = defineImageOperation(
     const truth = await readGroundTruth(sample, size, masks, limits);
     const parts = truth.objects().map(({ label }) => label);
     const own = [...new Set(parts)]
-      .filter((label) => !isReserved(label) && (classes?.includes(label) ?? true))
+      .filter((label) => isClass(label, classes))
       .slice(0, MAX_CLASSES);
     const labels = labelMapOf(truth, own, size);
     const [counts, perimeters] = [countValues(labels), perimetersOf(labels, width)];
@@ -81,7 +84,18 @@ export interface Survey {
   isSparse: boolean;
 }
 
-const areaOf = ({ size }: SurveyedImage) => size.width * size.height;
+type Covered = Pick<SurveyedImage, 'example' | 'size' | 'unlabelled'>;
+
+const areaOf = ({ size }: Covered) => size.width * size.height;
+
+function areSparse(images: Covered[]): boolean {
+  const annotated = images.filter(({ example }) => isAnnotated(example));
+  return sum(annotated.map(({ unlabelled }) => unlabelled)) > sum(annotated.map(areaOf)) / 2;
+}
+
+/** Beside images with strokes, one without any is not known to be background. */
+export const withoutUnmarked = <Image extends Covered>(images: Image[]) =>
+  areSparse(images) ? images.filter(({ example }) => isAnnotated(example)) : images;
 
 function checkCount(classes: string[], hasBackground: boolean): void {
   const refuse = (message: string) => new HyperfeaturesError('INVALID_LABELS', message);
@@ -119,14 +133,14 @@ export async function surveyLabels(
   checkLabelsFound(run, labelling, found, partsOfMasks);
   if (all.length === 0) throw run.noImages('train on');
 
-  const annotated = all.filter(({ example }) => isAnnotated(example));
-  const isSparse = sum(annotated.map((one) => one.unlabelled)) > sum(annotated.map(areaOf)) / 2;
-  // Beside images with strokes, one without any is not known to be background.
-  const images = (isSparse ? annotated : all).filter((one) => one.unlabelled < areaOf(one));
+  const isSparse = areSparse(all);
+  const images = withoutUnmarked(all).filter((one) => one.unlabelled < areaOf(one));
   const present = new Set(images.flatMap(({ extents }) => [...extents.keys()]));
   const classes = [...present].sort();
+  // One image's label map cannot show more classes than the limit, but its objects can.
+  const isWanted = (label: string) => isClass(label, labelling.classes);
   checkCount(
-    classes,
+    all.some(({ extents }) => extents.size === MAX_CLASSES) ? [...found].filter(isWanted) : classes,
     images.some(({ background }) => background > 0),
   );
   return { images, classes, isSparse };

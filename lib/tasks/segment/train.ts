@@ -12,6 +12,8 @@ import type { Trained, TrainingOptions } from '../task.js';
 import { cutCrops } from './crops.js';
 import { learnFeatures } from './features.js';
 import { BATCH, fitNetworks } from './fit.js';
+import { hasLuma } from './input.js';
+import { countLabels } from './labels.js';
 import { type Segmenter, shapesOf } from './model.js';
 import { addOffsets } from './offsets.js';
 import { boundsFor, type Survey, surveyLabels } from './survey.js';
@@ -58,15 +60,27 @@ async function learn(
   const features = await learnFeatures(run, readable, bounds, { seed, ...settings });
   const wanted = Math.ceil((steps * BATCH) / USES_OF_CROP);
   const crops = await cutCrops(run, survey, features, { masks }, { wanted, memory, seed });
+  const counts = await run.job.run(countLabels, crops.labels);
+  const trained = [...counts.subarray(0, classes.length + 1)];
+  const lost = classes.filter((_, index) => trained[index + 1] === 0);
+  if (lost.length > 0) {
+    run.warn(
+      `The model cannot learn ${lost.join(', ')}: its images were skipped, or it vanishes at this \`size\`.`,
+    );
+  }
   const model: Segmenter = {
     ...features,
-    ...(await fitNetworks(run, crops, shapesOf(features, classes.length), { steps, seed })),
+    ...(await fitNetworks(run, crops, shapesOf(features, classes.length), {
+      steps,
+      seed,
+      hasLuma: hasLuma(features),
+    })),
     classes,
     threshold: THRESHOLD,
     palette: masks.palette,
     instances: masks.instances,
   };
-  await addOffsets(run, model, survey, { masks, classes }, { cropLabels: crops.labels, seed });
+  await addOffsets(run, model, survey, { masks, classes }, { trained, seed });
   return { learned: model, chosen: { steps } };
 }
 
