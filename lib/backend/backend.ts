@@ -377,6 +377,6 @@ export interface Backend {
   ): void;
   /** Each cell of `out` is `scale` times the sum of the 2 x 2 cells of `fine` that it covers. */
   halveGrid(fine: Float32Array, scale: number, out: CellGrid): void;
-  /** The transpose of `halveGrid`: adds `scale` times each cell to the 2 x 2 cells that it covers. */
-  addDoubledGrid(coarse: CellGrid, scale: number, fine: Float32Array): void;
+  /** The transpose of `halveGrid`: each cell of `fine`, plus `scale` times the coarse one that covers it. */
+  addDoubledGrid(coarse: CellGrid, scale: number, fine: Float32Array, out: Float32Array): void;
 }

@@ -57,7 +57,9 @@ void CallHalveGrid(Target target, Call call) {
 
 void CallAddDoubledGrid(Target target, Call call) {
   const auto coarse = ReadGrid<const float>(call[0]);
-  AddDoubledGrid(target, coarse, Float(call[1]), Elements<float>(call[2], DoubledSize(coarse)));
+  AddDoubledGrid(target, coarse, Float(call[1]),
+                 Elements<const float>(call[2], DoubledSize(coarse)),
+                 Elements<float>(call[3], DoubledSize(coarse)));
 }
 
 }  // namespace

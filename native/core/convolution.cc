@@ -174,13 +174,13 @@ void HalveGrid(const float* fine, float scale, CellGrid<float> out) {
   }
 }
 
-void AddDoubledGrid(CellGrid<const float> coarse, float scale, float* fine) {
+void AddDoubledGrid(CellGrid<const float> coarse, float scale, const float* fine, float* out) {
   for (size_t y = 0; y < 2 * coarse.rows; ++y) {
-    for (size_t x = 0; x < 2 * coarse.columns; ++x, fine += coarse.depth) {
+    for (size_t x = 0; x < 2 * coarse.columns; ++x, fine += coarse.depth, out += coarse.depth) {
       const float* from = coarse.Cell(x / 2, y / 2);
       ForEachVector(coarse.depth, [&](size_t at, auto access) HWY_ATTR {
         access.Store(hn::MulAdd(access.Load(from + at), Splat(scale), access.Load(fine + at)),
-                     fine + at);
+                     out + at);
       });
     }
   }
@@ -206,8 +206,9 @@ void HalveGrid(Target target, const float* fine, float scale, CellGrid<float> ou
   ON_TARGET(target, HalveGrid)(fine, scale, out);
 }
 
-void AddDoubledGrid(Target target, CellGrid<const float> coarse, float scale, float* fine) {
-  ON_TARGET(target, AddDoubledGrid)(coarse, scale, fine);
+void AddDoubledGrid(Target target, CellGrid<const float> coarse, float scale, const float* fine,
+                    float* out) {
+  ON_TARGET(target, AddDoubledGrid)(coarse, scale, fine, out);
 }
 
 }  // namespace hyperfeatures

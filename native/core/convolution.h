@@ -51,8 +51,10 @@ void Backpropagate(Target target, const Convolution& layer, CellGrid<const float
 // Each cell of `out` is `scale` times the sum of the 2 x 2 cells of `fine` that it covers.
 void HalveGrid(Target target, const float* fine, float scale, CellGrid<float> out);
 
-// The transpose of HalveGrid: adds `scale` times each cell to the 2 x 2 cells that it covers.
-void AddDoubledGrid(Target target, CellGrid<const float> coarse, float scale, float* fine);
+// The transpose of HalveGrid: each cell of `out` is that of `fine`, plus `scale` times the cell of
+// `coarse` that covers it. `out` may be `fine`.
+void AddDoubledGrid(Target target, CellGrid<const float> coarse, float scale, const float* fine,
+                    float* out);
 
 }  // namespace hyperfeatures
 

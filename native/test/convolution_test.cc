@@ -65,7 +65,7 @@ TEST(DoublingIsTheTransposeOfHalving) {
     std::vector<float> halved = Unwritten(coarse.size());
     std::vector<float> doubled(fine.size());
     HalveGrid(target, fine.data(), 0.25f, {halved.data(), 3, 2, depth});
-    AddDoubledGrid(target, {coarse.data(), 3, 2, depth}, 0.25f, doubled.data());
+    AddDoubledGrid(target, {coarse.data(), 3, 2, depth}, 0.25f, doubled.data(), doubled.data());
     EXPECT_NEAR(Dot(halved, coarse), Dot(doubled, fine), 1e-4);
   }
 }

@@ -523,8 +523,9 @@ export const CASES = {
     run(backend, shape, random) {
       const coarse = gridFor(shape, random);
       const fine = uniform(random, 4 * coarse.data.length, -1, 1);
-      backend.addDoubledGrid(coarse, 0.3, fine);
-      return fine;
+      const out = unwritten(1, fine.length);
+      backend.addDoubledGrid(coarse, 0.3, fine, out.data);
+      return out;
     },
   },
 };

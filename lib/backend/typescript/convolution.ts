@@ -70,8 +70,13 @@ export function halveGrid(fine: Float32Array, scale: number, out: CellGrid): voi
   });
 }
 
-export function addDoubledGrid(coarse: CellGrid, scale: number, fine: Float32Array): void {
+export function addDoubledGrid(
+  coarse: CellGrid,
+  scale: number,
+  fine: Float32Array,
+  out: Float32Array,
+): void {
   forEachCovered(coarse, (to, from) => {
-    fine[to] += scale * coarse.data[from];
+    out[to] = fine[to] + scale * coarse.data[from];
   });
 }

@@ -59,7 +59,8 @@ export function orthogonalise(context: Context, x: Matrix): Matrix {
       factor.data[at] = b * gram.data[at] + c * factor.data[at];
     for (let at = 0; at < size * size; at += size + 1) factor.data[at] += a;
     product = multiply(context, `product ${turn % 2}`, product, factor);
-    gram = multiply(context, 'gram', multiply(context, 'half', factor, gram), factor);
+    if (turn + 1 < iterations)
+      gram = multiply(context, 'gram', multiply(context, 'half', factor, gram), factor);
   }
   return multiply(context, 'orthogonal', x, product);
 }

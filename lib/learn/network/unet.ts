@@ -57,8 +57,7 @@ function applyLevel(network: Network, input: CellGrid, level: number): Pass {
   backend.halveGrid(data, 1 / 4, halved);
   const coarse = applyLevel(network, halved, level + 1);
   const sum = network.grid(`sum ${level}`, down.output);
-  sum.data.set(data);
-  backend.addDoubledGrid(coarse.output, 1, sum.data);
+  backend.addDoubledGrid(coarse.output, 1, data, sum.data);
   const up = network.sequence(sum, first + 2, first + 3);
   return {
     output: up.output,
@@ -67,7 +66,7 @@ function applyLevel(network: Network, input: CellGrid, level: number): Pass {
       const ofCoarse = network.grid(`coarse gradient ${level}`, halved);
       backend.halveGrid(gradient, 1, ofCoarse);
       const ofHalved = coarse.back(ofCoarse.data, gradients) as Float32Array;
-      backend.addDoubledGrid({ ...halved, data: ofHalved }, 1 / 4, gradient);
+      backend.addDoubledGrid({ ...halved, data: ofHalved }, 1 / 4, gradient, gradient);
       return down.back(gradient, gradients);
     },
   };

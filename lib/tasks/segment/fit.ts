@@ -2,7 +2,7 @@
 
 import { addColumnSums, type Matrix, range } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
-import { noSums, withBatch } from '../../learn/network/loss.js';
+import { type DiceSums, noSums, withBatch } from '../../learn/network/loss.js';
 import { type Descent, descend } from '../../learn/network/muon.js';
 import {
   absorbScale,
@@ -10,11 +10,11 @@ import {
   initialise,
   layersIn,
 } from '../../learn/network/parameters.js';
-import type { Reporter } from '../../runtime/job.js';
+import type { Job, Reporter } from '../../runtime/job.js';
 import { defineOperation } from '../../runtime/operation.js';
 import { sharedCopy, sharedFloats } from '../../runtime/shared.js';
 import { type Crops, QUARTERS } from './crops.js';
-import { type ContextScale, gradientOfCrop, type Learning, networksIn } from './gradient.js';
+import { type ContextScale, cropGradient, type Learning, networksIn } from './gradient.js';
 
 /** The crops of one step. Each may go to another thread. */
 export const BATCH = 4;
@@ -42,11 +42,60 @@ const measureContexts = defineOperation(
   },
 );
 
+interface Fitting extends Learning, Omit<Descent, 'shapes'> {
+  seed: number;
+}
+
+/** A step, and its crops. */
+interface Batch {
+  step: number;
+  chosen: number[];
+}
+
+function samplesOf({ gradients, seed, ...learning }: Fitting, batch: Batch, dice: DiceSums) {
+  const count = learning.parameters.length;
+  return batch.chosen.map((crop, sample) => ({
+    ...learning,
+    dice,
+    crop,
+    gradient: gradients.subarray((1 + sample) * count, (2 + sample) * count),
+    seed: seedFor(seed, batch.step, sample),
+  }));
+}
+
 const update = defineOperation(
   import.meta.url,
   'update',
-  (context, { step, ...descent }: Descent & { step: number }) => descend(context, descent, step),
+  (context, { step, shapes, ...descent }: Fitting & { step: number }) =>
+    descend(context, { ...descent, shapes: [...shapes.detail, ...shapes.context] }, step),
 );
+
+/** On one thread, this many steps are one operation, which saves a quarter of the time. */
+const STEPS_TOGETHER = 10;
+
+const takeSteps = defineOperation(
+  import.meta.url,
+  'steps',
+  (context, input: { fitting: Fitting; batches: Batch[]; dice: DiceSums }) =>
+    input.batches.reduce((dice, batch) => {
+      const sums = samplesOf(input.fitting, batch, dice).map((one) => cropGradient(context, one));
+      update.run(context, { ...input.fitting, step: batch.step });
+      return withBatch(dice, sums);
+    }, input.dice),
+);
+
+const gradientOfCrop = defineOperation(import.meta.url, 'gradient', cropGradient);
+
+/** The same, with each crop on a thread of its own. */
+async function spreadSteps(job: Job, fitting: Fitting, batches: Batch[], before: DiceSums) {
+  let dice = before;
+  for (const batch of batches) {
+    const sums = samplesOf(fitting, batch, dice).map((one) => job.run(gradientOfCrop, one));
+    dice = withBatch(dice, await Promise.all(sums));
+    await job.run(update, { ...fitting, step: batch.step });
+  }
+  return dice;
+}
 
 /** Every crop once, in random order, again and again. */
 function* epochsOf(count: number, random: Random): Generator<number, never> {
@@ -70,23 +119,17 @@ export async function fitNetworks(
 
   const order = epochsOf(crops.pixels.rows, random);
   let dice = noSums(all[all.length - 1].outputs);
-  for (let step = 0; step < steps; step++) {
-    const batch = range(BATCH).map((sample) =>
-      job.run(gradientOfCrop, {
-        crops,
-        hasLuma,
-        contextScale,
-        shapes,
-        parameters,
-        dice,
-        gradient: gradients.subarray((1 + sample) * count, (2 + sample) * count),
-        crop: order.next().value,
-        seed: seedFor(seed, step, sample),
-      }),
-    );
-    dice = withBatch(dice, await Promise.all(batch));
-    await job.run(update, { shapes: all, parameters, gradients, ...SCHEDULE, steps, step });
-    run.progress('training', step + 1, steps);
+  const learning = { crops, hasLuma, contextScale, shapes, parameters };
+  const fitting = { ...learning, gradients, ...SCHEDULE, steps, seed };
+  for (let first = 0; first < steps; first += STEPS_TOGETHER) {
+    const batches = range(Math.min(STEPS_TOGETHER, steps - first)).map((index) => ({
+      step: first + index,
+      chosen: range(BATCH).map(() => order.next().value),
+    }));
+    dice = await (job.threads === 1
+      ? job.run(takeSteps, { fitting, batches, dice })
+      : spreadSteps(job, fitting, batches, dice));
+    run.progress('training', first + batches.length, steps);
   }
 
   const networks = networksIn(new Float32Array(parameters), shapes);

@@ -8,7 +8,7 @@ import { type LayerShape, Network } from '../../learn/network/network.js';
 import { layersIn } from '../../learn/network/parameters.js';
 import { applyUnet } from '../../learn/network/unet.js';
 import type { Context } from '../../runtime/context.js';
-import { defineOperation } from '../../runtime/operation.js';
+
 import { CROP, type Crops, planesOfCrop, QUARTERS } from './crops.js';
 import { BLOCK, indicesOf, inputOf, type Scale, type ScaledPlane, type Window } from './input.js';
 
@@ -114,49 +114,43 @@ interface CropStep extends Learning {
 }
 
 /** Returns the crop's sums for the Dice term. */
-export const gradientOfCrop = defineOperation(
-  import.meta.url,
-  'gradient',
-  (context, { crops, crop, shapes, ...step }: CropStep): DiceSums => {
-    const random = new Random(step.seed);
-    const window: Window = {
-      left: 0,
-      top: 0,
-      width: CROP,
-      height: CROP,
-      flips: [random.next() < 0.5, random.next() < 0.5],
-    };
-    const layers = networksIn(step.parameters, shapes);
-    const planes = jittered(planesOfCrop(crops, crop), step.hasLuma, random);
-    const histograms = noisyContext(
-      context,
-      rowOf(crops.contexts, crop),
-      step.contextScale,
-      random,
-    );
-    const fine = applyUnet(
-      new Network(context, 'detail', layers.detail),
-      inputOf(context, planes, window),
-    );
-    const coarse = new Network(context, 'context', layers.context).sequence(histograms);
+export function cropGradient(
+  context: Context,
+  { crops, crop, shapes, ...step }: CropStep,
+): DiceSums {
+  const random = new Random(step.seed);
+  const window: Window = {
+    left: 0,
+    top: 0,
+    width: CROP,
+    height: CROP,
+    flips: [random.next() < 0.5, random.next() < 0.5],
+  };
+  const layers = networksIn(step.parameters, shapes);
+  const planes = jittered(planesOfCrop(crops, crop), step.hasLuma, random);
+  const histograms = noisyContext(context, rowOf(crops.contexts, crop), step.contextScale, random);
+  const fine = applyUnet(
+    new Network(context, 'detail', layers.detail),
+    inputOf(context, planes, window),
+  );
+  const coarse = new Network(context, 'context', layers.context).sequence(histograms);
 
-    const { labels, rows, count } = labelledPixels(
-      context,
-      crops.labels.subarray(crop * CROP ** 2),
-      window,
-    );
-    const scores = context.matrix('pixel scores', count, coarse.output.depth);
-    scores.data.fill(0);
-    gatherRows(fine.output.data, rows[0], scores);
-    gatherRows(coarse.output.data, rows[1], scores);
-    const sums = lossGradient(context, scores, labels, step.dice);
+  const { labels, rows, count } = labelledPixels(
+    context,
+    crops.labels.subarray(crop * CROP ** 2),
+    window,
+  );
+  const scores = context.matrix('pixel scores', count, coarse.output.depth);
+  scores.data.fill(0);
+  gatherRows(fine.output.data, rows[0], scores);
+  gatherRows(coarse.output.data, rows[1], scores);
+  const sums = lossGradient(context, scores, labels, step.dice);
 
-    const { detail, context: ofContext } = networksIn(step.gradient, shapes);
-    for (const [index, { output, back }] of [fine, coarse].entries()) {
-      const gradient = context.floats('output gradient', output.data.length).fill(0);
-      scatterRows(scores, rows[index], gradient);
-      back(gradient, [detail, ofContext][index]);
-    }
-    return sums;
-  },
-);
+  const { detail, context: ofContext } = networksIn(step.gradient, shapes);
+  for (const [index, { output, back }] of [fine, coarse].entries()) {
+    const gradient = context.floats('output gradient', output.data.length).fill(0);
+    scatterRows(scores, rows[index], gradient);
+    back(gradient, [detail, ofContext][index]);
+  }
+  return sums;
+}

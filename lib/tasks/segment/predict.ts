@@ -30,13 +30,19 @@ function runLengthsOf(runs: PixelRun[], labels: Uint8Array, { width, height }: S
       if (y === height - 1 || labels[at + width] !== labels[at]) edges.push(x * height + y + 1);
     }
   }
-  // A run that ends at the foot of one column, and one that starts at the top of the next, are one.
-  const distinct = Int32Array.from(edges)
-    .sort()
-    .filter((edge, at, all) => edge !== all[at - 1] && edge !== all[at + 1]);
-  const counts = Array.from(distinct, (edge, at) => edge - (distinct[at - 1] ?? 0));
-  const rest = width * height - distinct[distinct.length - 1];
-  return rest > 0 ? [...counts, rest] : counts;
+  const sorted = new Int32Array(edges).sort();
+  const counts: number[] = [];
+  let last = 0;
+  for (let at = 0; at < sorted.length; at++) {
+    // A run that ends at the foot of one column, and one that starts at the top of the next, are one.
+    if (at + 1 < sorted.length && sorted[at] === sorted[at + 1]) at++;
+    else {
+      counts.push(sorted[at] - last);
+      last = sorted[at];
+    }
+  }
+  if (last < width * height) counts.push(width * height - last);
+  return counts;
 }
 
 function peakOf(runs: PixelRun[], scores: Float32Array, width: number): number {

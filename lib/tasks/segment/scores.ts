@@ -121,7 +121,7 @@ function forEachLine(
 }
 
 function addTo(line: Float32Array, addend: Float32Array): void {
-  for (let x = 0; x < line.length; x++) line[x] += addend[x];
+  for (let x = 0, end = line.length; x < end; x++) line[x] += addend[x];
 }
 
 /** Some lines of the original. */
@@ -143,7 +143,7 @@ function keepBest(line: Float32Array, label: number, first: number, out: ScoredP
   }
 }
 
-/** `probes` are the indices of some of the original's pixels. */
+/** `probes` are the indices of some of the original's pixels. A whole image's scores are scratch memory. */
 export function scoreStrip(
   context: Context,
   model: Segmenter,
@@ -154,9 +154,12 @@ export function scoreStrip(
   const [top, bottom] = [linesOf(image).top, linesOf(image).bottom].map((y) =>
     Math.round(y * scaleToOriginal(image).y),
   );
+  const count = width * (bottom - top);
   const out = {
-    labels: move(new Uint8Array(width * (bottom - top))),
-    scores: move(new Float32Array(width * (bottom - top))),
+    labels: move(new Uint8Array(count)),
+    scores: image.strip
+      ? move(new Float32Array(count))
+      : context.floats('best scores', count).fill(0),
     probed: zeros(probes.length, model.classes.length),
   };
   const probesOfLine = Map.groupBy(probes.keys(), (probe) => Math.floor(probes[probe] / width));

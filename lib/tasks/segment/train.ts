@@ -27,15 +27,15 @@ interface Settings {
   seed: number;
 }
 
-/** The steps for a million labelled pixels. They grow with the fourth root of that number. */
-const STEPS = { forMillion: 1300, min: 1200, max: 6000 };
+/** The steps for a million labelled pixels. They grow with the cube root of that number. */
+const STEPS = { forMillion: 900, min: 1200, max: 6000 };
 
 function stepsFor({ images }: Survey, bounds: Preparation['bounds']): number {
   const labelled = images.map(
     ({ size, unlabelled }) =>
       (size.width * size.height - unlabelled) * scaleWithin(size, bounds) ** 2,
   );
-  return Math.round(clamp(STEPS.forMillion * (sum(labelled) / 1e6) ** 0.25, STEPS.min, STEPS.max));
+  return Math.round(clamp(STEPS.forMillion * Math.cbrt(sum(labelled) / 1e6), STEPS.min, STEPS.max));
 }
 
 /** Each crop is used about this many times, with other flips and noise. */
