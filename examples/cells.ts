@@ -1,5 +1,5 @@
 // Draws micrographs of tissue, with a label for each pixel: cells that have thin dark membranes, and
-// a nucleus each. The cells also hold dark specks and fibres, which are background.
+// a nucleus each. Each also holds a dark fibre, which is background.
 
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
