@@ -1,7 +1,7 @@
 // The geometry of boxes.
 
 import { clamp, range } from '../base/matrix.js';
-import { areaOf } from '../datasets/annotations/ground-truth.js';
+import { areaOf } from '../datasets/annotations/outlines.js';
 import type { Box } from '../images/example.js';
 
 export type Rectangle = Omit<Box, 'label'>;

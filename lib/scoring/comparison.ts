@@ -1,9 +1,10 @@
 // Compares what a model locates with the ground truth: by object, by pixel and by whole image.
 
 import { mean, meanOfKnown, range } from '../base/matrix.js';
-import { areaOf, type GroundTruth } from '../datasets/annotations/ground-truth.js';
+import type { GroundTruth } from '../datasets/annotations/ground-truth.js';
 import { labelMapOf, VOID_PIXEL } from '../datasets/annotations/label-map.js';
 import { isVoid } from '../datasets/annotations/labels.js';
+import { areaOf } from '../datasets/annotations/outlines.js';
 import { placeBoxes } from '../datasets/annotations/placement.js';
 import type { Box } from '../images/example.js';
 import type { Sample } from '../images/operations.js';

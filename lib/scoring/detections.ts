@@ -2,7 +2,7 @@
 // They do not depend on the threshold, which only decides how many of them are reported.
 
 import { argMax, clamp, type Matrix, range, rowOf, sum } from '../base/matrix.js';
-import { areaOf } from '../datasets/annotations/ground-truth.js';
+import { areaOf } from '../datasets/annotations/outlines.js';
 import { centreOf, type Grid } from '../features/nodes.js';
 import type { Size } from '../images/pixels.js';
 import { hullOf, type Rectangle } from './boxes.js';

@@ -2,8 +2,8 @@
 // shown where a flaw is, so this is looser than the matching of box-ap.ts.
 
 import { mean, sum } from '../base/matrix.js';
-import { areaOf } from '../datasets/annotations/ground-truth.js';
 import { isVoid } from '../datasets/annotations/labels.js';
+import { areaOf } from '../datasets/annotations/outlines.js';
 import type { Box } from '../images/example.js';
 import type { Size } from '../images/pixels.js';
 import { closestTo, iouOf, MIN_IOU, overlapFinder } from './boxes.js';

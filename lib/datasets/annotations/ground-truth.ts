@@ -18,8 +18,6 @@ import { areaOf } from './outlines.js';
 import { placeBoxes } from './placement.js';
 import { areaOfRuns, type PixelRun, rasterise } from './rasterise.js';
 
-export { areaOf };
-
 /** A labelled part of a horizontal line. */
 export type Span = Pick<Box, 'label' | 'xmin' | 'xmax'>;
 

@@ -159,7 +159,7 @@ const cutImages = defineStripOperation(import.meta.url, 'crop', {
 function quotasFor({ images, classes }: Survey, count: number) {
   const holders = [undefined, ...classes].map((label) =>
     range(images.length).filter((index) =>
-      label === undefined ? images[index].background > 0 : images[index].extents.has(label),
+      label === undefined ? images[index].background > 0 : images[index].thicknesses.has(label),
     ),
   );
   const quotas = images.map(({ example }) => ({ example, labels: [] as number[], first: 0 }));

@@ -38,7 +38,7 @@ export function countValues(labels: Uint8Array): Float64Array {
 }
 
 /** The same on the pool, for the millions of pixels in a set of crops. */
-export const countLabels = defineOperation(import.meta.url, 'count', (_, labels: Uint8Array) =>
+export const countCropValues = defineOperation(import.meta.url, 'count', (_, labels: Uint8Array) =>
   countValues(labels),
 );
 

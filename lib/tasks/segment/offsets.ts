@@ -12,7 +12,7 @@ import { type Shared, sharing } from '../../runtime/shared.js';
 import { countValues, drawPixels, type PixelLabelling, readLabels } from './labels.js';
 import type { Segmenter } from './model.js';
 import { stripSteps } from './predict.js';
-import { joinStrips, type ScoredPixels } from './scores.js';
+import { joinProbes, type ScoredPixels } from './scores.js';
 import type { Survey } from './survey.js';
 
 /** How much is scored. The probes are shared among the images, and then among each one's labels. */
@@ -41,8 +41,8 @@ const probeImages = defineStripOperation<
     const labels = Uint8Array.from(probes, (pixel) => map[pixel]);
     return { probes, labels, weights: counts.map((count) => Math.max(count / quota, 1)) };
   },
-  join: (_context, strips, { original }, { plan: { labels, weights } }) => ({
-    scores: joinStrips(strips, original).probed,
+  join: (_context, strips, _image, { plan: { labels, weights } }) => ({
+    scores: joinProbes(strips),
     labels,
     weights,
   }),
@@ -126,11 +126,11 @@ const chooseOffsets = defineOperation(
 function sampleOf(images: Survey['images']) {
   const seen = new Set<string>();
   let pixels = 0;
-  return images.flatMap(({ example, size, extents }, index) => {
+  return images.flatMap(({ example, size, thicknesses }, index) => {
     const isEarly = index < SAMPLE.images && pixels < SAMPLE.pixels;
-    if (!isEarly && seen.isSupersetOf(extents)) return [];
+    if (!isEarly && seen.isSupersetOf(thicknesses)) return [];
     pixels += size.width * size.height;
-    for (const label of extents.keys()) seen.add(label);
+    for (const label of thicknesses.keys()) seen.add(label);
     return example;
   });
 }

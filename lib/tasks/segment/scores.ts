@@ -175,6 +175,12 @@ export function scoreStrip(
   return out;
 }
 
+/** Sums the strips' probes into the first one's. */
+export function joinProbes([{ probed }, ...others]: ScoredPixels[]): Matrix {
+  for (const other of others) addTo(probed.data, other.probed.data);
+  return probed;
+}
+
 export function joinStrips([first, ...others]: ScoredPixels[], size: Size): ScoredPixels {
   if (others.length === 0) return first;
   const count = size.width * size.height;
@@ -185,6 +191,5 @@ export function joinStrips([first, ...others]: ScoredPixels[], size: Size): Scor
     scores.set(strip.scores, end);
     end += strip.labels.length;
   }
-  for (const { probed } of others) addTo(first.probed.data, probed.data);
-  return { labels, scores, probed: first.probed };
+  return { labels, scores, probed: joinProbes([first, ...others]) };
 }

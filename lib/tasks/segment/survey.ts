@@ -18,13 +18,6 @@ import { checkAnnotated, checkLabelsFound, SURVEYED_IMAGES } from '../shared/ann
 import { countValues } from './labels.js';
 import { MAX_CLASSES } from './model.js';
 
-/** What one image has of a class. */
-interface Extent {
-  pixels: number;
-  /** Its area over half its perimeter: the width of a band, or the radius of a disc. */
-  thickness: number;
-}
-
 function perimetersOf(labels: Uint8Array, width: number): Float64Array {
   const perimeters = new Float64Array(VOID_PIXEL + 1);
   for (const step of [1, width]) {
@@ -53,14 +46,13 @@ const measureLabels = defineImageOperation(
       .slice(0, MAX_CLASSES);
     const labels = labelMapOf(truth, own, size);
     const [counts, perimeters] = [countValues(labels), perimetersOf(labels, width)];
-    const extents = own.map((label, index): [string, Extent] => [
-      label,
-      { pixels: counts[index + 1], thickness: (2 * counts[index + 1]) / perimeters[index + 1] },
-    ]);
+    const thicknesses = own.flatMap((label, index): [string, number][] =>
+      counts[index + 1] > 0 ? [[label, (2 * counts[index + 1]) / perimeters[index + 1]]] : [],
+    );
     return {
       size,
       parts,
-      extents: new Map(extents.filter(([, { pixels }]) => pixels > 0)),
+      thicknesses: new Map(thicknesses),
       background: counts[0],
       unlabelled: counts[VOID_PIXEL],
     };
@@ -70,7 +62,8 @@ const measureLabels = defineImageOperation(
 export interface SurveyedImage {
   example: Example;
   size: Size;
-  extents: Map<string, Extent>;
+  /** For each of its classes, the area over half the perimeter: a band's width, or a disc's radius. */
+  thicknesses: Map<string, number>;
   /** How many of its pixels are background, and how many are void. */
   background: number;
   unlabelled: number;
@@ -135,12 +128,14 @@ export async function surveyLabels(
 
   const isSparse = areSparse(all);
   const images = withoutUnmarked(all).filter((one) => one.unlabelled < areaOf(one));
-  const present = new Set(images.flatMap(({ extents }) => [...extents.keys()]));
+  const present = new Set(images.flatMap(({ thicknesses }) => [...thicknesses.keys()]));
   const classes = [...present].sort();
   // One image's label map cannot show more classes than the limit, but its objects can.
   const isWanted = (label: string) => isClass(label, labelling.classes);
   checkCount(
-    all.some(({ extents }) => extents.size === MAX_CLASSES) ? [...found].filter(isWanted) : classes,
+    all.some(({ thicknesses }) => thicknesses.size === MAX_CLASSES)
+      ? [...found].filter(isWanted)
+      : classes,
     images.some(({ background }) => background > 0),
   );
   return { images, classes, isSparse };
@@ -161,8 +156,8 @@ export function boundsFor(size: string, { images, classes }: Survey): Preparatio
   const longSideOf = ({ size }: SurveyedImage) => Math.max(size.width, size.height);
   const wanted = classes.map((label) => {
     const sides = images.flatMap((image) => {
-      const extent = image.extents.get(label);
-      return extent ? (longSideOf(image) * MAX_THICKNESS) / extent.thickness : [];
+      const thickness = image.thicknesses.get(label);
+      return thickness ? (longSideOf(image) * MAX_THICKNESS) / thickness : [];
     });
     return quantile(sides, 1 - THIN);
   });

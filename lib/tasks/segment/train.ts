@@ -13,7 +13,7 @@ import { cutCrops } from './crops.js';
 import { learnFeatures } from './features.js';
 import { BATCH, fitNetworks } from './fit.js';
 import { hasLuma } from './input.js';
-import { countLabels } from './labels.js';
+import { countCropValues } from './labels.js';
 import { type Segmenter, shapesOf } from './model.js';
 import { addOffsets } from './offsets.js';
 import { boundsFor, type Survey, surveyLabels } from './survey.js';
@@ -60,7 +60,7 @@ async function learn(
   const features = await learnFeatures(run, readable, bounds, { seed, ...settings });
   const wanted = Math.ceil((steps * BATCH) / USES_OF_CROP);
   const crops = await cutCrops(run, survey, features, { masks }, { wanted, memory, seed });
-  const counts = await run.job.run(countLabels, crops.labels);
+  const counts = await run.job.run(countCropValues, crops.labels);
   const trained = [...counts.subarray(0, classes.length + 1)];
   const lost = classes.filter((_, index) => trained[index + 1] === 0);
   if (lost.length > 0) {

@@ -1,8 +1,9 @@
 // Chooses the working size, the regions and the labelling from the sizes of the annotations.
 
 import { clamp, mean, sum } from '../../base/matrix.js';
-import { areaOf, readGroundTruth } from '../../datasets/annotations/ground-truth.js';
+import { readGroundTruth } from '../../datasets/annotations/ground-truth.js';
 import { isVoid } from '../../datasets/annotations/labels.js';
+import { areaOf } from '../../datasets/annotations/outlines.js';
 import { boundsOf } from '../../features/plan.js';
 import { openImage } from '../../images/decode.js';
 import { type Example, isAnnotated } from '../../images/example.js';

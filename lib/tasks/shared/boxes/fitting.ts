@@ -4,7 +4,7 @@
 import { z } from 'zod';
 import type { Convolution } from '../../../backend/backend.js';
 import { clamp, type Matrix, rowOf, sum } from '../../../base/matrix.js';
-import { areaOf } from '../../../datasets/annotations/ground-truth.js';
+import { areaOf } from '../../../datasets/annotations/outlines.js';
 import { centreOf } from '../../../features/nodes.js';
 import { layers } from '../../../formats/tensors.js';
 import type { Size } from '../../../images/pixels.js';
