@@ -34,13 +34,19 @@ export interface PatchGrid {
   rows: number;
 }
 
-export interface SiftOptions {
+interface Invariance {
+  /** Whether each patch is first turned and mirrored into a standard pose, as by `steerWindows`. */
+  isInvariant?: boolean;
+}
+
+export interface SiftOptions extends Invariance {
   cellSize: number;
   epsilon: number;
   root: boolean;
 }
 
-export interface PhogOptions {
+/** An invariant patch's side is a multiple of 4. */
+export interface PhogOptions extends Invariance {
   patchSize: number;
   epsilon: number;
   root: boolean;
@@ -292,6 +298,11 @@ export interface Backend {
   orientationCells(layer: Matrix, grid: PatchGrid, size: number, out: Float32Array): void;
   /** A row of `cells` is a line of their grid. `corners` has the index of each window's first cell. */
   gatherWindows(cells: Matrix, shape: WindowShape, corners: Int32Array, out: Matrix): void;
+  /**
+   * Windows of 4 x 4 orientation cells, `spacing` apart, each turned and mirrored into a standard
+   * pose. `cells` and `corners` are as for `gatherWindows`. native/core/steering.h defines the pose.
+   */
+  steerWindows(cells: Matrix, spacing: number, corners: Int32Array, out: Matrix): void;
   sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array): void;
   phog(layer: Matrix, grid: PatchGrid, options: PhogOptions, out: Float32Array): void;
 

@@ -102,6 +102,7 @@ export async function run(inputs: string[], flags: Flags): Promise<number> {
     );
   for (const { name, error } of model.skipped) display.skipped(name, error.message);
   for (const warning of model.warnings) display.warn(withFlags(warning));
+  for (const note of model.notes) display.note(withFlags(note));
   if (heldOut) {
     display.note(
       `On ${counted(heldOut.images, 'held-out image')}: ${model.predictor().describeHeldOut(heldOut, model.inspect())}`,

@@ -14,6 +14,8 @@ export interface Axis {
   /** Where each node's support begins and ends: the pixels that its features are made of. */
   from: Float64Array;
   to: Float64Array;
+  /** Whether what is pooled along it must be the same in both directions. */
+  isSymmetric?: boolean;
 }
 
 /** The nodes of one pyramid layer, stored row after row. */

@@ -5,8 +5,8 @@ import { range } from '../base/matrix.js';
 import { contrastOf, type Intensity } from '../images/intensity.js';
 import { NATIVE_BOUNDS, type Preparation } from '../images/working.js';
 import type { CoderPlan } from '../learn/coder.js';
-import { type Descriptor, footprintOf, kindOf } from './descriptors/descriptor.js';
-import type { Level } from './levels.js';
+import { checkReadsPictures, type Descriptor, footprintOf, kindOf } from './descriptors/descriptor.js';
+import type { Encoder, Level } from './levels.js';
 import type { EncoderSettings, ImageSettings } from './settings.js';
 import type { DocumentKind } from './stages/topics.js';
 
@@ -43,6 +43,12 @@ function planLevel(settings: EncoderSettings, words: number, level: number): Lev
   const coordinates = at(settings.coordinates, level);
   const [x, y, layers] = numbersIn(at(settings.neighbourhood, level));
   const cuts = at(settings.spatialPyramid, level).split('+').map(numbersIn);
+  if (settings.invariance === 'rotation') {
+    const { neighbourhood, spatialPyramid } = settings;
+    if (x !== y) throw invalid('neighbourhood', 'square, for rotation `invariance`', neighbourhood);
+    if (cuts.flat().some((cells) => cells > 1))
+      throw invalid('spatialPyramid', '1x1, for rotation `invariance`', spatialPyramid);
+  }
   return {
     pca: { dimensions, whitening: at(settings.whitening, level) },
     coordinates,
@@ -87,12 +93,28 @@ export interface Input {
   descriptor: Descriptor;
 }
 
-export function planInput(settings: ImageSettings, intensity?: Intensity): Input {
+/** What a sample of the training images shows. */
+export interface ImageStatistics {
+  /** Absent for ordinary 8-bit pictures. */
+  intensity?: Intensity;
+  /** The median of the working images' sides, each taken as the square root of its area. */
+  side: number;
+}
+
+/** Images with a shorter side are small: at the usual stride, they have under 200 patches. */
+const SMALL_SIDE = 120;
+
+/** Without `statistics`, it plans for ordinary pictures of the usual size. */
+export function planInput(settings: ImageSettings, statistics?: ImageStatistics): Input {
+  const { intensity, side = SMALL_SIDE } = statistics ?? {};
   const { descriptor: kind, layers, layersPerOctave, stride } = settings;
   const { plan, needs } = kindOf({ kind });
   const { epsilon, channels } = fittedTo(settings, intensity);
-  const fields = plan?.({ ...settings, epsilon });
-  const descriptor = { kind, layers, layersPerOctave, stride, channels, ...fields } as Descriptor;
+  const isInvariant = settings.invariance === 'rotation' || undefined;
+  if (isInvariant) checkReadsPictures(kind, 'for rotation `invariance`');
+  const fields = plan?.({ ...settings, epsilon, isInvariant, isSmall: side < SMALL_SIDE });
+  const sampling = { layers, layersPerOctave, stride, channels, isInvariant };
+  const descriptor = { kind, ...sampling, ...fields } as Descriptor;
   const bounds = boundsOf(settings.size);
   const patch = footprintOf(descriptor);
   if (bounds[1] < patch)
@@ -101,20 +123,32 @@ export function planInput(settings: ImageSettings, intensity?: Intensity): Input
   return { preparation: { bounds, patch, needs, trims: settings.trim, intensity }, descriptor };
 }
 
+export const colourWeightOf = ({ colourWeight, outputs }: EncoderSettings) =>
+  colourWeight === 'auto' ? (outputs[0] === 'histogram' ? 0.5 : 0.4) : colourWeight;
+
+/** Patches no wider than this are fine: they are for images in which single pixels count. */
+const FINE_PATCH = 8;
+
 /** Colour changes slowly, so its patches are on every octave only, and overlap by half. */
-function planColour(settings: EncoderSettings, { patch, intensity }: Preparation): StreamPlan {
-  const { layers, layersPerOctave, colourWeight: weight } = settings;
+function planColour(settings: EncoderSettings, input: Input): StreamPlan {
+  const { layers, layersPerOctave } = settings;
+  const { patch, intensity } = input.preparation;
+  const { isInvariant } = input.descriptor;
+  const weight = colourWeightOf(settings);
   const descriptor: Descriptor = {
     kind: 'colour',
     layers: Math.ceil(layers / layersPerOctave),
     layersPerOctave: 1,
     stride: 1,
-    reduction: patch / 2,
+    // A patch's cells are half as wide as the base descriptor's patch, or a quarter if that is fine.
+    reduction: patch / (patch > FINE_PATCH ? 2 : 4),
+    isInvariant,
     ...fittedTo(settings, intensity),
   };
   const levels = settings.colour.filter(Boolean).map((words, level) => {
     const plan = planLevel({ ...settings, topics: [0], stopWord: false }, words, level);
-    const pca = level === 0 ? { dimensions: 0, whitening: 0 } : plan.pca;
+    // The invariant descriptor's moments have no common unit, so they are whitened.
+    const pca = level === 0 ? { dimensions: 0, whitening: isInvariant ? 1 : 0 } : plan.pca;
     return {
       ...plan,
       pca,
@@ -141,21 +175,39 @@ function forEachChannel(streams: StreamPlan[], count: number): StreamPlan[] {
   );
   const joint = streams.slice(1).map(({ descriptor, levels: [first, ...rest] }) => ({
     descriptor,
-    levels: [{ ...first, pca: { dimensions: SPECTRAL_COMPONENTS, whitening: 0 } }, ...rest],
+    levels: [{ ...first, pca: { ...first.pca, dimensions: SPECTRAL_COMPONENTS } }, ...rest],
   }));
   return [...separate, ...joint];
 }
 
-export function planEncoder(settings: EncoderSettings, { preparation, descriptor }: Input) {
+export function planEncoder(settings: EncoderSettings, input: Input) {
+  const { preparation, descriptor } = input;
   const levels = settings.words.map((words, level) => planLevel(settings, words, level));
   const streams: StreamPlan[] = [{ descriptor, levels }];
   if (preparation.needs === 'maps') return { preparation, streams };
-  const colour = planColour(settings, preparation);
+  const colour = planColour(settings, input);
   if (colour.levels.length > 0) streams.push(colour);
   const channels = preparation.intensity?.channels?.length;
   return {
     preparation: streams.length > 1 ? { ...preparation, needs: 'colour' as const } : preparation,
     streams: channels ? forEachChannel(streams, channels) : streams,
-    mirror: settings.mirror || undefined,
+    mirror: descriptor.isInvariant ? undefined : settings.mirror || undefined,
+  };
+}
+
+/** Refuses conflicting settings, before any image is read. */
+export function checkSettings(settings: EncoderSettings): void {
+  planEncoder(settings, planInput(settings));
+}
+
+/** What an encoder has for the settings that may have been 'auto'. */
+export function settledBy({ streams }: Encoder): Partial<EncoderSettings> {
+  const [{ descriptor }] = streams;
+  const colour = streams.find((stream) => stream.descriptor.kind === 'colour');
+  return {
+    invariance: descriptor.isInvariant ? 'rotation' : 'none',
+    stride: descriptor.stride,
+    ...('cellSize' in descriptor && { cellSize: descriptor.cellSize }),
+    ...(colour && { colourWeight: colour.levels[0].output.weight }),
   };
 }

@@ -84,6 +84,7 @@ const [firstKind, ...otherKinds] = DESCRIPTOR_NAMES.map((kind) =>
     stride,
     channels,
     ...kindOf({ kind }).fields,
+    isInvariant: z.boolean().optional(),
   }),
 );
 export const descriptorSchema = z.discriminatedUnion('kind', [

@@ -1,11 +1,12 @@
 // The settings that decide an encoder.
 
 import { flag, integer, number, oneOf } from '../base/options.js';
-import { pattern, perLevel, setting, type ValuesOf } from '../base/settings.js';
+import { orAuto, pattern, perLevel, setting, type ValuesOf } from '../base/settings.js';
 import { CODERS } from '../learn/coder.js';
 import type { LEARNING } from '../learn/settings.js';
 import { BASE_DESCRIPTORS, descriptorSettings } from './descriptors/descriptor.js';
 import { epsilonSchema } from './descriptors/kind.js';
+import { USUAL_CELL_SIZE } from './descriptors/sift.js';
 import { OUTPUTS } from './stages/output.js';
 import { DOCUMENTS } from './stages/topics.js';
 
@@ -18,6 +19,17 @@ export const SIZE = {
       pattern(/^([1-9]\d{0,4}x[1-9]\d{0,4}|native|auto)$/, 'like 320x240, native or auto'),
       'auto',
       'what images are scaled down to fit; auto is 320x240, or what the annotations need',
+    ),
+  },
+};
+
+export const INVARIANCE = {
+  heading: 'Orientation',
+  settings: {
+    invariance: setting(
+      oneOf(['none', 'rotation', 'auto']),
+      'none',
+      'rotation makes turned and mirrored images alike; with auto, classify finds out by validation whether they should be',
     ),
   },
 };
@@ -54,7 +66,11 @@ export const LEVELS = {
       [80],
       "each level's codebook size in a second stream, on local colours; 0 for none, as when only words are given",
     ),
-    colourWeight: setting(number(0.001, 100), 0.5, "the length of each colour level's output"),
+    colourWeight: setting(
+      orAuto(number(0.001, 100), 'a number'),
+      'auto',
+      "the length of each colour level's output; auto is 0.5 for histograms and 0.4 for other outputs, unless validation finds better for classify",
+    ),
     topics: setting(perLevel(integer(0, 4096)), [0], 'LDA topics for each level; 0 for none'),
     document: setting(
       oneOf(DOCUMENTS),
@@ -161,14 +177,15 @@ const CODEBOOKS = {
 };
 
 /** The settings that belong to an encoder, and go with it to another model. */
-export const ENCODER_GROUPS = [SIZE, IMAGE, LEVELS, VECTOR, CLUSTERING, CODEBOOKS];
+export const ENCODER_GROUPS = [SIZE, INVARIANCE, IMAGE, LEVELS, VECTOR, CLUSTERING, CODEBOOKS];
 
-export type ImageSettings = ValuesOf<typeof SIZE | typeof IMAGE>;
+export type ImageSettings = ValuesOf<typeof SIZE | typeof INVARIANCE | typeof IMAGE>;
 export type EncoderSettings = ValuesOf<(typeof ENCODER_GROUPS)[number] | typeof LEARNING>;
 
 /** The patches of the cloud features paper. */
 export const PHOG_PYRAMID = {
   descriptor: 'phog',
+  cellSize: USUAL_CELL_SIZE,
   layers: 5,
   layersPerOctave: 2,
   stride: 10,

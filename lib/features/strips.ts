@@ -2,7 +2,7 @@
 
 import type { Size } from '../images/pixels.js';
 import type { StripLayout } from '../runtime/strips.js';
-import type { Descriptor } from './descriptors/descriptor.js';
+import { type Descriptor, patchOf } from './descriptors/descriptor.js';
 import type { Encoder, Stream } from './levels.js';
 
 /** About how many patches of the finest layer a strip owns. Their descriptors then take some 10 MB. */
@@ -30,7 +30,9 @@ function rowsAround({ descriptor, levels }: Stream): number {
     growth *= stepGrowth(descriptor, Math.floor(layers / 2));
     rows += (growth * height) / 2;
   }
-  return Math.ceil(rows);
+  // A turned patch reaches up to a quarter of its side further.
+  const turning = descriptor.isInvariant ? patchOf(descriptor) / 4 / descriptor.stride : 0;
+  return Math.ceil(rows + turning);
 }
 
 /** `reach` is how far beyond its own rows a strip's windows go, in pixels. */

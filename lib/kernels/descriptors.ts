@@ -5,7 +5,8 @@ import { defaultsOf, schemasOf } from '../base/settings.js';
 import { type Descriptor, describe, patchOf } from '../features/descriptors/descriptor.js';
 import type { PyramidSettings } from '../features/descriptors/pyramid.js';
 import { framesOf, memoByGrids } from '../features/nodes.js';
-import { IMAGE, type ImageSettings, PHOG_PYRAMID, SIZE } from '../features/settings.js';
+import { cellSizeSchema, USUAL_CELL_SIZE } from '../features/descriptors/sift.js';
+import { IMAGE, INVARIANCE, type ImageSettings, PHOG_PYRAMID, SIZE } from '../features/settings.js';
 import {
   checkFinite,
   movableCopy,
@@ -126,10 +127,10 @@ function patchShape(defaults: ImageSettings) {
   };
 }
 
-const paper = { ...defaultsOf(SIZE, IMAGE), epsilon: PRESETS.paper.epsilon };
+const paper = { ...defaultsOf(SIZE, INVARIANCE, IMAGE), epsilon: PRESETS.paper.epsilon };
 const siftShape = {
   ...patchShape(paper),
-  cellSize: settingsShape.cellSize.default(paper.cellSize),
+  cellSize: cellSizeSchema.default(USUAL_CELL_SIZE),
 };
 const phogShape = {
   ...patchShape({ ...paper, ...PHOG_PYRAMID }),

@@ -59,6 +59,8 @@ export class Model {
   readonly skipped: readonly Skipped[];
   /** What training had to work around. Empty for a loaded model. */
   readonly warnings: readonly string[];
+  /** What training chose by validation, in words. Empty for a loaded model, whose settings have the values. */
+  readonly notes: readonly string[];
   /** The figures of training's own validation, for a model that has just been trained to predict. */
   readonly heldOut?: HeldOut;
   /** The figures on held-out images, for a model that has just been trained with `folds`. */
@@ -80,6 +82,7 @@ export class Model {
       stored?: Stored;
       skipped?: Skipped[];
       warnings?: string[];
+      notes?: string[];
       heldOut?: HeldOut;
       crossValidation?: CrossValidation;
     },
@@ -91,6 +94,7 @@ export class Model {
       .classes.map(({ label }) => label);
     this.skipped = origin.skipped ?? [];
     this.warnings = origin.warnings ?? [];
+    this.notes = origin.notes ?? [];
     this.heldOut = origin.heldOut;
     this.crossValidation = origin.crossValidation;
     this.#definition = definition;

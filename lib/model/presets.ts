@@ -3,6 +3,7 @@
 import { invalid } from '../base/errors.js';
 import { oneOf } from '../base/options.js';
 import { defaultsOf, namesOf } from '../base/settings.js';
+import { USUAL_CELL_SIZE } from '../features/descriptors/sift.js';
 import { LEVELS, VECTOR } from '../features/settings.js';
 import {
   SETTING_GROUPS,
@@ -19,7 +20,6 @@ export const PRESETS = {
   accurate: {
     words: [256],
     colour: [16],
-    colourWeight: 0.4,
     layers: 8,
     layersPerOctave: 2,
     stride: 4,
@@ -38,6 +38,7 @@ export const PRESETS = {
     colour: [8],
     colourWeight: 0.4,
     size: '168x84',
+    cellSize: 4,
     trim: true,
     dimensions: 256,
     layers: 6,
@@ -54,6 +55,7 @@ export const PRESETS = {
   paper: {
     words: [200, 100, 100, 100],
     colour: [0],
+    cellSize: 4,
     epsilon: 0.005,
     rootSift: false,
     pca: [0],
@@ -77,6 +79,19 @@ export const preset = oneOf(Object.keys(PRESETS) as Preset[]);
 /** The lists that have a value for each level of `words`. The colour stream has its own levels. */
 const BY_LEVEL = namesOf(LEVELS, VECTOR).filter((name) => name !== 'colour');
 
+/** Whoever gives one of these has said how position and direction should count, or has no use for a pilot. */
+const RULE_OUT_AUTO = ['coordinates', 'mirror', 'spatialPyramid', 'neighbourhood', 'online'] as const;
+
+/** What the user's settings mean for those that they leave out. */
+const impliedBy = (given: Partial<Settings>): Partial<Settings> => ({
+  // Given words are all that the vector holds, unless colour is given too.
+  ...(given.words && { colour: [0] }),
+  // A given stride is not halved.
+  ...(given.stride && { cellSize: USUAL_CELL_SIZE }),
+  ...(RULE_OUT_AUTO.some((name) => given[name] !== undefined) && { invariance: 'none' }),
+  ...(given.invariance === 'rotation' && { coordinates: [0], mirror: 0 }),
+});
+
 /** The task's settings. The user's own come first, then the task's for the preset, then the preset's. */
 export function resolveSettings(name: Preset, task: TaskName, overrides: Partial<Settings>) {
   const given = Object.entries(overrides).filter(
@@ -88,8 +103,7 @@ export function resolveSettings(name: Preset, task: TaskName, overrides: Partial
     ...PRESETS[name],
     ...presets?.all,
     ...presets?.[name],
-    // Given words are all that the vector holds, unless colour is given too.
-    ...(overrides.words && { colour: [0] }),
+    ...impliedBy(overrides),
     ...Object.fromEntries(given),
   };
 

@@ -5,7 +5,7 @@ import { callback, flag, integer, oneOf, parseOptions } from '../base/options.js
 import { namesOf } from '../base/settings.js';
 import { annotationShape } from '../datasets/examples.js';
 import { type Inputs, withSplit } from '../datasets/inputs.js';
-import { boundsOf } from '../features/plan.js';
+import { boundsOf, settledBy } from '../features/plan.js';
 import { ENCODER_GROUPS } from '../features/settings.js';
 import { Run } from '../images/run.js';
 import { Job, type Progress } from '../runtime/job.js';
@@ -146,12 +146,12 @@ export async function train(inputs: Inputs, options?: TrainOptions): Promise<Mod
     ...parsed,
     encoder: inherited?.given,
   });
-  const { learned, chosen, heldOut, crossValidation: folded } = trained;
+  const { learned, chosen, notes, heldOut, crossValidation: folded } = trained;
   const definition = {
     ...learned,
     task,
     preset: name,
-    settings: { ...settings, ...chosen },
+    settings: { ...settings, ...chosen, ...(learned.encoder && settledBy(learned.encoder)) },
     ancestors: inherited?.ancestors,
   };
   const crossValidation = folded && {
@@ -163,6 +163,7 @@ export async function train(inputs: Inputs, options?: TrainOptions): Promise<Mod
   const model = new Model(definition, run.job, parsed, {
     skipped: run.skipped,
     warnings: run.warnings,
+    notes,
     heldOut,
     crossValidation,
   });

@@ -66,6 +66,8 @@ export interface Trained<Learned> {
   learned: Learned;
   /** What training chose for the settings that were 'auto'. */
   chosen?: object;
+  /** Those choices that the user should hear of, in words. */
+  notes?: string[];
   /** Absent if no image could be held out. */
   heldOut?: HeldOut;
   /** `folds` has the fold of each of the test set's examples. */

@@ -6,6 +6,7 @@
 #include "core/phog.h"
 #include "core/pyramid.h"
 #include "core/sift.h"
+#include "core/steering.h"
 
 namespace hyperfeatures::binding {
 namespace {
@@ -94,10 +95,21 @@ void CallGatherWindows(Target target, Call call) {
                 ReadIndices(call[2], out.rows, last + 1), out);
 }
 
+void CallSteerWindows(Target target, Call call) {
+  const auto cells = ReadMatrix<const float>(call[0]);
+  const size_t spacing = Count(call[1], 1);
+  const auto out = ReadMatrix<float>(call[3]);
+  const size_t columns = cells.cols / kOrientations;
+  Expect(call.Env(), cells.cols % kOrientations == 0 && spacing < std::min(cells.rows, columns),
+         "whole cells, and a spacing that fits them");
+  Expect(call.Env(), out.cols == kSteeredLength, "a row as long as a window");
+  SteerWindows(target, cells, spacing, ReadIndices(call[2], out.rows, cells.rows * columns), out);
+}
+
 void CallSift(Target target, Call call) {
   const auto layer = ReadMatrix<const float>(call[0]);
   const SiftOptions options{Count(Field(call[2], "cellSize"), 1), Float(Field(call[2], "epsilon")),
-                            Field(call[2], "root").ToBoolean()};
+                            Field(call[2], "root").ToBoolean(), Field(call[2], "isInvariant").ToBoolean()};
   const PatchGrid grid = ReadPatchGrid(call[1], kSiftCells * options.cell_size, layer);
   DenseSift(target, layer, grid, options,
             Elements<float>(call[3], grid.rows * grid.columns * kSiftLength));
@@ -106,7 +118,7 @@ void CallSift(Target target, Call call) {
 void CallPhog(Target target, Call call) {
   const auto layer = ReadMatrix<const float>(call[0]);
   const PhogOptions options{Count(Field(call[2], "patchSize"), 4), Float(Field(call[2], "epsilon")),
-                            Field(call[2], "root").ToBoolean()};
+                            Field(call[2], "root").ToBoolean(), Field(call[2], "isInvariant").ToBoolean()};
   const PatchGrid grid = ReadPatchGrid(call[1], options.patch_size, layer);
   DensePhog(target, layer, grid, options,
             Elements<float>(call[3], grid.rows * grid.columns * kPhogLength));
@@ -122,6 +134,7 @@ void DefineImageKernels(const Backend& backend) {
   backend.Define("filterLines", CallFilterLines);
   backend.Define("orientationCells", CallOrientationCells);
   backend.Define("gatherWindows", CallGatherWindows);
+  backend.Define("steerWindows", CallSteerWindows);
   backend.Define("sift", CallSift);
   backend.Define("phog", CallPhog);
 }

@@ -16,6 +16,15 @@ namespace hyperfeatures {
 void OrientationCells(Target target, Matrix<const float> layer, const PatchGrid& grid,
                       size_t cell_size, float* out);
 
+// The cells, `pitch` pixels apart, that cover patches of `side` x `side` cells. The pitch divides
+// both the patches' stride and `cell_size`.
+inline PatchGrid LatticeOf(const PatchGrid& grid, size_t side, size_t cell_size, size_t pitch) {
+  const auto along = [&](size_t patches) {
+    return ((patches - 1) * grid.stride + (side - 1) * cell_size) / pitch + 1;
+  };
+  return {grid.left, grid.top, pitch, along(grid.columns), along(grid.rows)};
+}
+
 // A row of `cells` is a line of the grid, with `depth` numbers for each cell. Row i of `out` gets
 // the `side` x `side` cells whose first is cell corners[i], counted line by line. It is then
 // divided by its length to the power `normalisation`, unless that is 0. A normalised window must

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/steering.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -60,8 +61,29 @@ HWY_INLINE void Normalise(const PhogOptions& options, float* descriptor) {
   });
 }
 
-void DensePhog(Matrix<const float> layer, const PatchGrid& grid, const PhogOptions& options,
+void SteeredPhog(Target target, Matrix<const float> layer, const PatchGrid& grid,
+                 const PhogOptions& options, float* out) {
+  const size_t cell_size = options.patch_size / kSteeredSide;
+  const size_t patches = grid.rows * grid.columns;
+  const Buffer<float> means(patches * kSteeredLength);
+  SteerPatches(target, layer, grid, cell_size, means.data());
+  for (size_t patch = 0; patch < patches; ++patch, out += kPhogLength) {
+    std::fill_n(out, kQuarters, 0.0f);
+    for (size_t at = 0; at < kSteeredLength; ++at) {
+      const size_t cell = at / kOrientations;
+      const size_t o = at % kOrientations;
+      const float sum = means[patch * kSteeredLength + at] * static_cast<float>(cell_size * cell_size);
+      out[kQuarters + at] = sum;
+      out[kHalves + (cell / 8 * 2 + cell % 4 / 2) * kOrientations + o] += sum;
+      out[o] += sum;
+    }
+    Normalise(options, out);
+  }
+}
+
+void DensePhog(Target target, Matrix<const float> layer, const PatchGrid& grid, const PhogOptions& options,
                float* out) {
+  if (options.is_steered) return SteeredPhog(target, layer, grid, options, out);
   const size_t side = options.patch_size;
   const Edges edges{0, side / 4, side / 2, side - side / 4, side};
   const Buffer<float> low(4 * Padded(layer.cols));
@@ -97,7 +119,7 @@ namespace hyperfeatures {
 
 void DensePhog(Target target, Matrix<const float> layer, const PatchGrid& grid,
                const PhogOptions& options, float* out) {
-  ON_TARGET(target, DensePhog)(layer, grid, options, out);
+  ON_TARGET(target, DensePhog)(target, layer, grid, options, out);
 }
 
 }  // namespace hyperfeatures

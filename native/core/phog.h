@@ -21,6 +21,8 @@ struct PhogOptions {
   size_t patch_size;  // at least 4
   float epsilon;
   bool root;  // take square roots before scaling
+  // Whether the 4 x 4 cells are those of core/steering.h. The patch's side is then a multiple of 4.
+  bool is_steered = false;
 };
 
 // Writes grid.rows * grid.columns descriptors, row by row.

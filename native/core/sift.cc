@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/cells.h"
+#include "core/steering.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -26,7 +27,7 @@ HWY_INLINE void GatherCells(const float* cells, size_t across, size_t down, floa
       const auto weight = hn::Set(tag, kWindow[row] * kWindow[column]);
       const float* cell = cells + row * down + column * across;
       for (size_t o = 0; o < kOrientations; o += hn::Lanes(tag)) {
-        hn::StoreU(hn::Mul(weight, hn::Load(tag, cell + o)), tag, out + o);
+        hn::StoreU(hn::Mul(weight, hn::LoadU(tag, cell + o)), tag, out + o);
       }
       out += kOrientations;
     }
@@ -61,34 +62,50 @@ HWY_INLINE void Normalise(const SiftOptions& options, const float* raw, float* o
   }
 }
 
-void DenseSift(Target target, Matrix<const float> layer, const PatchGrid& grid,
-               const SiftOptions& options, float* out) {
-  // Every cell of every patch lies on one lattice, whose points are `pitch` pixels apart.
-  const size_t pitch = std::gcd(grid.stride, options.cell_size);
-  const size_t per_patch = grid.stride / pitch;
-  const size_t per_cell = options.cell_size / pitch;
-  const size_t span = (kSiftCells - 1) * per_cell + 1;
-  const size_t lattice_columns = (grid.columns - 1) * per_patch + span;
-  const size_t lattice_rows = (grid.rows - 1) * per_patch + span;
-  const size_t lattice_stride = lattice_columns * kOrientations;
-  const Buffer<float> lattice(lattice_rows * lattice_stride);
-  hyperfeatures::OrientationCells(target, layer,
-                                  {grid.left, grid.top, pitch, lattice_columns, lattice_rows},
-                                  options.cell_size, lattice.data());
+// Where the cells of patches lie, in floats.
+struct Steps {
+  size_t patch_across;
+  size_t patch_down;
+  size_t cell_across;
+  size_t cell_down;
+};
 
+// `cells` may be `out` itself, if each patch has cells of its own.
+void DescribePatches(const float* cells, const Steps& steps, const PatchGrid& grid,
+                     const SiftOptions& options, float* out) {
   // A row of patches is gathered before any is normalised, so that the wide loads of the second
   // step do not wait for the narrow stores of the first.
   const Buffer<float> raw(grid.columns * kSiftLength);
-  for (size_t row = 0; row < grid.rows; ++row) {
-    const float* cells = &lattice[row * per_patch * lattice_stride];
+  for (size_t row = 0; row < grid.rows; ++row, cells += steps.patch_down) {
     for (size_t column = 0; column < grid.columns; ++column) {
-      GatherCells(cells + column * per_patch * kOrientations, per_cell * kOrientations,
-                  per_cell * lattice_stride, &raw[column * kSiftLength]);
+      GatherCells(cells + column * steps.patch_across, steps.cell_across, steps.cell_down,
+                  &raw[column * kSiftLength]);
     }
     for (size_t column = 0; column < grid.columns; ++column, out += kSiftLength) {
       Normalise(options, &raw[column * kSiftLength], out);
     }
   }
+}
+
+void DenseSift(Target target, Matrix<const float> layer, const PatchGrid& grid,
+               const SiftOptions& options, float* out) {
+  if (options.is_steered) {
+    SteerPatches(target, layer, grid, options.cell_size, out);
+    const Steps steps{kSiftLength, grid.columns * kSiftLength, kOrientations,
+                      kSiftCells * kOrientations};
+    return DescribePatches(out, steps, grid, options, out);
+  }
+  // Every cell of every patch lies on one lattice, whose points are `pitch` pixels apart.
+  const size_t pitch = std::gcd(grid.stride, options.cell_size);
+  const PatchGrid lattice = LatticeOf(grid, kSiftCells, options.cell_size, pitch);
+  const size_t line = lattice.columns * kOrientations;
+  const Buffer<float> cells(lattice.rows * line);
+  hyperfeatures::OrientationCells(target, layer, lattice, options.cell_size, cells.data());
+  const size_t per_patch = grid.stride / pitch;
+  const size_t per_cell = options.cell_size / pitch;
+  const Steps steps{per_patch * kOrientations, per_patch * line, per_cell * kOrientations,
+                    per_cell * line};
+  DescribePatches(cells.data(), steps, grid, options, out);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Dense, upright SIFT on one layer of a pyramid.
+// Dense SIFT on one layer of a pyramid.
 //
 // A patch is 4 x 4 orientation cells (core/cells.h). A Gaussian as wide as half the patch weighs
 // whole cells, so a cell does not depend on the patch that it is in: it is computed once and
@@ -23,6 +23,7 @@ struct SiftOptions {
   size_t cell_size;  // the side of a cell, in pixels
   float epsilon;     // the raw length below which a descriptor fades
   bool root;         // in place of the second unit length, the square root of unit sum
+  bool is_steered = false;  // whether each patch takes its standard pose (core/steering.h)
 };
 
 // Writes grid.rows * grid.columns descriptors, row by row.

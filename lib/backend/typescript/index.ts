@@ -14,6 +14,7 @@ import { phog } from './phog.js';
 import { pool } from './pooling.js';
 import { mixChannels, shrink } from './pyramid.js';
 import { sift } from './sift.js';
+import { steerWindows } from './steering.js';
 import { subspaceDistances } from './subspaces.js';
 import { svmEpoch, svmScores } from './svm.js';
 
@@ -27,6 +28,7 @@ export const typescriptBackend: Backend = {
   filterLines,
   orientationCells,
   gatherWindows,
+  steerWindows,
   sift,
   phog,
   packAffine,

@@ -7,6 +7,7 @@ import {
   type SiftOptions,
 } from '../backend.js';
 import { cellsOf } from './cells.js';
+import { steerPatches } from './steering.js';
 
 /** The weight of each row or column of cells: a Gaussian whose σ is 2 cells, or half the patch. */
 const WINDOW = [-1.5, -0.5, 0.5, 1.5].map((cells) => Math.exp(-(cells ** 2) / 8));
@@ -38,19 +39,29 @@ function normalise(descriptor: Float32Array, { epsilon, root }: SiftOptions): vo
   for (let index = 0; index < LENGTH; index++) descriptor[index] *= scale;
 }
 
-export function sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array) {
-  const size = options.cellSize;
+/** Writes the cells of each patch. */
+function uprightPatches(layer: Matrix, grid: PatchGrid, size: number, out: Float32Array) {
   const cellAt = cellsOf(layer, size);
-  for (let patch = 0; patch < grid.rows * grid.columns; patch++) {
+  for (let patch = 0, index = 0; patch < grid.rows * grid.columns; patch++) {
     const left = grid.left + (patch % grid.columns) * grid.stride;
     const top = grid.top + Math.floor(patch / grid.columns) * grid.stride;
-    const descriptor = out.subarray(patch * LENGTH, (patch + 1) * LENGTH);
-    let index = 0;
     for (let row = 0; row < CELLS; row++) {
       for (let column = 0; column < CELLS; column++) {
         const cell = cellAt(left + column * size, top + row * size);
+        for (let bin = 0; bin < ORIENTATIONS; bin++) out[index++] = cell[bin];
+      }
+    }
+  }
+}
+
+export function sift(layer: Matrix, grid: PatchGrid, options: SiftOptions, out: Float32Array) {
+  (options.isInvariant ? steerPatches : uprightPatches)(layer, grid, options.cellSize, out);
+  for (let patch = 0; patch < grid.rows * grid.columns; patch++) {
+    const descriptor = out.subarray(patch * LENGTH, (patch + 1) * LENGTH);
+    for (let row = 0, index = 0; row < CELLS; row++) {
+      for (let column = 0; column < CELLS; column++) {
         const weight = WINDOW[row] * WINDOW[column];
-        for (let bin = 0; bin < ORIENTATIONS; bin++) descriptor[index++] = weight * cell[bin];
+        for (let bin = 0; bin < ORIENTATIONS; bin++) descriptor[index++] *= weight;
       }
     }
     normalise(descriptor, options);

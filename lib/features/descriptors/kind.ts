@@ -20,6 +20,10 @@ export interface Sampling extends Omit<PyramidSettings, 'downsampling'> {
 interface SharedSettings {
   epsilon: number;
   rootSift: boolean;
+  stride: number;
+  isInvariant?: boolean;
+  /** Whether the images are so small that the usual patches would miss their detail. */
+  isSmall: boolean;
 }
 
 export interface DescriptorKind<Fields, Settings extends SettingGroup['settings']> {
@@ -27,8 +31,8 @@ export interface DescriptorKind<Fields, Settings extends SettingGroup['settings'
   settings: Settings;
   /** What a model file holds of it, beside its sampling. */
   fields: { [Name in keyof Fields]: z.ZodType<Fields[Name]> };
-  /** Absent if it cannot be a model's base descriptor. */
-  plan?(settings: SharedSettings & ValuesOf<{ settings: Settings }>): Fields;
+  /** Absent if it cannot be a model's base descriptor. It may change the stride. */
+  plan?(settings: SharedSettings & ValuesOf<{ settings: Settings }>): NoInfer<Fields> & Partial<Sampling>;
   /** What it reads, if that is more than the grey plane. */
   needs?: Preparation['needs'];
   /** The side of a patch, in a layer's pixels. */
@@ -36,7 +40,7 @@ export interface DescriptorKind<Fields, Settings extends SettingGroup['settings'
   /** How many of the image's pixels make one of the finest layer's. Default: 1. */
   downsampling?(fields: Fields): number;
   /** How many numbers it gives for each plane that it reads. */
-  length(fields: Fields): number;
+  length(descriptor: Sampling & Fields): number;
   /**
    * Whether uniform noise maps to one word, which vector quantisation should delete as a stop word.
    */

@@ -9,7 +9,12 @@ const patchSize = integer(4, 256);
 export const phog = defineDescriptor({
   settings: { patchSize: setting(patchSize, 30, 'the side of a PHOG patch in pixels') },
   fields: { epsilon: epsilonSchema, root: flag(), patchSize },
-  plan: ({ epsilon, rootSift, patchSize }) => ({ epsilon, root: rootSift, patchSize }),
+  plan: ({ epsilon, rootSift, patchSize, isInvariant }) => ({
+    epsilon,
+    root: rootSift,
+    // Cells that turn must all be of one size.
+    patchSize: isInvariant ? 4 * Math.round(patchSize / 4) : patchSize,
+  }),
   patch: ({ patchSize }) => patchSize,
   length: () => PHOG_LENGTH,
   describe: planeByPlane<PhogOptions>((backend, ...rest) => backend.phog(...rest)),

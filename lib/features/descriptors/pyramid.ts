@@ -25,6 +25,8 @@ export interface PyramidSettings {
   stride: number;
   /** How many of the image's pixels make one of the finest layer's. Default: 1. */
   downsampling?: number;
+  /** Whether a turned or mirrored image gives the same descriptors, at the same places in it. */
+  isInvariant?: boolean;
 }
 
 interface Layer extends Size {
@@ -41,12 +43,13 @@ interface Pyramid {
 }
 
 /** Patches along one side, centred so that the leftover pixels fall on both ends. */
-function place(side: number, fullSide: number, patch: number, stride: number) {
+function place(side: number, fullSide: number, patch: number, { stride, isInvariant }: PyramidSettings) {
   const count = Math.floor((side - patch) / stride) + 1;
   const margin = Math.floor(((side - patch) % stride) / 2);
   const scale = fullSide / side;
   const start = (margin + patch / 2) * scale;
-  return { margin, axis: evenAxis(count, start, stride * scale, patch * scale, fullSide) };
+  const axis = evenAxis(count, start, stride * scale, patch * scale, fullSide);
+  return { margin, axis: { ...axis, isSymmetric: isInvariant } };
 }
 
 function layOut(size: Size, patch: number, settings: PyramidSettings): Pyramid {
@@ -55,11 +58,14 @@ function layOut(size: Size, patch: number, settings: PyramidSettings): Pyramid {
   const grids: Omit<Grid, 'first'>[] = [];
   for (let layer = 0; layer < settings.layers; layer++) {
     const scale = 2 ** (-layer / settings.layersPerOctave) / downsampling;
-    const width = Math.round(size.width * scale);
-    const height = Math.round(size.height * scale);
-    if (Math.min(width, height) < patch) break;
-    const x = place(width, size.width, patch, stride);
-    const y = place(height, size.height, patch, stride);
+    const sides = [size.width, size.height].map((side) => Math.round(side * scale));
+    if (Math.min(...sides) < patch) break;
+    // An odd pixel left over would put the patches of a mirror image elsewhere.
+    const [width, height] = sides.map((side) =>
+      settings.isInvariant ? side - (((side - patch) % stride) % 2) : side,
+    );
+    const x = place(width, size.width, patch, settings);
+    const y = place(height, size.height, patch, settings);
     const counts = { columns: x.axis.count, rows: y.axis.count };
     const patches = { left: x.margin, top: y.margin, stride, ...counts };
     layers.push({ width, height, top: 0, bottom: height, patches });
@@ -75,7 +81,7 @@ const known = new QuickLRU<string, Pyramid>({ maxSize: 32 });
 const MAX_KEPT_NODES = 2 ** 14;
 
 export function pyramidOf(size: Size, patch: number, settings: PyramidSettings): Pyramid {
-  const { layers, layersPerOctave, stride, downsampling } = settings;
+  const { layers, layersPerOctave, stride, downsampling, isInvariant } = settings;
   const key = [
     size.width,
     size.height,
@@ -84,6 +90,7 @@ export function pyramidOf(size: Size, patch: number, settings: PyramidSettings):
     layersPerOctave,
     stride,
     downsampling,
+    isInvariant,
   ].join();
   const pyramid = known.get(key) ?? layOut(size, patch, settings);
   if (countNodes(pyramid.grids) <= MAX_KEPT_NODES) known.set(key, pyramid);

@@ -22,12 +22,15 @@ import {
 /** The extent of a neighbourhood, in nodes across, nodes down, and layers. */
 export type Extent = readonly [x: number, y: number, layers: number];
 
-/** For each node of `pooled`, the [first, end) range of the `source` nodes in its window. */
+/**
+ * For each node of `pooled`, the [first, end) range of the `source` nodes in its window. A node on
+ * the window's far edge is outside it, unless the axis is symmetric.
+ */
 function windows(pooled: Axis, source: Axis, width: number): Int32Array {
   const bounds = new Int32Array(2 * pooled.count);
   for (let index = 0; index < bounds.length; index++) {
     const edge = centreOf(pooled, index >> 1) + ((index & 1) - 0.5) * width * pooled.step;
-    bounds[index] = nodeAt(source, edge);
+    bounds[index] = nodeAt(source, edge, !(index & 1 && source.isSymmetric));
   }
   return bounds;
 }

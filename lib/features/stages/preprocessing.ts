@@ -6,7 +6,7 @@ import { project } from '../../learn/projection.js';
 import type { Context } from '../../runtime/context.js';
 import { centreOf, type Nodes } from '../nodes.js';
 
-/** A node's x, y and scale. */
+/** A node's x, y and scale. On symmetric axes, x is its distance from the centre, and y is 0. */
 export const COORDINATES = 3;
 
 export interface Preprocessing {
@@ -38,8 +38,11 @@ export function projectNodes(
     let at = (first + 1) * values.cols - COORDINATES;
     for (let row = 0; row < y.count; row++) {
       for (let column = 0; column < x.count; column++, at += values.cols) {
-        values.data[at] = (coordinates * centreOf(x, column)) / x.limit;
-        values.data[at + 1] = (coordinates * centreOf(y, row)) / y.limit;
+        const across = (coordinates * centreOf(x, column)) / x.limit;
+        const down = (coordinates * centreOf(y, row)) / y.limit;
+        const middle = coordinates / 2;
+        values.data[at] = x.isSymmetric ? 2 * Math.sqrt((across - middle) ** 2 + (down - middle) ** 2) : across;
+        values.data[at + 1] = x.isSymmetric ? 0 : down;
         values.data[at + 2] = coordinates * layer * LAYER_STEP;
       }
     }

@@ -15,11 +15,12 @@ import { learnProjection } from '../../learn/projection.js';
 import { recycle } from '../../runtime/spare.js';
 import { type Descriptor, nameOfDescriptor } from '../descriptors/descriptor.js';
 import type { Encoder, Level, Stream } from '../levels.js';
-import { type LevelPlan, planEncoder, planInput } from '../plan.js';
+import { checkSettings, type Input, type LevelPlan, planEncoder } from '../plan.js';
 import type { EncoderSettings } from '../settings.js';
 import { type Preprocessing, withRoomForCoordinates } from '../stages/preprocessing.js';
-import { learnInput } from './intensity.js';
+
 import { loadSample, sampleRows, type Unfinished } from './sample.js';
+import { learnInput } from './survey.js';
 
 /** What every level learns from. */
 interface Batch {
@@ -55,7 +56,7 @@ async function learnPreprocessing(
   stream: Stream,
   { pca, coordinates }: LevelPlan,
 ): Promise<Preprocessing> {
-  if (pca.dimensions === 0 && coordinates === 0) return { coordinates };
+  if (pca.dimensions === 0 && pca.whitening === 0 && coordinates === 0) return { coordinates };
   const stage = `${nameOfTop(stream)}: PCA`;
   const few = images.slice(0, PCA_SAMPLE.images);
   const rows = await sampleRows(run, few, { stream }, { stage, count: PCA_SAMPLE.rows, seed });
@@ -130,26 +131,29 @@ function fitted(descriptor: Descriptor, images: WorkingImage[]): Descriptor {
   );
 }
 
-/** Learns every stream from a sample of examples. */
+/** Learns every stream from some working images. */
+export async function learnStreams(batch: Batch, input: Input): Promise<Encoder> {
+  const { streams: plans, ...planned } = planEncoder(batch.settings, input);
+  const streams: Stream[] = [];
+  for (const { descriptor, levels } of plans) {
+    const stream: Stream = { descriptor: fitted(descriptor, batch.images), levels: [] };
+    // For l = 0, ..., N: cluster F(l), over images, positions and scales, into level l's codebook.
+    for (const plan of levels) stream.levels.push(await learnLevel(batch, stream, plan));
+    streams.push(stream);
+  }
+  return { ...planned, streams };
+}
+
+/** Learns an encoder from a sample of examples. */
 export async function learnInBatch(
   run: Run,
   settings: EncoderSettings,
   examples: Example[],
   masks?: MaskScheme,
 ) {
-  // Refuses conflicting settings before any image is read.
-  planEncoder(settings, planInput(settings));
+  checkSettings(settings);
   const input = await learnInput(run, settings, examples);
-  const { preparation, streams: plans, mirror } = planEncoder(settings, input);
+  const { preparation } = planEncoder(settings, input);
   const images = await loadSample(run, examples, { preparation, masks, seed: settings.seed });
-  const streams: Stream[] = [];
-  for (const { descriptor, levels } of plans) {
-    const stream: Stream = { descriptor: fitted(descriptor, images), levels: [] };
-    // For l = 0, ..., N: cluster F(l), over images, positions and scales, into level l's codebook.
-    for (const plan of levels)
-      stream.levels.push(await learnLevel({ run, settings, images }, stream, plan));
-    streams.push(stream);
-  }
-  const encoder: Encoder = { preparation, streams, mirror };
-  return { encoder, images };
+  return { encoder: await learnStreams({ run, settings, images }, input), images };
 }

@@ -61,7 +61,8 @@ export async function loadState(
   if (!bytes) return undefined;
   const { settings: earlier, ...state } = readDocument(FORMAT, bytes, file).tree;
   for (const [name, value] of Object.entries(earlier)) {
-    if (isDeepStrictEqual(value, settings[name as keyof EncoderSettings])) continue;
+    const wanted = settings[name as keyof EncoderSettings];
+    if (isDeepStrictEqual(value, wanted) || (wanted === 'auto' && typeof value === 'number')) continue;
     const message = `${file} was made with ${name} ${value}. Give that again, or delete the file`;
     throw new HyperfeaturesError('CHECKPOINT_MISMATCH', message);
   }

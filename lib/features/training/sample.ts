@@ -37,15 +37,17 @@ const loadImages = defineLoader(import.meta.url, 'decoding', {
   bytesOf: ({ planes, maps = [] }) => sum([...planes, ...maps].map(({ data }) => data.byteLength)),
 });
 
+/** Loads the first `count` good images. */
 export async function loadSample(
   run: Run,
   examples: Example[],
   loading: Pick<Loading, 'preparation' | 'masks' | 'seed'>,
+  count = examples.length,
 ): Promise<WorkingImage[]> {
   // Colour takes three planes, and the crops around objects take about as much as one more.
   const planes = Math.max(loading.preparation.intensity?.channels?.length ?? 0, 3) + 1;
-  const pixels = MAX_SAMPLE_BYTES / (4 * planes) / examples.length;
-  const budget = { images: examples.length, bytes: MAX_SAMPLE_BYTES };
+  const pixels = MAX_SAMPLE_BYTES / (4 * planes) / count;
+  const budget = { images: count, bytes: MAX_SAMPLE_BYTES };
   return (await loadImages(run, examples, { ...loading, pixels, budget }, undefined)).kept;
 }
 

@@ -1,7 +1,7 @@
 // The first look at the training images: their channels, their size, and how they are aligned.
 
 import { quantile } from '../../base/matrix.js';
-import { learnIntensity } from '../../features/training/intensity.js';
+import { learnStatistics } from '../../features/training/survey.js';
 import type { Example } from '../../images/example.js';
 import type { Size } from '../../images/pixels.js';
 import type { Run } from '../../images/run.js';
@@ -31,7 +31,8 @@ export interface Survey {
 
 export async function surveyImages(run: Run, examples: Example[]): Promise<Survey> {
   const native = { bounds: NATIVE_BOUNDS, patch: MIN_SIDE };
-  const preparation = { ...native, intensity: await learnIntensity(run, native, examples) };
+  const { intensity } = await learnStatistics(run, native, examples);
+  const preparation = { ...native, intensity };
   const seen: { size: Size; silhouette: Silhouette }[] = [];
   for await (const { value } of run.mapImages('aligning', outline, examples, { preparation })) {
     if (seen.push(value) === SURVEYED_IMAGES) break;

@@ -10,6 +10,7 @@ import { classifyImages, type ImageClassifier } from './model.js';
 /** Gives each image a label, or several. */
 export const classify = defineTask({
   settings: [...ENCODER_GROUPS, LEARNING, SVM],
+  presets: { default: { invariance: 'auto' }, accurate: { invariance: 'auto' } },
   options: ['classes', 'folds', 'scores', 'encoder', 'multiLabel'],
   fields: {
     encoder: encoderSchema,

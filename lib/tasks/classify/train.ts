@@ -21,6 +21,7 @@ import type { Trained, TrainingOptions } from '../task.js';
 import { FamiliarityLearner } from './familiarity.js';
 import { type Labelled, labelsIn, mergeCopies, ofClasses, withTargets } from './labels.js';
 import type { ImageClassifier } from './model.js';
+import { describeChoice, runPilot } from './pilot.js';
 import { type StoredExample, splitInputs, withStoredRows } from './stored.js';
 import { testClassifier } from './testing.js';
 import { encodedBy, readFrom, storeAll, type Vectors } from './vectors.js';
@@ -102,8 +103,10 @@ export async function trainClassifier(
           : 'only one class',
       async learn(fold, examples, checkpoint) {
         const source = { list: () => examples, isRepeatable: true, checkpoint };
-        const encoder = given?.encoder ?? (await learnEncoder(fold, settings, source));
-        return learnHead(fold, settings, encoder, stored ?? encodedBy(encoder), examples);
+        const chosen = given ? undefined : await runPilot(fold, settings, examples);
+        const encoder = given?.encoder ?? (await learnEncoder(fold, { ...settings, ...chosen }, source));
+        const trained = await learnHead(fold, settings, encoder, stored ?? encodedBy(encoder), examples);
+        return { ...trained, chosen, notes: chosen && [describeChoice(chosen)] };
       },
       classesOf: ({ classifier }) => classifier.classes,
       test: (fold, { encoder, classifier }, examples) =>

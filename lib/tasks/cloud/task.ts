@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ARCS, type Architecture } from '../../features/neighbour-graph.js';
-import { CLUSTERING, IMAGE, PHOG_PYRAMID, SIZE } from '../../features/settings.js';
+import { CLUSTERING, IMAGE, INVARIANCE, PHOG_PYRAMID, SIZE } from '../../features/settings.js';
 import { LEARNING } from '../../learn/settings.js';
 import {
   boxesFit,
@@ -26,7 +26,7 @@ function architectureName(architecture: Architecture): string {
 
 /** Labels each patch by its cloud features. */
 export const cloud = defineTask({
-  settings: [SIZE, IMAGE, CLUSTERING, LEARNING, DETECTIONS, CLOUDS],
+  settings: [SIZE, INVARIANCE, IMAGE, CLUSTERING, LEARNING, DETECTIONS, CLOUDS],
   presets: {
     all: { ...PHOG_PYRAMID, iterations: 3 },
     paper: {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { USUAL_CELL_SIZE } from '../../features/descriptors/sift.js';
 import { encoderSchema } from '../../features/schema.js';
 import { ENCODER_GROUPS } from '../../features/settings.js';
 import { count } from '../../formats/tensors.js';
@@ -22,7 +23,7 @@ export const regions = defineTask({
   settings: [...ENCODER_GROUPS, LEARNING, SVM, REGIONS, DETECTIONS],
   presets: {
     // A region's label must not depend on where in the image it is.
-    all: { coordinates: [0], trim: false },
+    all: { coordinates: [0], trim: false, cellSize: USUAL_CELL_SIZE },
     default: { colourWeight: 1 },
     fast: { colourWeight: 1 },
     // There are some hundred regions to an image, so each gets a shorter vector.

@@ -2,7 +2,7 @@
 
 import { type Matrix, range, takeRows } from '../../base/matrix.js';
 import { Random, seedFor } from '../../base/random.js';
-import { learnIntensity } from '../../features/training/intensity.js';
+import { learnStatistics } from '../../features/training/survey.js';
 import type { Example } from '../../images/example.js';
 import type { ImageLimits } from '../../images/limits.js';
 import { defineImageOperation } from '../../images/operations.js';
@@ -64,7 +64,7 @@ export async function learnFeatures(
   { seed, context }: { seed: number; context: boolean },
 ): Promise<Features> {
   const plain = { bounds, patch: MIN_SIDE };
-  const intensity = await learnIntensity(run, plain, examples);
+  const { intensity } = await learnStatistics(run, plain, examples);
   const coloured = {
     ...plain,
     intensity,

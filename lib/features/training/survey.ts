@@ -1,4 +1,5 @@
-// Before any learning, a sample of the training images decides the model's channels and intensity.
+// Before any learning, a sample of the training images decides the model's channels, its intensity
+// and the size of its patches.
 
 import { quantile } from '../../base/matrix.js';
 import { channelsToLearn } from '../../images/channels.js';
@@ -16,8 +17,8 @@ import type { ImageLimits } from '../../images/limits.js';
 import { defineImageOperation } from '../../images/operations.js';
 import { planesOf } from '../../images/planes.js';
 import type { Run } from '../../images/run.js';
-import { type Preparation, readDownscaled, scaledPlanes } from '../../images/working.js';
-import { type Input, planInput } from '../plan.js';
+import { type Preparation, readDownscaled, scaledPlanes, scaleWithin } from '../../images/working.js';
+import { type ImageStatistics, type Input, planInput } from '../plan.js';
 import type { ImageSettings } from '../settings.js';
 
 /** Enough to outvote a few odd frames, and a small part of what the codebooks decode. */
@@ -37,7 +38,8 @@ const surveyImages = defineImageOperation(
   'survey',
   async (context, { image }, settings: { preparation: Preparation; limits: ImageLimits }) => {
     const opened = await openImage(image, settings.limits);
-    if (opened.isOrdinary) return ORDINARY;
+    const side = Math.sqrt(opened.width * opened.height) * scaleWithin(opened, settings.preparation.bounds);
+    if (opened.isOrdinary) return { ...ORDINARY, side };
     const { raster, working } = await readDownscaled(opened, settings.preparation);
     const channels = channelsToLearn(raster);
     const source = planesOf(context, raster, { channels });
@@ -45,7 +47,7 @@ const surveyImages = defineImageOperation(
     const ranges = scaledPlanes(context, source, raster, working).map((one) =>
       spreadOf(one, white),
     );
-    return { depth: depthOf(samples), white, channels, ranges };
+    return { depth: depthOf(samples), white, channels, ranges, side };
   },
 );
 
@@ -116,16 +118,16 @@ function commonIntensity(surveys: Survey[]): Intensity | undefined {
   };
 }
 
-/** The calibration that suits some examples, which are in random order. */
-export async function learnIntensity(run: Run, preparation: Preparation, examples: Example[]) {
-  const surveys: Survey[] = [];
+/** The examples are in random order. */
+export async function learnStatistics(run: Run, preparation: Preparation, examples: Example[]): Promise<ImageStatistics> {
+  const surveys: (Survey & { side: number })[] = [];
   for await (const { value } of run.mapImages('calibrating', surveyImages, examples, {
     preparation,
   })) {
     if (surveys.push(value) === SURVEYED_IMAGES) break;
   }
   if (surveys.length === 0) throw run.noImages('train on');
-  return commonIntensity(surveys);
+  return { intensity: commonIntensity(surveys), side: quantile(surveys.map(({ side }) => side), 0.5) };
 }
 
 /** The working image and the base descriptor that suit some examples, which are in random order. */
@@ -136,5 +138,5 @@ export async function learnInput(
 ): Promise<Input> {
   const input = planInput(settings);
   if (input.preparation.needs === 'maps') return input;
-  return planInput(settings, await learnIntensity(run, input.preparation, examples));
+  return planInput(settings, await learnStatistics(run, input.preparation, examples));
 }
