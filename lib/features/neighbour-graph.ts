@@ -29,6 +29,12 @@ export const ARCS: Architecture[] = [
   [0, 1, 2, 3, 8, 9, 10, 11],
 ].map(eachOf);
 
+/** Each part may lie in any quadrant of its layers. */
+export const inAnyDirection = (architecture: Architecture): Architecture =>
+  architecture.map((part) =>
+    range(PARTITIONS).filter((one) => part.some((own) => own >> 2 === one >> 2)),
+  );
+
 export const partitionsSchema = z.preprocess(
   asList<number>,
   z.array(integer(0, PARTITIONS - 1), 'a list').max(PARTITIONS),

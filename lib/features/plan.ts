@@ -5,7 +5,12 @@ import { range } from '../base/matrix.js';
 import { contrastOf, type Intensity } from '../images/intensity.js';
 import { NATIVE_BOUNDS, type Preparation } from '../images/working.js';
 import type { CoderPlan } from '../learn/coder.js';
-import { checkReadsPictures, type Descriptor, footprintOf, kindOf } from './descriptors/descriptor.js';
+import {
+  checkReadsPictures,
+  type Descriptor,
+  footprintOf,
+  kindOf,
+} from './descriptors/descriptor.js';
 import type { Encoder, Level } from './levels.js';
 import type { EncoderSettings, ImageSettings } from './settings.js';
 import type { DocumentKind } from './stages/topics.js';

@@ -4,9 +4,9 @@ import { parseOptions, runShape } from '../base/options.js';
 import { defaultsOf, schemasOf } from '../base/settings.js';
 import { type Descriptor, describe, patchOf } from '../features/descriptors/descriptor.js';
 import type { PyramidSettings } from '../features/descriptors/pyramid.js';
-import { framesOf, memoByGrids } from '../features/nodes.js';
 import { cellSizeSchema, USUAL_CELL_SIZE } from '../features/descriptors/sift.js';
-import { IMAGE, INVARIANCE, type ImageSettings, PHOG_PYRAMID, SIZE } from '../features/settings.js';
+import { framesOf, memoByGrids } from '../features/nodes.js';
+import { IMAGE, type ImageSettings, INVARIANCE, PHOG_PYRAMID, SIZE } from '../features/settings.js';
 import {
   checkFinite,
   movableCopy,

@@ -32,7 +32,8 @@ function kernelOf({ grams, gains }: RidgeProblem): Float64Array[] {
   const means = kernel.map(mean);
   const overall = mean(means);
   // Rows that are all alike differ only by rounding, which must not be scaled up.
-  const variance = Math.max(mean(kernel.map((line, row) => line[row])) - overall, 1e-3 * overall) || 1;
+  const variance =
+    Math.max(mean(kernel.map((line, row) => line[row])) - overall, 1e-3 * overall) || 1;
   return kernel.map((line, row) =>
     line.map((product, col) => (product - (means[row] + means[col]) + overall) / variance + 1),
   );
@@ -54,7 +55,9 @@ export const heldOutErrors = defineOperation(
       ).solve(new Dense(kept.map((row) => targets[row])));
       const predicted = kernel.selection(held, kept).mmul(weights);
       for (const [at, row] of held.entries())
-        errors[row] = sum(targets[row].map((target, col) => (predicted.get(at, col) - target) ** 2));
+        errors[row] = sum(
+          targets[row].map((target, col) => (predicted.get(at, col) - target) ** 2),
+        );
     }
     return errors;
   },

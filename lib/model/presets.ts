@@ -74,13 +74,20 @@ export const PRESETS = {
 
 export type Preset = keyof typeof PRESETS;
 
+/** What rotation invariance changes in `all` presets, and then in each one by name. */
+const INVARIANT: { [Name in Preset | 'all']?: Partial<Settings> } = {
+  all: { coordinates: [0], mirror: 0 },
+  // The mirror image is no longer encoded, and its time goes to a second level.
+  accurate: { words: [256, 64], colour: [64, 32], epsilon: 0.01, temperature: [2] },
+};
+
 export const preset = oneOf(Object.keys(PRESETS) as Preset[]);
 
 /** The lists that have a value for each level of `words`. The colour stream has its own levels. */
 const BY_LEVEL = namesOf(LEVELS, VECTOR).filter((name) => name !== 'colour');
 
-/** Whoever gives one of these has said how position and direction should count, or has no use for a pilot. */
-const RULE_OUT_AUTO = ['coordinates', 'mirror', 'spatialPyramid', 'neighbourhood', 'online'] as const;
+/** Whoever gives one of these has said how direction and position are to count. */
+const SETTINGS_OF_POSE = ['coordinates', 'mirror', 'spatialPyramid', 'neighbourhood'] as const;
 
 /** What the user's settings mean for those that they leave out. */
 const impliedBy = (given: Partial<Settings>): Partial<Settings> => ({
@@ -88,8 +95,9 @@ const impliedBy = (given: Partial<Settings>): Partial<Settings> => ({
   ...(given.words && { colour: [0] }),
   // A given stride is not halved.
   ...(given.stride && { cellSize: USUAL_CELL_SIZE }),
-  ...(RULE_OUT_AUTO.some((name) => given[name] !== undefined) && { invariance: 'none' }),
-  ...(given.invariance === 'rotation' && { coordinates: [0], mirror: 0 }),
+  ...(SETTINGS_OF_POSE.some((name) => given[name] !== undefined) && { invariance: 'none' }),
+  // A checkpoint must find the same settings when it resumes.
+  ...(given.online && { invariance: 'none' }),
 });
 
 /** The task's settings. The user's own come first, then the task's for the preset, then the preset's. */
@@ -97,10 +105,18 @@ export function resolveSettings(name: Preset, task: TaskName, overrides: Partial
   const given = Object.entries(overrides).filter(
     ([key, value]) => key in settingsShape && value !== undefined,
   );
-  const { presets } = taskOf(task);
+  const { presets, choosesInvariance } = taskOf(task);
+  if (overrides.invariance === 'auto' && !choosesInvariance) {
+    throw invalid(
+      'invariance',
+      `none or rotation, since the task ${task} cannot validate it`,
+      'auto',
+    );
+  }
   const settings: Settings = {
     ...defaultsOf(...SETTING_GROUPS),
     ...PRESETS[name],
+    ...(overrides.invariance === 'rotation' && { ...INVARIANT.all, ...INVARIANT[name] }),
     ...presets?.all,
     ...presets?.[name],
     ...impliedBy(overrides),

@@ -10,7 +10,7 @@ import { ENCODER_GROUPS } from '../features/settings.js';
 import { Run } from '../images/run.js';
 import { Job, type Progress } from '../runtime/job.js';
 import { suspectLabelsOf } from '../scoring/evaluation.js';
-import type { TaskOptions } from '../tasks/task.js';
+import type { TaskOptions, TrainingOptions } from '../tasks/task.js';
 import { checkScoresFile, writeScores } from './held-out-scores.js';
 import { loadModel, loadShape } from './load.js';
 import { Model } from './model.js';
@@ -134,7 +134,11 @@ export async function train(inputs: Inputs, options?: TrainOptions): Promise<Mod
   if (scores !== undefined) await checkScoresFile(scores);
   const inherited = await inheritanceOf(parsed);
   const { preset: name = inherited?.preset ?? 'default' } = parsed;
-  const settings = { ...resolveSettings(name, task, parsed), ...inherited?.settings };
+  const settingsWith = (chosen: object = {}) => ({
+    ...resolveSettings(name, task, { ...parsed, ...chosen }),
+    ...inherited?.settings,
+  });
+  const settings = settingsWith();
 
   const run = new Run(Job.start(parsed), { maxPixels, maxFileBytes }, parsed.onProgress);
   for (const [key, value] of Object.entries(parsed)) {
@@ -145,6 +149,7 @@ export async function train(inputs: Inputs, options?: TrainOptions): Promise<Mod
   const trained = await taskOf(task).train(run, withSplit(inputs, 'train'), settings as never, {
     ...parsed,
     encoder: inherited?.given,
+    settingsWith: settingsWith as TrainingOptions['settingsWith'],
   });
   const { learned, chosen, notes, heldOut, crossValidation: folded } = trained;
   const definition = {

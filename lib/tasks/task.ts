@@ -40,6 +40,8 @@ export interface TrainingOptions extends TaskOptions {
   encoder?: GivenEncoder;
   /** The file in which online training keeps its progress. */
   checkpoint?: string;
+  /** The settings as they would be, had the user also given these. */
+  settingsWith<Settings>(chosen: Partial<Settings>): Settings;
 }
 
 /**
@@ -128,8 +130,10 @@ export interface Task<Learned, Groups extends SettingGroup, Prediction = never> 
   settings: Groups[];
   /** What it changes in `all` presets, and then in each one by name. */
   presets?: Record<string, Partial<ValuesOf<Groups>>>;
+  /** Whether `invariance` may be 'auto'. */
+  choosesInvariance?: boolean;
   /** Any other of these options is refused. */
-  options: Exclude<keyof TrainingOptions, 'checkpoint'>[];
+  options: Exclude<keyof TrainingOptions, 'checkpoint' | 'settingsWith'>[];
   /** Its part of the model file. */
   fields: { [Name in keyof Learned]-?: z.ZodType<Learned[Name]> };
   /** Whether those fields agree with each other, so that no kernel can fail on them. */

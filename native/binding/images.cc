@@ -109,7 +109,8 @@ void CallSteerWindows(Target target, Call call) {
 void CallSift(Target target, Call call) {
   const auto layer = ReadMatrix<const float>(call[0]);
   const SiftOptions options{Count(Field(call[2], "cellSize"), 1), Float(Field(call[2], "epsilon")),
-                            Field(call[2], "root").ToBoolean(), Field(call[2], "isInvariant").ToBoolean()};
+                            Field(call[2], "root").ToBoolean(),
+                            Field(call[2], "isInvariant").ToBoolean()};
   const PatchGrid grid = ReadPatchGrid(call[1], kSiftCells * options.cell_size, layer);
   DenseSift(target, layer, grid, options,
             Elements<float>(call[3], grid.rows * grid.columns * kSiftLength));
@@ -118,7 +119,8 @@ void CallSift(Target target, Call call) {
 void CallPhog(Target target, Call call) {
   const auto layer = ReadMatrix<const float>(call[0]);
   const PhogOptions options{Count(Field(call[2], "patchSize"), 4), Float(Field(call[2], "epsilon")),
-                            Field(call[2], "root").ToBoolean(), Field(call[2], "isInvariant").ToBoolean()};
+                            Field(call[2], "root").ToBoolean(),
+                            Field(call[2], "isInvariant").ToBoolean()};
   const PatchGrid grid = ReadPatchGrid(call[1], options.patch_size, layer);
   DensePhog(target, layer, grid, options,
             Elements<float>(call[3], grid.rows * grid.columns * kPhogLength));

@@ -72,7 +72,8 @@ void SteeredPhog(Target target, Matrix<const float> layer, const PatchGrid& grid
     for (size_t at = 0; at < kSteeredLength; ++at) {
       const size_t cell = at / kOrientations;
       const size_t o = at % kOrientations;
-      const float sum = means[patch * kSteeredLength + at] * static_cast<float>(cell_size * cell_size);
+      const float sum =
+          means[patch * kSteeredLength + at] * static_cast<float>(cell_size * cell_size);
       out[kQuarters + at] = sum;
       out[kHalves + (cell / 8 * 2 + cell % 4 / 2) * kOrientations + o] += sum;
       out[o] += sum;
@@ -81,8 +82,8 @@ void SteeredPhog(Target target, Matrix<const float> layer, const PatchGrid& grid
   }
 }
 
-void DensePhog(Target target, Matrix<const float> layer, const PatchGrid& grid, const PhogOptions& options,
-               float* out) {
+void DensePhog(Target target, Matrix<const float> layer, const PatchGrid& grid,
+               const PhogOptions& options, float* out) {
   if (options.is_steered) return SteeredPhog(target, layer, grid, options, out);
   const size_t side = options.patch_size;
   const Edges edges{0, side / 4, side / 2, side - side / 4, side};

@@ -20,9 +20,9 @@ constexpr size_t kSiftCells = 4;  // along each side of a patch
 constexpr size_t kSiftLength = kSiftCells * kSiftCells * kOrientations;
 
 struct SiftOptions {
-  size_t cell_size;  // the side of a cell, in pixels
-  float epsilon;     // the raw length below which a descriptor fades
-  bool root;         // in place of the second unit length, the square root of unit sum
+  size_t cell_size;         // the side of a cell, in pixels
+  float epsilon;            // the raw length below which a descriptor fades
+  bool root;                // in place of the second unit length, the square root of unit sum
   bool is_steered = false;  // whether each patch takes its standard pose (core/steering.h)
 };
 

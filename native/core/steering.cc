@@ -65,7 +65,8 @@ Pose PoseAt(int angle, float hand, float spacing) {
   for (int from = 0; from < static_cast<int>(kOrientations); ++from) {
     for (int to = 0; to < static_cast<int>(kOrientations); ++to) {
       const int apart = (angle + kPerBin * (static_cast<int>(hand) * to - from)) & (kAngles - 1);
-      pose.shares[from][to] = Spline(static_cast<float>(std::min(apart, kAngles - apart)) / kPerBin);
+      pose.shares[from][to] =
+          Spline(static_cast<float>(std::min(apart, kAngles - apart)) / kPerBin);
     }
   }
   return pose;
@@ -109,9 +110,8 @@ struct Window {
 HWY_INLINE void SumCells(const Window& window, ptrdiff_t spacing, float* histogram) {
   for (size_t bin = 0; bin < kOrientations; bin += kBinLanes) {
     const auto line = [&](ptrdiff_t row) HWY_ATTR {
-      const auto at = [&](ptrdiff_t column) HWY_ATTR {
-        return window.Load(column * spacing, row * spacing, bin);
-      };
+      const auto at = [&](ptrdiff_t column)
+                          HWY_ATTR { return window.Load(column * spacing, row * spacing, bin); };
       return hn::MulAdd(hn::Set(kBins, 2), hn::Add(at(1), at(2)), hn::Add(at(0), at(3)));
     };
     hn::StoreU(hn::MulAdd(hn::Set(kBins, 2), hn::Add(line(1), line(2)), hn::Add(line(0), line(3))),
@@ -148,7 +148,8 @@ void SteerWindows(Matrix<const float> cells, size_t spacing, const int32_t* corn
                   Matrix<float> out) {
   std::vector<Pose> poses(2 * kAngles);
   for (size_t at = 0; at < poses.size(); ++at) {
-    poses[at] = PoseAt(static_cast<int>(at / 2), at % 2 ? -1.0f : 1.0f, static_cast<float>(spacing));
+    poses[at] =
+        PoseAt(static_cast<int>(at / 2), at % 2 ? -1.0f : 1.0f, static_cast<float>(spacing));
   }
   // A turned window's cells are up to 0.63 of the spacing outside the upright one's, and the
   // corner may be anywhere.

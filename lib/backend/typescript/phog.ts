@@ -1,5 +1,11 @@
 import type { Matrix } from '../../base/matrix.js';
-import { ORIENTATIONS, type PatchGrid, PHOG_LENGTH, type PhogOptions, SIFT_LENGTH } from '../backend.js';
+import {
+  ORIENTATIONS,
+  type PatchGrid,
+  PHOG_LENGTH,
+  type PhogOptions,
+  SIFT_LENGTH,
+} from '../backend.js';
 import { gradients, vote } from './gradients.js';
 import { steerPatches } from './steering.js';
 

@@ -80,7 +80,12 @@ function covariance(data: Float32Array, first: number, planes: number, one: numb
  * The second moments take fourth roots, which spread out their many small values. A patch's
  * strength is near 0 if its cells differ by less than `epsilon`.
  */
-function writeMoments({ data, rows, cols }: Matrix, epsilon: number, out: Matrix, strengths: Float32Array) {
+function writeMoments(
+  { data, rows, cols }: Matrix,
+  epsilon: number,
+  out: Matrix,
+  strengths: Float32Array,
+) {
   const planes = cols / COLOUR_CELLS ** 2;
   const spreads = new Float64Array(planes);
   for (let row = 0, at = 0; row < rows; row++) {
@@ -94,7 +99,8 @@ function writeMoments({ data, rows, cols }: Matrix, epsilon: number, out: Matrix
     for (let plane = 0; plane < planes; plane++) {
       const [next, from] = [(plane + 1) % planes, first + plane];
       const spread = Math.sqrt(spreads[plane] * spreads[next]);
-      out.data[at++] = (data[from] + data[from + planes] + data[from + 2 * planes] + data[from + 3 * planes]) / 4;
+      out.data[at++] =
+        (data[from] + data[from + planes] + data[from + 2 * planes] + data[from + 3 * planes]) / 4;
       out.data[at++] = spreads[plane];
       out.data[at++] = covariance(data, first, planes, plane, next) / (spread * spread * spread);
     }
@@ -122,7 +128,8 @@ export const colour = defineDescriptor({
       channels ? describeMeans : describeColours,
     );
     const strengths = context.floats('strengths', cells.rows);
-    if (!isInvariant) return { grids, values: cells, strengths: colourStrengths(cells, epsilon, strengths) };
+    if (!isInvariant)
+      return { grids, values: cells, strengths: colourStrengths(cells, epsilon, strengths) };
     const values = source.allocate(cells.rows, source.length);
     writeMoments(cells, epsilon, values, strengths);
     return { grids, values, strengths };

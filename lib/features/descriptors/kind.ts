@@ -32,7 +32,9 @@ export interface DescriptorKind<Fields, Settings extends SettingGroup['settings'
   /** What a model file holds of it, beside its sampling. */
   fields: { [Name in keyof Fields]: z.ZodType<Fields[Name]> };
   /** Absent if it cannot be a model's base descriptor. It may change the stride. */
-  plan?(settings: SharedSettings & ValuesOf<{ settings: Settings }>): NoInfer<Fields> & Partial<Sampling>;
+  plan?(
+    settings: SharedSettings & ValuesOf<{ settings: Settings }>,
+  ): NoInfer<Fields> & Partial<Sampling>;
   /** What it reads, if that is more than the grey plane. */
   needs?: Preparation['needs'];
   /** The side of a patch, in a layer's pixels. */

@@ -43,7 +43,12 @@ interface Pyramid {
 }
 
 /** Patches along one side, centred so that the leftover pixels fall on both ends. */
-function place(side: number, fullSide: number, patch: number, { stride, isInvariant }: PyramidSettings) {
+function place(
+  side: number,
+  fullSide: number,
+  patch: number,
+  { stride, isInvariant }: PyramidSettings,
+) {
   const count = Math.floor((side - patch) / stride) + 1;
   const margin = Math.floor(((side - patch) % stride) / 2);
   const scale = fullSide / side;

@@ -41,7 +41,9 @@ export function projectNodes(
         const across = (coordinates * centreOf(x, column)) / x.limit;
         const down = (coordinates * centreOf(y, row)) / y.limit;
         const middle = coordinates / 2;
-        values.data[at] = x.isSymmetric ? 2 * Math.sqrt((across - middle) ** 2 + (down - middle) ** 2) : across;
+        values.data[at] = x.isSymmetric
+          ? 2 * Math.sqrt((across - middle) ** 2 + (down - middle) ** 2)
+          : across;
         values.data[at + 1] = x.isSymmetric ? 0 : down;
         values.data[at + 2] = coordinates * layer * LAYER_STEP;
       }

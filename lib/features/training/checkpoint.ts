@@ -62,7 +62,8 @@ export async function loadState(
   const { settings: earlier, ...state } = readDocument(FORMAT, bytes, file).tree;
   for (const [name, value] of Object.entries(earlier)) {
     const wanted = settings[name as keyof EncoderSettings];
-    if (isDeepStrictEqual(value, wanted) || (wanted === 'auto' && typeof value === 'number')) continue;
+    if (isDeepStrictEqual(value, wanted) || (wanted === 'auto' && typeof value === 'number'))
+      continue;
     const message = `${file} was made with ${name} ${value}. Give that again, or delete the file`;
     throw new HyperfeaturesError('CHECKPOINT_MISMATCH', message);
   }

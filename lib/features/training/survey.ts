@@ -17,7 +17,12 @@ import type { ImageLimits } from '../../images/limits.js';
 import { defineImageOperation } from '../../images/operations.js';
 import { planesOf } from '../../images/planes.js';
 import type { Run } from '../../images/run.js';
-import { type Preparation, readDownscaled, scaledPlanes, scaleWithin } from '../../images/working.js';
+import {
+  type Preparation,
+  readDownscaled,
+  scaledPlanes,
+  scaleWithin,
+} from '../../images/working.js';
 import { type ImageStatistics, type Input, planInput } from '../plan.js';
 import type { ImageSettings } from '../settings.js';
 
@@ -38,7 +43,8 @@ const surveyImages = defineImageOperation(
   'survey',
   async (context, { image }, settings: { preparation: Preparation; limits: ImageLimits }) => {
     const opened = await openImage(image, settings.limits);
-    const side = Math.sqrt(opened.width * opened.height) * scaleWithin(opened, settings.preparation.bounds);
+    const side =
+      Math.sqrt(opened.width * opened.height) * scaleWithin(opened, settings.preparation.bounds);
     if (opened.isOrdinary) return { ...ORDINARY, side };
     const { raster, working } = await readDownscaled(opened, settings.preparation);
     const channels = channelsToLearn(raster);
@@ -119,7 +125,11 @@ function commonIntensity(surveys: Survey[]): Intensity | undefined {
 }
 
 /** The examples are in random order. */
-export async function learnStatistics(run: Run, preparation: Preparation, examples: Example[]): Promise<ImageStatistics> {
+export async function learnStatistics(
+  run: Run,
+  preparation: Preparation,
+  examples: Example[],
+): Promise<ImageStatistics> {
   const surveys: (Survey & { side: number })[] = [];
   for await (const { value } of run.mapImages('calibrating', surveyImages, examples, {
     preparation,
@@ -127,7 +137,13 @@ export async function learnStatistics(run: Run, preparation: Preparation, exampl
     if (surveys.push(value) === SURVEYED_IMAGES) break;
   }
   if (surveys.length === 0) throw run.noImages('train on');
-  return { intensity: commonIntensity(surveys), side: quantile(surveys.map(({ side }) => side), 0.5) };
+  return {
+    intensity: commonIntensity(surveys),
+    side: quantile(
+      surveys.map(({ side }) => side),
+      0.5,
+    ),
+  };
 }
 
 /** The working image and the base descriptor that suit some examples, which are in random order. */

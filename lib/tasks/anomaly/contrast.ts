@@ -1,6 +1,6 @@
 // How much each point of an image differs in brightness from its surroundings.
 
-import { type Matrix, meanMatrix, quantile, zeros } from '../../base/matrix.js';
+import { asRow, type Matrix, mean, meanMatrix, quantile, zeros } from '../../base/matrix.js';
 import type { Example } from '../../images/example.js';
 import type { Size } from '../../images/pixels.js';
 import type { Run } from '../../images/run.js';
@@ -63,8 +63,12 @@ const measureContrast = defineSceneOperation(
   },
 );
 
-/** The contrast that good images have at each place. */
-export async function learnContrast(run: Run, examples: Example[], { reading, size }: Survey) {
+/** The contrast that good images have at each place or, where place does not count, on average. */
+export async function learnContrast(
+  run: Run,
+  examples: Example[],
+  { reading, size, isInvariant }: Survey,
+) {
   const measured = await Array.fromAsync(
     run.mapImages(undefined, measureContrast, examples.slice(0, USUAL.images), {
       ...reading,
@@ -73,7 +77,8 @@ export async function learnContrast(run: Run, examples: Example[], { reading, si
     ({ value }): Matrix => value,
   );
   if (measured.length === 0) throw run.noImages('train on');
-  const usual = meanMatrix(measured);
+  const byPlace = meanMatrix(measured);
+  const usual = isInvariant ? asRow(Float32Array.of(mean(byPlace.data))) : byPlace;
   const floor = FLOOR * quantile(usual.data, 0.5) + MIN_CONTRAST;
   return { ...usual, data: usual.data.map((value) => value + floor) };
 }

@@ -5,7 +5,7 @@ import type { Affine, CellGrid } from '../../backend/backend.js';
 import { asRow, type Matrix, range, zeros } from '../../base/matrix.js';
 import { project } from '../../learn/projection.js';
 import type { Context } from '../../runtime/context.js';
-import { patchSide } from '../shared/vocabulary.js';
+import { colourPatch, gatherPatches, gradientPatch, type PatchShape } from '../shared/patches.js';
 import type { Cells } from './cells.js';
 
 /** `shape` is `gradients` with most of each patch's contrast divided out. */
@@ -25,15 +25,15 @@ export interface Feature {
   /** How many octaves larger than the layer's own the cells are. */
   pooling: number;
   level: number;
+  /** Whether its patches have no direction. */
+  isInvariant?: boolean;
   /** Above level 0: from a patch to its score for each word. Its votes are their softmax. */
   vocabulary?: Affine;
 }
 
 /** A feature at each node of a scene. A node is a square window of cells. */
-export interface Field {
+export interface Field extends PatchShape {
   cells: CellGrid;
-  /** Of a window, in cells. */
-  side: number;
   /** Between windows, in cells. */
   stride: number;
   isNormalised?: boolean;
@@ -56,24 +56,22 @@ function windowsOf(cells: CellGrid, side: number, stride = 1): Field {
 export const strideOf = ({ layer, pooling, level }: Feature, side: number) =>
   side > 1 && layer + pooling + level === 0 ? 2 : 1;
 
-export const lengthOf = ({ cells, side }: Field) => side ** 2 * cells.depth;
+/** `depth` is that of the feature's cells. */
+export const shapeOf = ({ stream, isInvariant }: Feature, depth: number) =>
+  stream === 'colour' ? colourPatch(depth, isInvariant) : gradientPatch(isInvariant);
 
 /** `shape` divides a patch by its length to this power. At 1, noise would look like an edge. */
 const NORMALISATION = 0.8;
 
 /** The features of some nodes, which are counted line by line. The result is scratch memory. */
 export function rowsAt(context: Context, field: Field, nodes: Int32Array): Matrix {
-  const { cells, side, stride, columns } = field;
+  const { cells, stride, columns } = field;
   const corners = context.integers('corners', nodes.length);
   for (let at = 0; at < nodes.length; at++) {
     const row = Math.floor(nodes[at] / columns);
     corners[at] = stride * (row * cells.columns + nodes[at] - row * columns);
   }
-  const rows = context.matrix('windows', nodes.length, lengthOf(field));
-  const lines = { data: cells.data, rows: cells.rows, cols: cells.columns * cells.depth };
-  const normalisation = field.isNormalised ? NORMALISATION : 0;
-  context.backend.gatherWindows(lines, { depth: cells.depth, side, normalisation }, corners, rows);
-  return rows;
+  return gatherPatches(context, cells, field, corners, field.isNormalised ? NORMALISATION : 0);
 }
 
 /** The features of this many nodes stay in the processor's cache. */
@@ -92,9 +90,10 @@ export function* blocksOf(context: Context, field: Field) {
 function patchesOf(cells: Cells, feature: Feature): Field {
   const { stream, plane, layer, pooling } = feature;
   const grid = stream === 'colour' ? cells.colours(layer) : cells.gradients(plane, layer, pooling);
-  const side = patchSide(grid.depth);
+  const shape = shapeOf(feature, grid.depth);
   return {
-    ...windowsOf(grid, side, strideOf(feature, side)),
+    ...windowsOf(grid, shape.side, strideOf(feature, shape.side)),
+    ...shape,
     isNormalised: stream === 'shape',
   };
 }

@@ -10,10 +10,10 @@ import type { Size } from '../../images/pixels.js';
 import type { Preparation } from '../../images/working.js';
 import { KEY_LENGTH } from '../../learn/routing.js';
 import type { SubspaceMixture } from '../../learn/subspaces.js';
-import { patchSide } from '../shared/vocabulary.js';
+
 import { type Alignment, ANGLES, RINGS } from './alignment.js';
 import { MIN_CELLS } from './cells.js';
-import { type Feature, LEVELS, STREAMS } from './features.js';
+import { type Feature, LEVELS, STREAMS, shapeOf } from './features.js';
 import { CELL, countPlanes } from './scene.js';
 
 /** The side of the smallest image, in pixels. */
@@ -107,6 +107,7 @@ export const anomalyFields = {
         layer: octave,
         pooling: octave,
         level: integer(0, LEVELS - 1),
+        isInvariant: z.boolean().optional(),
         vocabulary: affine.optional(),
         position: point,
         density: z.union([mixture, affine]),
@@ -121,9 +122,10 @@ export const anomalyFields = {
 };
 
 /** The side of a feature's patches in cells, their length, and that of its rows. */
-export function lengthsOf({ stream, vocabulary }: Feature, preparation: Preparation) {
+export function lengthsOf(feature: Feature, preparation: Preparation) {
+  const { stream, vocabulary } = feature;
   const depth = stream === 'colour' ? countPlanes(preparation).colours : ORIENTATIONS;
-  const side = patchSide(depth);
+  const { side } = shapeOf(feature, depth);
   const patch = side ** 2 * depth;
   return { side, patch, row: vocabulary?.weights.cols ?? patch };
 }

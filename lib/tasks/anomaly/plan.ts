@@ -3,13 +3,14 @@
 import { SUBSPACE_RANK } from '../../backend/backend.js';
 import { clamp, FLOATS_PER_MEGABYTE, type Matrix, range, sum } from '../../base/matrix.js';
 import type { Size } from '../../images/pixels.js';
-import type { Preparation } from '../../images/working.js';
+
 import { KEY_LENGTH } from '../../learn/routing.js';
 import { MIN_CELLS } from './cells.js';
 import { BINS, type Feature, strideOf } from './features.js';
 import { cellOf } from './maps.js';
 import type { PlacedFeature } from './model.js';
 import { countPlanes } from './scene.js';
+import type { Survey } from './survey.js';
 
 /**
  * At each level: how far apart the two sides of an image are, in standard deviations of its
@@ -24,11 +25,17 @@ const MIN_CELLS_ALONG = 8;
 const MAX_COUNTED_CELLS = 2 ** 15;
 
 function placed(feature: Feature, { width, height }: Size): PlacedFeature {
-  const weight = POSITION_WEIGHTS[feature.level] / Math.max(width, height);
+  const weight = feature.isInvariant
+    ? 0
+    : POSITION_WEIGHTS[feature.level] / Math.max(width, height);
   return { ...feature, position: { x: weight * width, y: weight * height } };
 }
 
-export function planPatches(size: Size, preparation: Preparation): PlacedFeature[] {
+export function planPatches({
+  size,
+  reading: { preparation },
+  isInvariant,
+}: Survey): PlacedFeature[] {
   const { width, height } = size;
   const largest = Math.min(
     Math.max(width, height) / MIN_CELLS_ALONG,
@@ -36,7 +43,7 @@ export function planPatches(size: Size, preparation: Preparation): PlacedFeature
   );
   const features: Feature[] = [];
   const add = (stream: Feature['stream'], plane: number, layer: number, pooling: number) => {
-    const feature = { stream, plane, layer, pooling, level: 0 };
+    const feature = { stream, plane, layer, pooling, level: 0, isInvariant };
     if (layer + pooling === 0 || cellOf(feature) <= largest) features.push(feature);
   };
   for (const layer of range(Math.ceil(Math.log2(width)))) {

@@ -38,11 +38,12 @@ function detectionsIn(map: ScoreMap, threshold: number, size: Size): Detection[]
 }
 
 function warnOfSize(
-  { imageSize }: AnomalyModel,
+  { imageSize, detectors }: AnomalyModel,
   { width, height }: Size,
   { warn }: SceneCall,
 ): void {
   if (!imageSize || (imageSize.width === width && imageSize.height === height)) return;
+  if (detectors[0].isInvariant && imageSize.width === height && imageSize.height === width) return;
   warn(
     `It is ${width}x${height}, and the model learned from images of ${imageSize.width}x${imageSize.height}. It is not rescaled`,
   );

@@ -27,9 +27,15 @@ export interface Survey {
   size: Size;
   /** The size of the images, if they have but one. */
   imageSize?: Size;
+  /** Whether neither the direction nor the place of anything counts. Parts then need no alignment. */
+  isInvariant?: boolean;
 }
 
-export async function surveyImages(run: Run, examples: Example[]): Promise<Survey> {
+export async function surveyImages(
+  run: Run,
+  examples: Example[],
+  isInvariant?: boolean,
+): Promise<Survey> {
   const native = { bounds: NATIVE_BOUNDS, patch: MIN_SIDE };
   const { intensity } = await learnStatistics(run, native, examples);
   const preparation = { ...native, intensity };
@@ -45,14 +51,17 @@ export async function surveyImages(run: Run, examples: Example[]): Promise<Surve
     ),
   );
   const usual = { width, height };
-  const alignment = await run.job.run(learnAlignment, {
-    silhouettes: seen.map(({ silhouette }) => silhouette),
-    size: usual,
-  });
+  const alignment = isInvariant
+    ? undefined
+    : await run.job.run(learnAlignment, {
+        silhouettes: seen.map(({ silhouette }) => silhouette),
+        size: usual,
+      });
   const isUniform = seen.every(({ size }) => size.width === width && size.height === height);
   return {
     reading: { preparation, alignment },
     size: alignment?.frame ?? usual,
     imageSize: isUniform ? usual : undefined,
+    isInvariant,
   };
 }

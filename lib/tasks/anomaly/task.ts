@@ -2,6 +2,7 @@ import { sum } from '../../base/matrix.js';
 import { number } from '../../base/options.js';
 import { setting } from '../../base/settings.js';
 import { percent } from '../../base/wording.js';
+import { INVARIANCE } from '../../features/settings.js';
 import { LEARNING } from '../../learn/settings.js';
 import { ANOMALY } from '../../scoring/inspection.js';
 import { defineTask, type TaskSummary } from '../task.js';
@@ -47,7 +48,7 @@ function summarise({ preparation, alignment, detectors }: AnomalyModel): TaskSum
 
 /** Learns what good images look like, and finds where another differs. */
 export const anomaly = defineTask({
-  settings: [LEARNING, ANOMALIES],
+  settings: [INVARIANCE, LEARNING, ANOMALIES],
   options: ['annotations', 'palette', 'instances', 'threshold', 'classes'],
   fields: anomalyFields,
   isConsistent,

@@ -21,6 +21,7 @@ import { scalesOf, weigh } from './weights.js';
 
 interface Settings {
   falseRejectRate: number;
+  invariance: string;
   seed: number;
   memory: number;
 }
@@ -50,7 +51,7 @@ function readable(run: Run, examples: GroupedExample[]): GroupedExample[] {
 }
 
 async function planFeatures(run: Run, examples: GroupedExample[], survey: Survey, seed: number) {
-  const patches = planPatches(survey.size, survey.reading.preparation);
+  const patches = planPatches(survey);
   const tables = await sampleTables(
     run,
     'learning the vocabulary',
@@ -90,7 +91,7 @@ export async function trainAnomalies(
   if (annotations !== undefined)
     run.warn('`annotations` has no effect on training for the task anomaly.');
   const examples = await goodExamples(run, inputs, seed, classes);
-  const survey = await surveyImages(run, examples);
+  const survey = await surveyImages(run, examples, settings.invariance === 'rotation' || undefined);
 
   // 1. Sample every feature that might be of use.
   const features = await planFeatures(run, readable(run, examples), survey, seed);

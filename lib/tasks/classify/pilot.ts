@@ -2,7 +2,7 @@
 // of the training images. It settles `invariance` and `colourWeight` before the real encoder is
 // learned.
 
-import { FLOATS_PER_MEGABYTE, type Matrix, mean, rowOf, sliceRows, sum } from '../../base/matrix.js';
+import { FLOATS_PER_MEGABYTE, type Matrix, rowOf, sliceRows, sum } from '../../base/matrix.js';
 import type { GroupedExample } from '../../datasets/groups.js';
 import { kindOf } from '../../features/descriptors/descriptor.js';
 import { type Encoder, encodeImage, layoutOf, vectorLength } from '../../features/levels.js';
@@ -71,12 +71,13 @@ const COLOUR_STEPS = [
 /** A later choice has to be surely better than an earlier one. */
 function choicesFor({ invariance, coordinates }: EncoderSettings): Choice[] {
   if (invariance !== 'auto') return [{}];
-  const withPosition = (choice: Choice) => (coordinates.some(Boolean) ? [{ ...choice, coordinates }] : []);
+  const withPosition = (choice: Choice) =>
+    coordinates.some(Boolean) ? [{ ...choice, coordinates }] : [];
   return [
     ...withPosition({ invariance: 'none' }),
     { invariance: 'none', coordinates: [0] },
-    { invariance: 'rotation', coordinates: [0], mirror: 0 },
-    ...withPosition({ invariance: 'rotation', mirror: 0 }),
+    { invariance: 'rotation', coordinates: [0] },
+    ...withPosition({ invariance: 'rotation' }),
   ];
 }
 
@@ -107,7 +108,12 @@ async function learnEncoders(run: Run, plans: EncoderSettings[], examples: Examp
   const [first] = plans;
   const statistics = await learnStatistics(run, planInput(first).preparation, examples);
   const { preparation } = planEncoder(first, planInput(first, statistics));
-  const images = await loadSample(run, examples, { preparation, seed: first.seed }, IMAGES.codebooks);
+  const images = await loadSample(
+    run,
+    examples,
+    { preparation, seed: first.seed },
+    IMAGES.codebooks,
+  );
   return Array.fromAsync(plans, (settings) =>
     learnStreams({ run, settings, images }, planInput(settings, statistics)),
   );
@@ -129,7 +135,9 @@ async function gramsOfSample(run: Run, encoders: Encoder[], sample: Item[]) {
   const tables = encoders.map((encoder) => sharedMatrix(sample.length, vectorLength(encoder)));
   const good: Item[] = [];
   await sharing(encoders, async (shared) => {
-    for await (const { index, value } of run.mapImages('encoding', encodeByEach, sample, { encoders: shared })) {
+    for await (const { index, value } of run.mapImages('encoding', encodeByEach, sample, {
+      encoders: shared,
+    })) {
       for (const [at, vector] of value.entries()) rowOf(tables[at], good.length).set(vector);
       good.push(sample[index]);
     }
@@ -138,18 +146,27 @@ async function gramsOfSample(run: Run, encoders: Encoder[], sample: Item[]) {
     gramsOf(
       run.job,
       sliceRows(tables[at], 0, good.length),
-      layoutOf(encoder).map(({ descriptor, start, end }) => ({ depth: Number(descriptor.kind === 'colour'), start, end })),
+      layoutOf(encoder).map(({ descriptor, start, end }) => ({
+        depth: Number(descriptor.kind === 'colour'),
+        start,
+        end,
+      })),
     ),
   );
   return { good, grams };
 }
 
 /** The values that validation finds for the settings that are 'auto'. Undefined if it cannot tell. */
-export async function runPilot(whole: Run, settings: EncoderSettings, examples: Item[]): Promise<Choice | undefined> {
+export async function runPilot(
+  whole: Run,
+  settings: EncoderSettings,
+  examples: Item[],
+): Promise<Choice | undefined> {
   const choices = choicesFor(settings);
   const weighsColour = settings.colourWeight === 'auto' && settings.colour.some(Boolean);
   const readsPictures = kindOf({ kind: settings.descriptor }).needs !== 'maps';
-  if (!readsPictures || (choices.length === 1 && (!weighsColour || settings.online))) return undefined;
+  if (!readsPictures || (choices.length === 1 && (!weighsColour || settings.online)))
+    return undefined;
   for (const choice of choices) checkSettings({ ...settings, ...choice });
   if (examples.length < MIN_IMAGES) return undefined;
 
@@ -163,23 +180,36 @@ export async function runPilot(whole: Run, settings: EncoderSettings, examples: 
   if (good.length < MIN_IMAGES) return undefined;
 
   const classes = [...new Set(labelsIn(good))];
-  const targets = good.map(({ target }) => classes.map((label) => Number([target].flat().includes(label))));
-  const folds = classFolds(run.warn, good.map(({ target }) => target), good);
+  const targets = good.map(({ target }) =>
+    classes.map((label) => Number([target].flat().includes(label))),
+  );
+  const folds = classFolds(
+    run.warn,
+    good.map(({ target }) => target),
+    good,
+  );
   if (new Set(folds).size < 2 || classes.length === 0) return undefined;
   const trial = async (index: number, weight: number) => ({
     index,
     weight,
-    errors: await run.job.run(heldOutErrors, { grams: grams[index], gains: [1, weight ** 2], targets, folds }),
+    errors: await run.job.run(heldOutErrors, {
+      grams: grams[index],
+      gains: [1, weight ** 2],
+      targets,
+      folds,
+    }),
   });
 
   const usual = colourWeightOf(settings);
-  const trials = await Array.fromAsync(run.job.ordered(choices.keys(), (index) => trial(index, usual)));
-  if (process.env.PILOT) console.log(trials.map(t => mean(t.errors).toFixed(3)).join(' '));
-  let best = trials.reduce((kept, next) => (areSurelyLower(next.errors, kept.errors) ? next : kept));
+  const trials = await Array.fromAsync(
+    run.job.ordered(choices.keys(), (index) => trial(index, usual)),
+  );
+  let best = trials.reduce((kept, next) =>
+    areSurelyLower(next.errors, kept.errors) ? next : kept,
+  );
   for (const steps of weighsColour ? COLOUR_STEPS : []) {
     for (const step of steps) {
       const next = await trial(best.index, step * usual);
-      if (process.env.PILOT) console.log(next.weight, mean(next.errors).toFixed(3));
       if (!areSurelyLower(next.errors, best.errors)) break;
       best = next;
     }
@@ -191,8 +221,10 @@ export async function runPilot(whole: Run, settings: EncoderSettings, examples: 
 /** What a pilot chose, in words. */
 export function describeChoice({ invariance, coordinates, colourWeight }: Choice): string {
   const parts = [
-    invariance && `${invariance === 'none' ? 'direction counts' : 'the images have no up'} (\`invariance\` ${invariance})`,
-    coordinates && `position ${coordinates.some(Boolean) ? 'counts' : 'does not count'} (\`coordinates\` ${coordinates})`,
+    invariance &&
+      `${invariance === 'none' ? 'direction counts' : 'the images have no up'} (\`invariance\` ${invariance})`,
+    coordinates &&
+      `position ${coordinates.some(Boolean) ? 'counts' : 'does not count'} (\`coordinates\` ${coordinates})`,
     colourWeight && `colour has the weight ${colourWeight} (\`colourWeight\`)`,
   ];
   return `Chosen by validation: ${parts.filter(Boolean).join('; ')}`;

@@ -11,6 +11,7 @@ import { classifyImages, type ImageClassifier } from './model.js';
 export const classify = defineTask({
   settings: [...ENCODER_GROUPS, LEARNING, SVM],
   presets: { default: { invariance: 'auto' }, accurate: { invariance: 'auto' } },
+  choosesInvariance: true,
   options: ['classes', 'folds', 'scores', 'encoder', 'multiLabel'],
   fields: {
     encoder: encoderSchema,

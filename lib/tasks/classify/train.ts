@@ -103,10 +103,17 @@ export async function trainClassifier(
           : 'only one class',
       async learn(fold, examples, checkpoint) {
         const source = { list: () => examples, isRepeatable: true, checkpoint };
-        const chosen = given ? undefined : await runPilot(fold, settings, examples);
-        const encoder = given?.encoder ?? (await learnEncoder(fold, { ...settings, ...chosen }, source));
-        const trained = await learnHead(fold, settings, encoder, stored ?? encodedBy(encoder), examples);
-        return { ...trained, chosen, notes: chosen && [describeChoice(chosen)] };
+        const choice = given ? undefined : await runPilot(fold, settings, examples);
+        const chosen = choice ? options.settingsWith<Settings>(choice) : settings;
+        const encoder = given?.encoder ?? (await learnEncoder(fold, chosen, source));
+        const trained = await learnHead(
+          fold,
+          chosen,
+          encoder,
+          stored ?? encodedBy(encoder),
+          examples,
+        );
+        return { ...trained, chosen, notes: choice && [describeChoice(choice)] };
       },
       classesOf: ({ classifier }) => classifier.classes,
       test: (fold, { encoder, classifier }, examples) =>

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ARCS, type Architecture } from '../../features/neighbour-graph.js';
+import { ARCS, type Architecture, inAnyDirection } from '../../features/neighbour-graph.js';
 import { CLUSTERING, IMAGE, INVARIANCE, PHOG_PYRAMID, SIZE } from '../../features/settings.js';
 import { LEARNING } from '../../learn/settings.js';
 import {
@@ -17,7 +17,9 @@ import { CLOUDS } from './settings.js';
 const training = () => import('./train.js');
 
 function architectureName(architecture: Architecture): string {
-  const arc = ARCS.findIndex((one) => isDeepStrictEqual(one, architecture));
+  const arc = ARCS.findIndex((one) =>
+    [one, inAnyDirection(one)].some((form) => isDeepStrictEqual(form, architecture)),
+  );
   if (arc >= 0) return `Arc${arc + 1}`;
   return architecture[0].length > 1
     ? `${architecture.length} free parts`

@@ -8,8 +8,8 @@ import { type Descriptor, describe, lengthOf } from '../../features/descriptors/
 import { framesOf } from '../../features/nodes.js';
 import type { Input } from '../../features/plan.js';
 import type { ImageSettings } from '../../features/settings.js';
-import { learnInput } from '../../features/training/survey.js';
 import { defineLoader } from '../../features/training/loader.js';
+import { learnInput } from '../../features/training/survey.js';
 import type { Example } from '../../images/example.js';
 import type { Run } from '../../images/run.js';
 import { holdOut } from '../../learn/folds.js';

@@ -3,7 +3,12 @@
 
 import type { GroupedExample } from '../../datasets/groups.js';
 import { type Descriptor, patchOf } from '../../features/descriptors/descriptor.js';
-import { ARCS, type Architecture, ownArchitecture } from '../../features/neighbour-graph.js';
+import {
+  ARCS,
+  type Architecture,
+  inAnyDirection,
+  ownArchitecture,
+} from '../../features/neighbour-graph.js';
 import { calibrate } from '../../learn/calibration.js';
 import { holdOut } from '../../learn/folds.js';
 import { BACKGROUND } from '../../learn/labels.js';
@@ -112,7 +117,9 @@ export async function validate(
     return { geometry, trial, precision: await job.run(averagePrecision, trial) };
   }
 
-  const [architecture, ...simpler] = architecturesFor(settings);
+  const [architecture, ...simpler] = architecturesFor(settings).map((one) =>
+    descriptor.isInvariant ? inAnyDirection(one) : one,
+  );
   const [radius, ...otherRadii] =
     settings.radius === 'auto'
       ? RADII.map((patches) => patches * patchOf(descriptor))

@@ -6,8 +6,8 @@ import { asRow, clamp, type Matrix, sum } from '../../base/matrix.js';
 import { blurGrid } from '../../images/cell-grids.js';
 import { project } from '../../learn/projection.js';
 import type { Context } from '../../runtime/context.js';
-import { patchSide } from '../shared/vocabulary.js';
-import { addWindow, type ScaledPlane, type Scene, type Window } from './input.js';
+import { colourPatch, gatherPatches, gradientPatch } from '../shared/patches.js';
+import { addWindow, type Reading, type ScaledPlane, type Scene, type Window } from './input.js';
 
 /** Words are counted in squares of this many pixels. Each has 2 x 2 patches of every stream. */
 export const BIN = 16;
@@ -28,8 +28,10 @@ const MIN_GRADIENT = 1e-3;
 const NORMALISATION = 0.8;
 
 /** Gradients at two scales, and colour. */
-export const patchLengths = (channels: number) =>
-  [ORIENTATIONS, ORIENTATIONS, channels].map((depth) => patchSide(depth) ** 2 * depth);
+export function patchLengths({ channels: { length }, isInvariant }: Reading) {
+  const gradients = gradientPatch(isInvariant).side ** 2 * ORIENTATIONS;
+  return [gradients, gradients, colourPatch(length, isInvariant).side ** 2 * length];
+}
 
 export const contextLength = (vocabularies: Affine[]) =>
   NEIGHBOURHOODS.length * sum(vocabularies.map(({ bias }) => bias.length));
@@ -80,39 +82,38 @@ function colourCells(context: Context, planes: ScaledPlane[], band: Window): Cel
 }
 
 /** Yields each stream's cells, which are scratch memory. */
-function* streamsOf(context: Context, planes: ScaledPlane[], band: Window, hasLuma: boolean) {
+function* streamsOf(context: Context, { planes, hasLuma, isInvariant }: Scene, band: Window) {
+  const gradients = { shape: gradientPatch(isInvariant), normalisation: NORMALISATION };
   const grey = blankPlane(context, band);
   for (const { plane, own } of hasLuma ? planes.slice(0, 1) : planes)
     addWindow(plane, band, own, grey.data);
-  yield { cells: gradientCells(context, grey), normalisation: NORMALISATION };
+  yield { cells: gradientCells(context, grey), ...gradients };
   const half = context.matrix('band layer', band.height / 2, band.width / 2);
   context.backend.shrink(grey, half);
-  yield { cells: gradientCells(context, half), normalisation: NORMALISATION };
-  yield { cells: colourCells(context, planes, band), normalisation: 0 };
+  yield { cells: gradientCells(context, half), ...gradients };
+  const shape = colourPatch(planes.length, isInvariant);
+  yield { cells: colourCells(context, planes, band), shape, normalisation: 0 };
 }
 
 /** Calls `visit` with the patches of each line of bins, four for each bin, in scratch memory. */
 export function forEachPatches(
   context: Context,
-  { planes, hasLuma }: Scene,
+  scene: Scene,
   band: Window,
   visit: (patches: Matrix, stream: number, line: number) => void,
 ): void {
   const [across, down] = [band.width / BIN, band.height / BIN];
   const corners = context.integers('corners', 4 * across);
   let stream = 0;
-  for (const { cells, normalisation } of streamsOf(context, planes, band, hasLuma)) {
-    const { data, columns, rows, depth } = cells;
-    const [side, stride] = [patchSide(depth), columns / (2 * across)];
+  for (const { cells, shape, normalisation } of streamsOf(context, scene, band)) {
+    const [{ columns, rows }, { side }] = [cells, shape];
+    const stride = columns / (2 * across);
     const cornerAt = (patch: number, count: number) =>
-      clamp(patch * stride - (side >> 1), 0, count - side);
-    const patches = context.matrix('windows', corners.length, side * side * depth);
+      clamp(patch * stride - ((side - 1) >> 1), 0, count - side);
     for (let line = 0; line < down; line++) {
       for (let at = 0; at < corners.length; at++)
         corners[at] = cornerAt(2 * line + (at & 1), rows) * columns + cornerAt(at >> 1, columns);
-      const lines = { data, rows, cols: columns * depth };
-      context.backend.gatherWindows(lines, { depth, side, normalisation }, corners, patches);
-      visit(patches, stream, line);
+      visit(gatherPatches(context, cells, shape, corners, normalisation), stream, line);
     }
     stream++;
   }

@@ -61,7 +61,7 @@ export async function learnFeatures(
   run: Run,
   examples: Example[],
   bounds: Preparation['bounds'],
-  { seed, context }: { seed: number; context: boolean },
+  { seed, context, invariance }: { seed: number; context: boolean; invariance: string },
 ): Promise<Features> {
   const plain = { bounds, patch: MIN_SIDE };
   const { intensity } = await learnStatistics(run, plain, examples);
@@ -83,6 +83,7 @@ export async function learnFeatures(
   const reading = {
     preparation: channels.length > 1 ? coloured : { ...plain, intensity },
     channels,
+    isInvariant: invariance === 'rotation' || undefined,
   };
 
   const quota = SAMPLE.patches / sample.length;

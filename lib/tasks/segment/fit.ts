@@ -106,7 +106,11 @@ export async function fitNetworks(
   run: Reporter,
   crops: Crops,
   shapes: Learning['shapes'],
-  { steps, seed, hasLuma }: { steps: number; seed: number; hasLuma: boolean },
+  {
+    steps,
+    seed,
+    ...images
+  }: { steps: number; seed: number } & Pick<Learning, 'hasLuma' | 'isInvariant'>,
 ) {
   const { job } = run;
   const all = [...shapes.detail, ...shapes.context];
@@ -119,7 +123,7 @@ export async function fitNetworks(
 
   const order = epochsOf(crops.pixels.rows, random);
   let dice = noSums(all[all.length - 1].outputs);
-  const learning = { crops, hasLuma, contextScale, shapes, parameters };
+  const learning = { crops, ...images, contextScale, shapes, parameters };
   const fitting = { ...learning, gradients, ...SCHEDULE, steps, seed };
   for (let first = 0; first < steps; first += STEPS_TOGETHER) {
     const batches = range(Math.min(STEPS_TOGETHER, steps - first)).map((index) => ({

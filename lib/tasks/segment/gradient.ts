@@ -1,4 +1,4 @@
-// The loss's gradient on one crop, which is first flipped and disturbed at random.
+// The loss's gradient on one crop, which is first flipped, disturbed and perhaps turned at random.
 
 import { type Matrix, rowOf } from '../../base/matrix.js';
 import { Random } from '../../base/random.js';
@@ -9,8 +9,9 @@ import { layersIn } from '../../learn/network/parameters.js';
 import { applyUnet } from '../../learn/network/unet.js';
 import type { Context } from '../../runtime/context.js';
 
-import { CROP, type Crops, planesOfCrop, QUARTERS } from './crops.js';
+import { CROP, type Crops, QUARTERS } from './crops.js';
 import { BLOCK, indicesOf, inputOf, type Scale, type ScaledPlane, type Window } from './input.js';
+import { type CropView, randomAngle, turned, viewOf } from './turning.js';
 
 /** The standard deviation of a crop's random change of contrast and of level, on each scale. */
 const JITTER = { own: 0.15, common: 0.3 };
@@ -31,6 +32,7 @@ export interface ContextScale {
 export interface Learning {
   crops: Crops;
   hasLuma: boolean;
+  isInvariant?: boolean;
   contextScale: ContextScale;
   shapes: Record<'detail' | 'context', LayerShape[]>;
   parameters: Float32Array;
@@ -69,7 +71,7 @@ function noisyContext(context: Context, row: Float32Array, scale: ContextScale, 
 }
 
 /** A flipped crop's labelled pixels: each one's label, and its row in each network's output. */
-function labelledPixels(context: Context, map: Uint8Array, window: Window) {
+function labelledPixels(context: Context, view: CropView, window: Window) {
   const { columns, lines } = indicesOf({ rows: CROP, cols: CROP }, window);
   const [labels, fine, coarse] = ['labels', 'fine rows', 'coarse rows'].map((name) =>
     context.integers(name, CROP * CROP),
@@ -77,15 +79,13 @@ function labelledPixels(context: Context, map: Uint8Array, window: Window) {
   let count = 0;
   for (let y = 0; y < CROP; y++) {
     for (let x = 0; x < CROP; x++) {
-      labels[count] = map[lines[y] + columns[x]];
+      const pixel = lines[y] + columns[x];
+      labels[count] = view.labels[pixel];
       if (labels[count] === VOID_PIXEL) continue;
       // The U-Net lists its cells line by line, and then each cell's pixels.
       const cell = (y >> 1) * (CROP / BLOCK) + (x >> 1);
       fine[count] = BLOCK * BLOCK * cell + BLOCK * (y & 1) + (x & 1);
-      // The quarters are not flipped.
-      const isLower = lines[y] >= (CROP * CROP) / 2;
-      const isRight = columns[x] >= CROP / 2;
-      coarse[count++] = (isLower ? 2 : 0) + (isRight ? 1 : 0);
+      coarse[count++] = view.quarters[pixel];
     }
   }
   return { labels, rows: [fine, coarse], count };
@@ -127,7 +127,9 @@ export function cropGradient(
     flips: [random.next() < 0.5, random.next() < 0.5],
   };
   const layers = networksIn(step.parameters, shapes);
-  const planes = jittered(planesOfCrop(crops, crop), step.hasLuma, random);
+  const asCut = viewOf(crops, crop);
+  const view = step.isInvariant ? turned(context, asCut, randomAngle(random)) : asCut;
+  const planes = jittered(view.planes, step.hasLuma, random);
   const histograms = noisyContext(context, rowOf(crops.contexts, crop), step.contextScale, random);
   const fine = applyUnet(
     new Network(context, 'detail', layers.detail),
@@ -135,11 +137,7 @@ export function cropGradient(
   );
   const coarse = new Network(context, 'context', layers.context).sequence(histograms);
 
-  const { labels, rows, count } = labelledPixels(
-    context,
-    crops.labels.subarray(crop * CROP ** 2),
-    window,
-  );
+  const { labels, rows, count } = labelledPixels(context, view, window);
   const scores = context.matrix('pixel scores', count, coarse.output.depth);
   scores.data.fill(0);
   gatherRows(fine.output.data, rows[0], scores);

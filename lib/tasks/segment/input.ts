@@ -91,9 +91,11 @@ const NO_CHROMA: Matrix = { data: new Float32Array(1), rows: 1, cols: 1 };
 export interface Reading {
   preparation: Preparation;
   channels: Channel[];
+  /** Whether the context has no direction, and the U-Net learns from crops at every angle. */
+  isInvariant?: boolean;
 }
 
-export interface Scene {
+export interface Scene extends Pick<Reading, 'isInvariant'> {
   planes: ScaledPlane[];
   /** Whether the first plane is the brightness, and the others are chroma. */
   hasLuma: boolean;
@@ -103,6 +105,7 @@ export const hasLuma = ({ preparation }: Reading) => !preparation.intensity?.cha
 
 export const sceneOf = (planes: Matrix[], reading: Reading): Scene => ({
   hasLuma: hasLuma(reading),
+  isInvariant: reading.isInvariant,
   planes: reading.channels.map((channel, index) => {
     const plane = planes[index] ?? NO_CHROMA;
     const { mean, variance } = momentsOf(plane);

@@ -48,6 +48,7 @@ const positive = z.number().positive();
 export const segmenterFields = {
   preparation: preparationSchema.refine(({ needs, trims }) => needs !== 'maps' && !trims),
   channels: z.array(z.object({ mean: z.number(), variance: positive, contrast: positive })).min(1),
+  isInvariant: z.boolean().optional(),
   vocabularies: z.array(affine),
   classes: z.array(z.string()).min(1).max(MAX_CLASSES),
   detail: layers,
@@ -60,8 +61,7 @@ export const segmenterFields = {
 export function isConsistent(model: Segmenter): boolean {
   const shapes = shapesOf(model, model.classes.length);
   return (
-    `${model.vocabularies.map(({ weights }) => weights.rows)}` ===
-      `${patchLengths(model.channels.length)}` &&
+    `${model.vocabularies.map(({ weights }) => weights.rows)}` === `${patchLengths(model)}` &&
     haveShapes(model.detail, shapes.detail) &&
     haveShapes(model.context, shapes.context)
   );

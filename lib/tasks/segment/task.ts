@@ -1,6 +1,6 @@
 import { flag, integer } from '../../base/options.js';
 import { orAuto, setting } from '../../base/settings.js';
-import { SIZE } from '../../features/settings.js';
+import { INVARIANCE, SIZE } from '../../features/settings.js';
 import { LEARNING } from '../../learn/settings.js';
 import { describeDetections, LOCALISER_OPTIONS } from '../shared/localiser.js';
 import { defineTask } from '../task.js';
@@ -25,7 +25,7 @@ const NETWORK = {
 
 /** Labels every pixel. */
 export const segment = defineTask({
-  settings: [SIZE, LEARNING, NETWORK],
+  settings: [SIZE, INVARIANCE, LEARNING, NETWORK],
   presets: { all: { size: 'auto' }, fast: { steps: 300 }, accurate: { steps: 10_000 } },
   options: [...LOCALISER_OPTIONS],
   fields: segmenterFields,

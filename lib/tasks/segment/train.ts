@@ -21,6 +21,7 @@ import { testSegmenter } from './testing.js';
 
 interface Settings {
   size: string;
+  invariance: string;
   steps: number | 'auto';
   context: boolean;
   memory: number;
@@ -74,6 +75,7 @@ async function learn(
       steps,
       seed,
       hasLuma: hasLuma(features),
+      isInvariant: features.isInvariant,
     })),
     classes,
     threshold: THRESHOLD,

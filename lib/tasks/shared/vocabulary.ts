@@ -7,9 +7,6 @@ import { scorerOf } from '../../learn/codes.js';
 import { meanVariance } from '../../learn/mixture.js';
 import type { Job } from '../../runtime/job.js';
 
-/** A patch is this many cells wide, unless one cell already has many numbers. */
-export const patchSide = (depth: number) => (depth > 8 ? 1 : 3);
-
 const WORDS = 64;
 
 /** Keeps the votes finite if all the patches are alike. */
