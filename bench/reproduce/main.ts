@@ -13,6 +13,12 @@ import { compareColourWeights, inspectTiles } from './inspection.ts';
 import { compareLevels, compareOnline } from './levels.ts';
 import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.ts';
 import { ablation, accuratePreset, defaultPreset, otherPresets } from './presets.ts';
+import {
+  accurateByValidation,
+  defaultByValidation,
+  defaultWithInvariance,
+  timeInvariance,
+} from './rotation.ts';
 import { segmentByPeer, segmentImages, segmentWithoutContext } from './segments.ts';
 import { compareBitDepths, compareChannels } from './sensors.ts';
 import type { Experiment } from './shared.ts';
@@ -36,6 +42,10 @@ const EXPERIMENTS: Record<string, Experiment> = {
   online: compareOnline,
   accurate: accuratePreset,
   ablation,
+  auto: defaultByValidation,
+  rotation: defaultWithInvariance,
+  'accurate-auto': accurateByValidation,
+  'rotation-time': timeInvariance,
   cloud: compareWithArc1,
   'cloud-cost': measurePaperSetting,
   'cloud-words': compareCloudWords,

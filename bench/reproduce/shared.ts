@@ -1,7 +1,7 @@
 // What the experiments have in common.
 
 import path from 'node:path';
-import { type Evaluation, type TrainOptions, train } from 'hyperfeatures';
+import { type Evaluation, type ModelSummary, type TrainOptions, train } from 'hyperfeatures';
 import { mean } from '../../dist/base/matrix.js';
 
 export interface ReproduceOptions {
@@ -25,13 +25,21 @@ const SETS = {
   voc: { task: 'classify', lists: 'voc2005/*.csv' },
   kth: { task: 'classify', lists: 'kth-tips/*.csv' },
   scenes: { task: 'classify', lists: 'scenes15/*' },
+  uiuc: { task: 'classify', lists: 'uiuc/*.csv' },
+  'uiuc-5': { task: 'classify', lists: 'uiuc/*.csv', training: 'uiuc/train-5.csv' },
+  eurosat: { task: 'classify', lists: 'eurosat/*' },
   regions: { task: 'regions', lists: 'voc2005/*-boxes.csv' },
 } as const;
 
 export type SetName = keyof typeof SETS;
 
-export const listOf = (data: string, set: SetName, part: 'train' | 'test') =>
-  path.join(data, SETS[set].lists.replace('*', part));
+/** The sets of whole images. */
+export const CLASSIFIED = ['uiuc', 'uiuc-5', 'eurosat', 'voc', 'scenes', 'kth'] as const;
+
+export function listOf(data: string, set: SetName, part: 'train' | 'test') {
+  const { lists, training }: { lists: string; training?: string } = SETS[set];
+  return path.join(data, (part === 'train' && training) || lists.replace('*', part));
+}
 
 /** The paper's regions, whatever the annotations would suggest. */
 const REGIONS = { size: '320x240', region: 96, regionStride: 24, labelBy: 'centre' } as const;
@@ -47,8 +55,12 @@ export const trainOn = (data: string, set: SetName, options: TrainOptions) =>
 export class Results {
   readonly evaluations: Evaluation[];
 
-  constructor(evaluations: Evaluation[]) {
+  /** Those that each model recorded. */
+  readonly settings: ModelSummary['settings'][];
+
+  constructor(evaluations: Evaluation[], settings: Results['settings'] = []) {
     this.evaluations = evaluations;
+    this.settings = settings;
   }
 
   /** The mean of a figure, as a percentage. */
@@ -83,13 +95,15 @@ export async function measure(
 ) {
   const key = JSON.stringify([set, Object.entries(options).sort()]);
   const evaluations: Evaluation[] = [];
+  const settings: Results['settings'] = [];
   for (const seed of known.has(key) ? [] : seeds) {
     console.error(`${set}, seed ${seed}: ${JSON.stringify(options)}`);
     const model = await trainOn(data, set, { ...options, seed });
     evaluations.push(await model.evaluate(listOf(data, set, 'test')));
+    settings.push(model.inspect().settings);
     await model.close();
   }
-  const results = known.get(key) ?? new Results(evaluations);
+  const results = known.get(key) ?? new Results(evaluations, settings);
   known.set(key, results);
   return results;
 }

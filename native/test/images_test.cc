@@ -158,6 +158,29 @@ TEST(SiftFollowsItsDefinition) {
   }
 }
 
+TEST(SteeredSiftIsTheSameForATransposedLayer) {
+  for (const size_t cell_size : {1u, 2u, 3u, 4u}) {
+    constexpr size_t kPatches = 3;
+    const PatchGrid grid{1, 1, 2, kPatches, kPatches};
+    const size_t side = 2 + (kPatches - 1) * grid.stride + kSiftCells * cell_size;
+    const Table layer = Table::Random(side, side, 0, 1);
+    std::vector<float> transposed(side * side);
+    for (size_t at = 0; at < transposed.size(); ++at) {
+      transposed[at] = static_cast<float>(layer.At(at % side, at / side));
+    }
+    const SiftOptions options{cell_size, 0, false, true};
+    std::vector<float> wanted = Unwritten(kPatches * kPatches * kSiftLength);
+    std::vector<float> found = wanted;
+    DenseSift(target, layer.AsMatrix(), grid, options, wanted.data());
+    DenseSift(target, {transposed.data(), side, side}, grid, options, found.data());
+    for (size_t at = 0; at < found.size(); ++at) {
+      const size_t patch = at / kSiftLength;
+      const size_t twin = patch % kPatches * kPatches + patch / kPatches;
+      EXPECT_NEAR(found[at], wanted[twin * kSiftLength + at % kSiftLength], 1e-4);
+    }
+  }
+}
+
 TEST(SiftOfABlankLayerIsZero) {
   const Table layer(17, 19, std::vector<float>(17 * 19, 0.7f));
   std::vector<float> out = Unwritten(2 * kSiftLength);

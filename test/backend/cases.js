@@ -24,6 +24,13 @@ import { dot, matrixOf, randomMatrix, rowsOf, times, uniform } from '../support/
 
 const upTo = (max, min = 1) => fc.integer({ min, max });
 
+/** A layer whose patches have a clear direction, so that rounding does not decide their pose. */
+function noisySlope(random, rows, cols) {
+  const angle = 2 * Math.PI * random.next();
+  const shade = (x, y) => (x * Math.cos(angle) + y * Math.sin(angle) + random.next()) / 8;
+  return matrixOf(times(rows, (y) => times(cols, (x) => shade(x, y))));
+}
+
 /** Past every vector width, tile and block. */
 const size = upTo(70);
 
@@ -238,6 +245,18 @@ export const CASES = {
     },
   },
 
+  steerWindows: {
+    shapes: { spacing: upTo(3), columns: upTo(9, 4), rows: upTo(9, 4), count: upTo(12) },
+    tolerance: 1e-5,
+    run(backend, { spacing, columns, rows, count }, random) {
+      const cells = randomMatrix(random, rows, columns * ORIENTATIONS);
+      const corners = Int32Array.from(times(count, () => random.below(rows * columns)));
+      const out = unwritten(count, SIFT_LENGTH);
+      backend.steerWindows(cells, spacing, corners, out);
+      return out.data;
+    },
+  },
+
   sift: {
     shapes: {
       left: upTo(5, 0),
@@ -249,17 +268,18 @@ export const CASES = {
       cellSize: upTo(9),
       epsilon: fc.constantFrom(0, 0.005, 0.5),
       root: fc.boolean(),
+      isInvariant: fc.boolean(),
     },
     tolerance: 2e-5,
-    run(backend, { spare, cellSize, epsilon, root, ...grid }, random) {
+    run(backend, { spare, cellSize, epsilon, root, isInvariant, ...grid }, random) {
       const span = (count) => (count - 1) * grid.stride + SIFT_CELLS * cellSize + spare;
-      const layer = randomMatrix(
+      const layer = (isInvariant ? noisySlope : randomMatrix)(
         random,
         grid.top + span(grid.rows),
         grid.left + span(grid.columns),
       );
       const { data } = unwritten(grid.rows * grid.columns, SIFT_LENGTH);
-      backend.sift(layer, grid, { cellSize, epsilon, root }, data);
+      backend.sift(layer, grid, { cellSize, epsilon, root, isInvariant }, data);
       // A root magnifies the error of a bin that is nearly empty.
       return root ? data.map((value) => value ** 2) : data;
     },
@@ -276,17 +296,18 @@ export const CASES = {
       patchSize: upTo(33, 4),
       epsilon: fc.constantFrom(0, 0.005, 0.5),
       root: fc.boolean(),
+      isInvariant: fc.boolean(),
     },
     tolerance: 2e-5,
-    run(backend, { spare, patchSize, epsilon, root, ...grid }, random) {
+    run(backend, { spare, patchSize, epsilon, root, isInvariant, ...grid }, random) {
       const span = (count) => (count - 1) * grid.stride + patchSize + spare;
-      const layer = randomMatrix(
+      const layer = (isInvariant ? noisySlope : randomMatrix)(
         random,
         grid.top + span(grid.rows),
         grid.left + span(grid.columns),
       );
       const { data } = unwritten(grid.rows * grid.columns, PHOG_LENGTH);
-      backend.phog(layer, grid, { patchSize, epsilon, root }, data);
+      backend.phog(layer, grid, { patchSize, epsilon, root, isInvariant }, data);
       return root ? data.map((value) => value ** 2) : data;
     },
   },

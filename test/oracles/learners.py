@@ -31,3 +31,15 @@ def svms(rows, labels, settings):
         return {"weights": weights, "scores": scores, "objective": objective}
 
     return [fit(**one) for one in settings]
+
+
+def ridge_errors(rows, targets, folds):
+    """Each row's held-out squared error, on centred rows of mean squared length 1 and a constant."""
+    from sklearn.linear_model import Ridge
+    from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+    rows = np.array(rows) - np.mean(rows, axis=0)
+    rows = np.c_[rows / np.sqrt((rows**2).sum(axis=1).mean()), np.ones(len(rows))]
+    ridge = Ridge(alpha=0.1, fit_intercept=False)
+    predicted = cross_val_predict(ridge, rows, np.array(targets), cv=PredefinedSplit(folds))
+    return ((predicted - targets) ** 2).sum(axis=1).tolist()

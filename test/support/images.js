@@ -18,6 +18,17 @@ export const pixelAt = ({ data, width, channels }, x, y) => [
 export const repaint = (picture, change, Samples = picture.data.constructor) =>
   draw(picture.width, picture.height, (x, y) => change(pixelAt(picture, x, y), x, y), Samples);
 
+/** Pose 0 is the picture itself. The others are its quarter turns, and their mirror images. */
+export function posed(picture, pose) {
+  const { width, height } = picture;
+  const shade = (x, y) =>
+    pixelAt(picture, pose & 1 ? width - 1 - x : x, pose & 2 ? height - 1 - y : y);
+  const Samples = picture.data.constructor;
+  return pose & 4
+    ? draw(height, width, (x, y) => shade(y, x), Samples)
+    : draw(width, height, shade, Samples);
+}
+
 /** Overlapping striped discs in 8-bit RGB: edges and texture at many angles and scales. */
 export function scene(seed, width = 96, height = 72) {
   const random = new Random(seed);
