@@ -10,7 +10,7 @@ import { compareCloudWords } from './cloud-words.ts';
 import { findDuplicates } from './duplicates.ts';
 import { familiarityByPreset, familiarityBySet } from './familiarity.ts';
 import { compareColourWeights, inspectTiles } from './inspection.ts';
-import { compareLevels, compareOnline } from './levels.ts';
+import { compareAccurateLevels, compareLevels, compareOnline } from './levels.ts';
 import { figure5, figure6, figure7, figure8, figure9, figure10, figure12 } from './paper.ts';
 import { ablation, accuratePreset, defaultPreset, otherPresets } from './presets.ts';
 import {
@@ -39,6 +39,7 @@ const EXPERIMENTS: Record<string, Experiment> = {
   default: defaultPreset,
   'other-presets': otherPresets,
   levels: compareLevels,
+  'accurate-levels': compareAccurateLevels,
   online: compareOnline,
   accurate: accuratePreset,
   ablation,
