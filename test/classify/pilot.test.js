@@ -2,8 +2,12 @@
 
 import { train } from 'hyperfeatures';
 import t from 'tap';
+import { DEFAULT_LIMITS } from '../../dist/images/limits.js';
+import { Run } from '../../dist/images/run.js';
 import { areSurelyLower, heldOutErrors } from '../../dist/learn/kernel-ridge.js';
+import { resolveSettings } from '../../dist/model/presets.js';
 import { Job } from '../../dist/runtime/job.js';
+import { learnWithChoices } from '../../dist/tasks/classify/choices.js';
 import { near } from '../support/checks.js';
 import { draw, scene } from '../support/images.js';
 import { dot, matrixOf, Random, randomMatrix, rowsOf, times } from '../support/numbers.js';
@@ -46,7 +50,7 @@ t.test('classes that differ in direction keep it', async (t) => {
   const examples = setOf(['0', '1.57'], (label, random) =>
     wave(Number(label), 0.7, 7 * random.next()),
   );
-  t.match(await chosenFor(examples), { invariance: 'none', notes: [/direction counts/] });
+  t.match(await chosenFor(examples), { invariance: 'none', notes: [/direction is kept/] });
 });
 
 t.test('classes that differ in position keep it', async (t) => {
@@ -55,6 +59,21 @@ t.test('classes that differ in position keep it', async (t) => {
     return (x, y) => (Math.abs(y - (label === 'top' ? 12 : 28)) < 4 ? stripes(x, y) : 0.5);
   });
   t.match(await chosenFor(examples), { invariance: 'none', coordinates: [0.3] });
+});
+
+t.test('an invariant model that does poorly must beat an upright one', async (t) => {
+  const settings = { ...resolveSettings('default', 'classify', QUICK), colourWeight: 1 };
+  const examples = atAnyAngle.map(({ image, label }) => ({ image, target: label }));
+  async function keptOf(accuracies) {
+    const run = new Run(Job.start({}), DEFAULT_LIMITS);
+    const learn = async ({ invariance }) => ({
+      learned: invariance,
+      heldOut: { meanClassAccuracy: accuracies[invariance] },
+    });
+    return (await learnWithChoices(run, settings, examples, learn)).learned;
+  }
+  t.equal(await keptOf({ rotation: 0.6, none: 1 }), 'none');
+  t.equal(await keptOf({ rotation: 0.6, none: 0.5 }), 'rotation');
 });
 
 t.test('colour counts for as much as it helps', async (t) => {

@@ -1,18 +1,9 @@
-// The pilot: small encoders, one for each way to treat direction and position, compete on a sample
-// of the training images. It settles `invariance` and `colourWeight` before the real encoder is
-// learned.
+// The pilot: small encoders, one for each choice of settings, describe a sample of the training images.
 
 import { FLOATS_PER_MEGABYTE, type Matrix, rowOf, sliceRows, sum } from '../../base/matrix.js';
 import type { GroupedExample } from '../../datasets/groups.js';
-import { kindOf } from '../../features/descriptors/descriptor.js';
 import { type Encoder, encodeImage, layoutOf, vectorLength } from '../../features/levels.js';
-import {
-  boundsOf,
-  checkSettings,
-  colourWeightOf,
-  planEncoder,
-  planInput,
-} from '../../features/plan.js';
+import { boundsOf, planEncoder, planInput } from '../../features/plan.js';
 import type { EncoderSettings } from '../../features/settings.js';
 import { learnStreams } from '../../features/training/batch.js';
 import { loadSample } from '../../features/training/sample.js';
@@ -22,14 +13,12 @@ import type { ImageLimits } from '../../images/limits.js';
 import { defineImageOperation } from '../../images/operations.js';
 import type { Run } from '../../images/run.js';
 import { decodeImage, workingImage } from '../../images/working.js';
-import { classFolds } from '../../learn/folds.js';
-import { areSurelyLower, heldOutErrors } from '../../learn/kernel-ridge.js';
 import { strataOf } from '../../learn/labels.js';
 import { gramsOf } from '../../learn/svm/gram.js';
 import { type Shared, sharedMatrix, sharing, unpack } from '../../runtime/shared.js';
-import { type Labelled, labelsIn } from './labels.js';
+import type { Labelled } from './labels.js';
 
-type Item = Labelled<GroupedExample>;
+export type Item = Labelled<GroupedExample>;
 export type Choice = Partial<EncoderSettings>;
 
 /** Fisher vectors of a few words are quick to learn, and rank the choices as larger encoders do. */
@@ -58,28 +47,6 @@ const IMAGES = { codebooks: 32, validation: 400 };
 
 /** With fewer of each class, nothing is learned of it. A set of many classes gives only some. */
 const MIN_PER_CLASS = 8;
-
-/** With fewer images to validate on, any difference could be chance. */
-const MIN_IMAGES = 16;
-
-/** What the usual weight of colour is multiplied by. Each way is followed while it helps. */
-const COLOUR_STEPS = [
-  [2, 4],
-  [0.5, 0.25],
-];
-
-/** A later choice has to be surely better than an earlier one. */
-function choicesFor({ invariance, coordinates }: EncoderSettings): Choice[] {
-  if (invariance !== 'auto') return [{}];
-  const withPosition = (choice: Choice) =>
-    coordinates.some(Boolean) ? [{ ...choice, coordinates }] : [];
-  return [
-    ...withPosition({ invariance: 'none' }),
-    { invariance: 'none', coordinates: [0] },
-    { invariance: 'rotation', coordinates: [0] },
-    ...withPosition({ invariance: 'rotation' }),
-  ];
-}
 
 function pilotSettings(settings: EncoderSettings, choice: Choice): EncoderSettings {
   const { size, stride, colour, coordinates } = { ...settings, ...choice };
@@ -130,7 +97,6 @@ const encodeByEach = defineImageOperation(
   },
 );
 
-/** For each encoder, the Gram matrices of its base descriptor and of its colour. */
 async function gramsOfSample(run: Run, encoders: Encoder[], sample: Item[]) {
   const tables = encoders.map((encoder) => sharedMatrix(sample.length, vectorLength(encoder)));
   const good: Item[] = [];
@@ -153,79 +119,24 @@ async function gramsOfSample(run: Run, encoders: Encoder[], sample: Item[]) {
       })),
     ),
   );
-  return { good, grams };
+  return { sample: good, grams };
 }
 
-/** The values that validation finds for the settings that are 'auto'. Undefined if it cannot tell. */
+/**
+ * Gives the sample's readable images and, for each choice, their Gram matrices under the base
+ * descriptor and under colour. `examples` are in random order.
+ */
 export async function runPilot(
   whole: Run,
   settings: EncoderSettings,
+  choices: Choice[],
   examples: Item[],
-): Promise<Choice | undefined> {
-  const choices = choicesFor(settings);
-  const weighsColour = settings.colourWeight === 'auto' && settings.colour.some(Boolean);
-  const readsPictures = kindOf({ kind: settings.descriptor }).needs !== 'maps';
-  if (!readsPictures || (choices.length === 1 && (!weighsColour || settings.online)))
-    return undefined;
-  for (const choice of choices) checkSettings({ ...settings, ...choice });
-  if (examples.length < MIN_IMAGES) return undefined;
-
+) {
   // The real training meets the same bad images, and reports them.
   const run = whole.repetition('pilot');
   const plans = choices.map((choice) => pilotSettings(settings, choice));
   const encoders = await learnEncoders(run, plans, examples);
   const room = (settings.memory * FLOATS_PER_MEGABYTE) / sum(encoders.map(vectorLength));
   const sample = balancedSample(examples, Math.min(IMAGES.validation, Math.floor(room)));
-  const { good, grams } = await gramsOfSample(run, encoders, sample);
-  if (good.length < MIN_IMAGES) return undefined;
-
-  const classes = [...new Set(labelsIn(good))];
-  const targets = good.map(({ target }) =>
-    classes.map((label) => Number([target].flat().includes(label))),
-  );
-  const folds = classFolds(
-    run.warn,
-    good.map(({ target }) => target),
-    good,
-  );
-  if (new Set(folds).size < 2 || classes.length === 0) return undefined;
-  const trial = async (index: number, weight: number) => ({
-    index,
-    weight,
-    errors: await run.job.run(heldOutErrors, {
-      grams: grams[index],
-      gains: [1, weight ** 2],
-      targets,
-      folds,
-    }),
-  });
-
-  const usual = colourWeightOf(settings);
-  const trials = await Array.fromAsync(
-    run.job.ordered(choices.keys(), (index) => trial(index, usual)),
-  );
-  let best = trials.reduce((kept, next) =>
-    areSurelyLower(next.errors, kept.errors) ? next : kept,
-  );
-  for (const steps of weighsColour ? COLOUR_STEPS : []) {
-    for (const step of steps) {
-      const next = await trial(best.index, step * usual);
-      if (!areSurelyLower(next.errors, best.errors)) break;
-      best = next;
-    }
-    if (best.weight !== usual) break;
-  }
-  return { ...choices[best.index], ...(weighsColour && { colourWeight: best.weight }) };
-}
-
-/** What a pilot chose, in words. */
-export function describeChoice({ invariance, coordinates, colourWeight }: Choice): string {
-  const parts = [
-    invariance &&
-      `${invariance === 'none' ? 'direction counts' : 'the images have no up'} (\`invariance\` ${invariance})`,
-    coordinates &&
-      `position ${coordinates.some(Boolean) ? 'counts' : 'does not count'} (\`coordinates\` ${coordinates})`,
-    colourWeight && `colour has the weight ${colourWeight} (\`colourWeight\`)`,
-  ];
-  return `Chosen by validation: ${parts.filter(Boolean).join('; ')}`;
+  return gramsOfSample(run, encoders, sample);
 }

@@ -18,10 +18,10 @@ import { VectorStore } from '../../runtime/vector-store.js';
 import { trainAndValidate } from '../shared/cross-validation.js';
 import { levelColumnsOf } from '../shared/head.js';
 import type { Trained, TrainingOptions } from '../task.js';
+import { learnWithChoices } from './choices.js';
 import { FamiliarityLearner } from './familiarity.js';
 import { type Labelled, labelsIn, mergeCopies, ofClasses, withTargets } from './labels.js';
 import type { ImageClassifier } from './model.js';
-import { describeChoice, runPilot } from './pilot.js';
 import { type StoredExample, splitInputs, withStoredRows } from './stored.js';
 import { testClassifier } from './testing.js';
 import { encodedBy, readFrom, storeAll, type Vectors } from './vectors.js';
@@ -101,19 +101,20 @@ export async function trainClassifier(
         new Set(examples.map(({ target }) => textOfLabels(target))).size > 1
           ? undefined
           : 'only one class',
-      async learn(fold, examples, checkpoint) {
-        const source = { list: () => examples, isRepeatable: true, checkpoint };
-        const choice = given ? undefined : await runPilot(fold, settings, examples);
-        const chosen = choice ? options.settingsWith<Settings>(choice) : settings;
-        const encoder = given?.encoder ?? (await learnEncoder(fold, chosen, source));
-        const trained = await learnHead(
-          fold,
-          chosen,
-          encoder,
-          stored ?? encodedBy(encoder),
-          examples,
-        );
-        return { ...trained, chosen, notes: choice && [describeChoice(choice)] };
+      learn(fold, examples, checkpoint) {
+        if (given && stored) return learnHead(fold, settings, given.encoder, stored, examples);
+        return learnWithChoices(fold, settings, examples, async (choice, isRetrial) => {
+          const chosen = options.settingsWith<Settings>(choice);
+          const encoder = await learnEncoder(fold, chosen, {
+            list: () => examples,
+            isRepeatable: true,
+            checkpoint: isRetrial ? undefined : checkpoint,
+          });
+          return {
+            ...(await learnHead(fold, chosen, encoder, encodedBy(encoder), examples)),
+            chosen,
+          };
+        });
       },
       classesOf: ({ classifier }) => classifier.classes,
       test: (fold, { encoder, classifier }, examples) =>
