@@ -38,7 +38,7 @@ async function classify(classes: Example[][], work: string): Promise<void> {
   const training = classes.flatMap((own) => own.filter((_, index) => index % 3 !== 1));
   const test = classes.flatMap((own) => own.filter((_, index) => index % 3 === 1));
   console.log(`\nLearning ${classes.length} classes from ${training.length} of the images...`);
-  const options = { task: 'classify', sampleRows: 20_000 } as const;
+  const options = { task: 'classify', invariance: 'none', sampleRows: 20_000 } as const;
   const flat = await train(training, { ...options, words: [128] });
   const stacked = await train(training, { ...options, words: [32, 96] });
 

@@ -17,6 +17,7 @@ import type { Size } from '../bench/data/images.ts';
 import { range, sum } from '../dist/base/matrix.js';
 import { writeCells } from '../examples/cells.ts';
 import { writeMotifs } from '../examples/motifs.ts';
+import { randomFrom } from '../examples/random.ts';
 import { FAULTS, writeTrays } from '../examples/trays.ts';
 
 const PICTURES = fileURLToPath(new URL('../docs/pictures/', import.meta.url));
@@ -27,6 +28,8 @@ const MOTIF_SIDE = 192;
 const MOTIF: Size = { width: MOTIF_SIDE, height: MOTIF_SIDE };
 const PHOTOS = 300;
 const WELLS = 40;
+const TILES = { classes: 12, counts: { train: 4, test: 10 } };
+const TILE: Size = { width: 128, height: 128 };
 
 /** The motifs have only four kinds of fragment, so few words at level 0 suit them best. */
 const MOTIF_WORDS = [32, 96];
@@ -134,12 +137,35 @@ async function writeWells(): Promise<void> {
   }
 }
 
+/** Each class is one picture's surface, cut out at any place and angle. */
+async function writeTiles(): Promise<void> {
+  const random = randomFrom(2);
+  for (const [part, count] of Object.entries(TILES.counts)) {
+    for (const surface of range(TILES.classes)) {
+      await mkdir(`tiles/${part}/surface${surface}`, { recursive: true });
+      for (const index of range(count)) {
+        const { data, info } = await sharp(`photos/${surface}.jpg`)
+          .greyscale()
+          .rotate(360 * random())
+          .toBuffer({ resolveWithObject: true });
+        const [left, top] = [info.width, info.height].map((side) =>
+          Math.round((side - TILE.width) / 2 + 40 * (random() - 0.5)),
+        );
+        await sharp(data)
+          .extract({ left, top, ...TILE })
+          .toFile(`tiles/${part}/surface${surface}/${index}.png`);
+      }
+    }
+  }
+}
+
 async function writeSamples(): Promise<void> {
   await writePhotos();
   await writeClasses();
   await writeSurfaces('plates', { width: 1024, height: 768 }, { train: 40, test: 20 });
   await writeSurfaces('parts', { width: 320, height: 240 }, { train: 160, test: 60 });
   await writeWells();
+  await writeTiles();
   await writeTrays('trays', { train: 200, test: 20 });
   await writeCells('cells', { train: 4, test: 4 }, 256);
 }
@@ -207,6 +233,16 @@ async function drawClassification(model: Model): Promise<void> {
     MOTIFS.map((label) => `test/${label}/0.png`),
   );
   await draw('unfamiliar', ['new/a.png', 'new/b.png', 'new/c.png']);
+}
+
+async function drawTurns(): Promise<void> {
+  const model = await train('tiles/train/', { task: 'classify' });
+  const panels = await Array.fromAsync(range(5), async (index) => {
+    const file = `tiles/test/surface3/${index}.png`;
+    const { label = '' } = await model.predict(file);
+    return { image: sharp(file), caption: [label] };
+  });
+  await writeRow('turns', TILE, panels);
 }
 
 async function drawSuspects(encoder: Model): Promise<void> {
@@ -316,6 +352,7 @@ if (!kept) {
   const classifier = await train('train/', { task: 'classify', words: MOTIF_WORDS });
   await drawClassification(classifier);
   await drawSuspects(classifier);
+  await drawTurns();
   await drawVector();
   await drawNeighbours();
   await drawRegions();

@@ -3,7 +3,7 @@
 // The install from git compiles the addon on the way.
 
 import assert from 'node:assert/strict';
-import { execSync } from 'node:child_process';
+import { execSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
@@ -31,7 +31,9 @@ function installTarball(folder) {
   const installed = path.join(folder, 'node_modules/hyperfeatures');
   assert.ok(!existsSync(path.join(installed, 'build')), 'something was compiled');
   if (process.platform !== 'linux' || process.arch !== 'x64') return;
+  const canCrossCompile = spawnSync('aarch64-linux-gnu-g++', ['--version']).status === 0;
   for (const [architecture, machine] of Object.entries(MACHINES)) {
+    if (architecture === 'arm64' && !canCrossCompile) continue;
     const addon = path.join(installed, `prebuilds/linux-${architecture}/hyperfeatures.glibc.node`);
     assert.equal(readFileSync(addon).readUInt16LE(18), machine);
   }

@@ -19,6 +19,7 @@ import {
   defaultWithInvariance,
   timeInvariance,
 } from './rotation.ts';
+import { turnTasks } from './rotation-tasks.ts';
 import { segmentByPeer, segmentImages, segmentWithoutContext } from './segments.ts';
 import { compareBitDepths, compareChannels } from './sensors.ts';
 import type { Experiment } from './shared.ts';
@@ -46,6 +47,7 @@ const EXPERIMENTS: Record<string, Experiment> = {
   auto: defaultByValidation,
   rotation: defaultWithInvariance,
   'accurate-auto': accurateByValidation,
+  'rotation-tasks': turnTasks,
   'rotation-time': timeInvariance,
   cloud: compareWithArc1,
   'cloud-cost': measurePaperSetting,

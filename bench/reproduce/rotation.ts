@@ -35,17 +35,20 @@ export const defaultByValidation = withOptions({});
 export const defaultWithInvariance = withOptions({ invariance: 'rotation' });
 export const accurateByValidation = withOptions({ preset: 'accurate' });
 
+/** Of all the threads, in microseconds. */
+export async function cpuTimeOf(work: () => Promise<unknown>): Promise<number> {
+  const start = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(start);
+  return user + system;
+}
+
 const ROUNDS = 3;
 
 /** The median, over some rounds, of one work's CPU time over another's. */
 async function ratioOf(...works: [() => Promise<unknown>, () => Promise<unknown>]) {
   const ratios = await each(range(ROUNDS), async () => {
-    const [one, other] = await each(works, async (work) => {
-      const start = process.cpuUsage();
-      await work();
-      const { user, system } = process.cpuUsage(start);
-      return user + system;
-    });
+    const [one, other] = await each(works, cpuTimeOf);
     return one / other;
   });
   return quantile(ratios, 0.5).toFixed(2);
