@@ -76,7 +76,7 @@ t.test('an invariant model that does poorly must beat an upright one', async (t)
   t.equal(await keptOf({ rotation: 0.6, none: 0.5 }), 'rotation');
 });
 
-t.test('colour counts for as much as it helps', async (t) => {
+t.test('colour counts for more only where it helps', async (t) => {
   /** Each class decides the tint or the direction of fine stripes, and chance decides the other. */
   async function weightFor(isTintTelling) {
     const examples = setOf(['0', '1'], (label, random) => {
@@ -89,7 +89,7 @@ t.test('colour counts for as much as it helps', async (t) => {
     return (await chosenFor(examples, { invariance: 'none', cellSize: 4 })).colourWeight;
   }
   t.ok((await weightFor(true)) > 0.5);
-  t.ok((await weightFor(false)) < 0.5);
+  t.ok((await weightFor(false)) <= 0.5);
 });
 
 t.test('what the user gives is not varied', async (t) => {

@@ -7,8 +7,8 @@ import { collect } from '../support/checks.js';
 
 const data = process.env.HYPERFEATURES_DATA;
 
-/** In percent, and two points below the worst of five seeds. */
-const FLOORS = { default: 80, fast: 77, accurate: 85.7, search: 80, paper: 57.9 };
+/** In percent, and two to four points below what they score. */
+const FLOORS = { default: 85, fast: 80, accurate: 88, search: 80, paper: 57.9 };
 
 t.test('EuroSAT', { skip: !data && 'needs HYPERFEATURES_DATA' }, async (t) => {
   const thirdOf = async (name) =>
