@@ -17,6 +17,7 @@ const LAYERS = [
   'batch',
   'cluster',
   'report',
+  'search',
   'cli',
 ];
 

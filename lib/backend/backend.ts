@@ -268,6 +268,15 @@ export interface ConvolutionGradients {
   input?: Float32Array;
 }
 
+export interface ExtremaOptions {
+  /** The width of a layer. */
+  width: number;
+  /** What an extremum's magnitude must exceed. */
+  threshold: number;
+  /** The most extrema that are listed. */
+  capacity: number;
+}
+
 export interface Backend {
   readonly name: BackendName;
   /** The instruction set in use, or 'none'. */
@@ -379,4 +388,20 @@ export interface Backend {
   halveGrid(fine: Float32Array, scale: number, out: CellGrid): void;
   /** The transpose of `halveGrid`: each cell of `fine`, plus `scale` times the coarse one that covers it. */
   addDoubledGrid(coarse: CellGrid, scale: number, fine: Float32Array, out: Float32Array): void;
+
+  /**
+   * A symmetric filter along both axes, with the border pixels repeated. `weights` is one row, from
+   * the centre outwards.
+   */
+  blur(source: Matrix, weights: Matrix, out: Float32Array): void;
+  /**
+   * A row of `layers` is an image, and D[l] = layers[l + 1] - layers[l]. Lists the indices into D of
+   * the positive maxima and negative minima among 26 neighbours, and returns their count.
+   */
+  findExtrema(layers: Matrix, options: ExtremaOptions, out: Int32Array): number;
+  /**
+   * Bilinear samples on a `side` x `side` grid for each row of `grids`, which holds the x and y of
+   * its first sample and its step. Pixel i is at i, and the border pixels repeat for ever.
+   */
+  sampleGrids(source: Matrix, grids: Matrix, side: number, out: Matrix): void;
 }

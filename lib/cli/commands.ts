@@ -175,6 +175,38 @@ function evaluate(program: Command, finish: Finish): void {
     );
 }
 
+function duplicates(program: Command, finish: Finish): void {
+  program
+    .command('duplicates')
+    .description('print the groups of images that are copies of one another, best copy first')
+    .argument('<input...>', INPUT)
+    .option('-m, --model <model>', 'also compare the images whose vectors are nearly equal')
+    .option('--report <file>', "write an HTML page of each group's images side by side")
+    .option(
+      '--cache <folder>',
+      "where fingerprints are kept for the next run (default: in the user's cache); --no-cache keeps none",
+    )
+    .addOption(new Option('--no-cache').hideHelp())
+    .addHelpText('after', examples('duplicates photos/ --report copies.html'))
+    .action(async (inputs, flags) =>
+      finish(await (await import('./duplicates.js')).run(inputs, flags)),
+    );
+}
+
+function similar(program: Command, finish: Finish): void {
+  program
+    .command('similar')
+    .description('print the stored images that are nearest to each query')
+    .argument('<query...>', INPUT)
+    .requiredOption('--in <features>', 'an output of encode')
+    .requiredOption('-m, --model <model>', 'the model that made it')
+    .option('--top <n>', 'how many images to give for each query (default: 10)', numeric)
+    .addHelpText('after', examples('similar query.jpg --in features.npy -m model.safetensors'))
+    .action(async (queries, flags) =>
+      finish(await (await import('./similar.js')).run(queries, flags)),
+    );
+}
+
 function inspect(program: Command, finish: Finish): void {
   program
     .command('inspect')
@@ -208,4 +240,4 @@ function worker(program: Command, finish: Finish): void {
     .action(async (flags) => finish(await (await import('./worker.js')).run(flags)));
 }
 
-export const COMMANDS = [train, encode, predict, evaluate, inspect, worker];
+export const COMMANDS = [train, encode, predict, evaluate, duplicates, similar, inspect, worker];

@@ -12,6 +12,7 @@ const OVERVIEW = `${examples(
   'encode photos/ -m model.safetensors -o features.npy',
   'train photos/ -o classifier.safetensors --task classify',
   'predict photo.jpg -m classifier.safetensors',
+  'duplicates photos/',
 )}
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 done with images skipped.`;

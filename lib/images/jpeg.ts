@@ -12,6 +12,9 @@ import { turbo } from './turbo.js';
  */
 const MIN_DOWNSCALE = 3;
 
+/** What libjpeg-turbo can divide the sides by as it decodes, with SIMD code or next to no work. */
+const REDUCTIONS = [8, 4, 2];
+
 const END_MARKER = Buffer.of(0xff, 0xd9);
 /** Arbitrary scan data, without the byte FF that would start a marker. */
 const MORE_DATA = Buffer.alloc(64, 0xa5);
@@ -20,9 +23,10 @@ const MORE_DATA = Buffer.alloc(64, 0xa5);
  * Returns undefined to leave the file to sharp. sharp can tell harmless padding from damage, except
  * in the last rows, which are therefore checked here.
  */
-function decodeWithTurbo(header: JpegHeader): Raster | undefined {
-  const { file, width, height, channels, dataStart } = header;
+function decodeWithTurbo(header: JpegHeader, reduction = 1): Raster | undefined {
+  const { file, channels, dataStart } = header;
   if (!turbo) return undefined;
+  const [width, height] = [header.width, header.height].map((side) => Math.ceil(side / reduction));
   const blank = () => ({ data: Buffer.alloc(width * height * channels), width, height, channels });
   const raster = blank();
   if (turbo(file, raster)) return raster;
@@ -43,17 +47,20 @@ export async function openJpeg(bytes: Buffer, openWithSharp: Opener): Promise<Op
     const message = 'A JPEG that is lossless, hierarchical or of more than 8 bits cannot be read';
     throw new HyperfeaturesError('IMAGE_UNSUPPORTED', message);
   }
-  const isPlain =
-    isUpright && !hasProfile && (channels === 1 || channels === 3) && width * height > 0;
+  const isPlain = isUpright && (channels === 1 || channels === 3) && width * height > 0;
   if (!isPlain) return openWithSharp(file);
   return {
     width,
     height,
     isOrdinary: true,
-    async read(options) {
-      const isPhoto = options?.size && width >= MIN_DOWNSCALE * options.size.width;
-      const isQuick = !isPhoto && !options?.isExact; // libjpeg-turbo's fast inverse DCT is approximate.
-      return (isQuick && decodeWithTurbo(header)) || (await openWithSharp(file)).read(options);
+    async read(options = {}) {
+      const { size = header, isExact, isDraft } = options;
+      const isPhoto = width >= MIN_DOWNSCALE * size.width;
+      // libjpeg-turbo's fast inverse DCT is approximate.
+      const isQuick = isDraft || !(isPhoto || hasProfile || isExact);
+      const fits = (by: number) => width >= by * size.width && height >= by * size.height;
+      const raster = isQuick && decodeWithTurbo(header, isDraft ? REDUCTIONS.find(fits) : 1);
+      return raster || (await openWithSharp(file)).read(options);
     },
   };
 }

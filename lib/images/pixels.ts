@@ -70,6 +70,8 @@ export interface ReadOptions {
   size?: Size;
   /** The stored values, with no colour management and no filling of missing pixels: for masks. */
   isExact?: boolean;
+  /** Whether speed matters most: a colour profile may be ignored, and `size` is only a minimum. */
+  isDraft?: boolean;
 }
 
 /** Which of a TIFF's directories to read, counted from 0, and whether its data is JPEG. */

@@ -126,7 +126,7 @@ export class Model {
    * const vector = await model.encode('photo.jpg');
    */
   async encode(image: ImageInput, options?: CallOptions): Promise<Float32Array> {
-    return this.#calls.one({ operation: encodeImages, settings: this.#encoding() }, image, options);
+    return this.#calls.one({ operation: encodeImages, settings: this.encoding() }, image, options);
   }
 
   /**
@@ -143,7 +143,7 @@ export class Model {
     images: AnyIterable<Input> | string,
     options?: CallOptions,
   ): AsyncGenerator<Streamed<Input, { vector: Float32Array }>> {
-    const work = () => ({ operation: encodeImages, settings: this.#encoding() });
+    const work = () => ({ operation: encodeImages, settings: this.encoding() });
     return this.#calls.all(work, images, options, (vector) => ({ vector }));
   }
 
@@ -155,7 +155,7 @@ export class Model {
    */
   async localFeatures(image: ImageInput, options?: CallOptions): Promise<LocalFeatures[]> {
     return this.#calls.one(
-      { operation: extractLocalFeatures, settings: this.#encoding() },
+      { operation: extractLocalFeatures, settings: this.encoding() },
       image,
       options,
     );
@@ -312,6 +312,12 @@ export class Model {
     throw new HyperfeaturesError('WRONG_TASK', `This ${this.task} model has no feature vector`);
   }
 
+  /** @internal The settings of an operation that encodes. */
+  encoding(): Encoding {
+    this.encoder();
+    return { model: this.#shared as Encoding['model'], limits: this.#limits };
+  }
+
   /** @internal Whether this encoder gave the vectors of an output, by the hashes that it records. */
   readonly isSourceOf: GivenEncoder['isSourceOf'] = ({ model, encoder }) =>
     encoder === undefined ? this.lineage().includes(model) : encoder === this.encoderHash;
@@ -332,11 +338,6 @@ export class Model {
 
   #run({ signal, onProgress }: RunCallOptions): Run {
     return new Run(this.#calls.start({ signal }), this.#limits, onProgress);
-  }
-
-  #encoding(): Encoding {
-    this.encoder();
-    return { model: this.#shared as Encoding['model'], limits: this.#limits };
   }
 
   #predicting(options?: PredictOptions) {

@@ -16,7 +16,7 @@ export const backendOf = ({ backend }: Pick<Model, 'backend'>) =>
   backend.name === 'native' ? `native ${backend.simd}` : backend.name;
 
 /** Everything beside the model that decides the last bits of a feature. */
-export function engineOf(model: Model): string {
+export function engineOf(model: Pick<Model, 'backend'>): string {
   const parts = [`hyperfeatures ${RELEASE}`, backendOf(model), `sharp ${versionOf('sharp', 2)}`];
   if (turbo) parts.push(`jpeg-turbo ${versionOf('@julusian/jpeg-turbo', 1)}`);
   return parts.join(', ');

@@ -4,11 +4,16 @@ import path from 'node:path';
 import { bytesOf } from '../base/bytes.js';
 import { coded } from '../base/errors.js';
 
-/** Holds floats that do not fit in memory. The file is made at the first write. */
+/** Holds numbers that do not fit in memory. The file is made at the first write. */
 export class ScratchFile {
   #open?: { folder: string; handle: FileHandle };
 
-  async append(floats: Float32Array): Promise<void> {
+  /** For reads from other threads. Undefined before the first write. */
+  get descriptor(): number | undefined {
+    return this.#open?.handle.fd;
+  }
+
+  async append(numbers: ArrayBufferView): Promise<void> {
     try {
       if (!this.#open) {
         const folder = await mkdtemp(path.join(tmpdir(), 'hyperfeatures-'));
@@ -16,7 +21,7 @@ export class ScratchFile {
         // Where an open file can be deleted, not even a killed process leaves it behind.
         await rm(folder, { recursive: true }).catch(() => {});
       }
-      await this.#open.handle.appendFile(bytesOf(floats));
+      await this.#open.handle.appendFile(bytesOf(numbers));
     } catch (error) {
       throw coded('OUTPUT_FAILED', `A temporary file in ${tmpdir()} cannot be written`, error);
     }

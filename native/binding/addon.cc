@@ -15,6 +15,7 @@ Napi::Object MakeBackend(Napi::Env env, Target target) {
   backend.object.Set("name", "native");
   backend.object.Set("simd", TargetName(target));
   DefineImageKernels(backend);
+  DefineKeypointKernels(backend);
   DefineCodingKernels(backend);
   DefineLinearKernels(backend);
   DefineCloudKernels(backend);

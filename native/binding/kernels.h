@@ -24,6 +24,7 @@ struct Backend {
 };
 
 void DefineImageKernels(const Backend& backend);
+void DefineKeypointKernels(const Backend& backend);
 void DefineCodingKernels(const Backend& backend);
 void DefineLinearKernels(const Backend& backend);
 void DefineCloudKernels(const Backend& backend);

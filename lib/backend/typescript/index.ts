@@ -13,6 +13,7 @@ import { addMoments } from './moments.js';
 import { phog } from './phog.js';
 import { pool } from './pooling.js';
 import { mixChannels, shrink } from './pyramid.js';
+import { blur, findExtrema, sampleGrids } from './scale-space.js';
 import { sift } from './sift.js';
 import { subspaceDistances } from './subspaces.js';
 import { svmEpoch, svmScores } from './svm.js';
@@ -51,4 +52,7 @@ export const typescriptBackend: Backend = {
   backpropagate,
   halveGrid,
   addDoubledGrid,
+  blur,
+  findExtrema,
+  sampleGrids,
 };

@@ -1,0 +1,137 @@
+// An index of every keypoint, in buckets by the first bits of its code. A query looks in its own
+// bucket and in those that its doubtful bits lead to, as in multi-probe LSH (Lv et al., 2007). The
+// buckets multiply with the collection, so the work for each image stays about the same.
+
+import { clamp } from '../base/matrix.js';
+import type { Context } from '../runtime/context.js';
+import { sharedIntegers } from '../runtime/shared.js';
+import { consensusOf, type Match } from './alignment.js';
+import { DOUBTS, distance, KEYPOINT } from './keypoints.js';
+import { WHOLE_PICTURE } from './pose.js';
+import { P } from './tune.js';
+
+/** An entry is a keypoint with its image in place of its doubts. */
+const { head: HEAD, tail: TAIL, pose: POSE, doubts: IMAGE, length: LENGTH } = KEYPOINT;
+
+export interface InvertedFile {
+  /** A code's bucket is its head, shifted right by this. */
+  shift: number;
+  /** Bucket b has the entries from starts[b] up to starts[b + 1], in the order of their images. */
+  starts: Int32Array;
+  entries: Int32Array;
+}
+
+const ENTRIES_PER_BUCKET = P('EPB', 2);
+/** Of a fuller bucket, a query reads only this many entries around its own image's place. */
+const MAX_VISITS = P('VISITS', 32);
+/** The most bits in which the codes of a hit differ. */
+const MAX_DISTANCE = P('ID', 11);
+const MAX_WHOLE_DISTANCE = P('WD', 6);
+/** The least hits that must agree on a transform. A hit on the whole picture counts as many. */
+const MIN_VOTES = 2;
+const MAX_CANDIDATES = P('CANDS', 12);
+const ANCHORS = 8;
+
+/** Calls `visit` with each image's keypoints in turn. */
+type Walk = (visit: (keypoints: Int32Array, image: number) => void) => Promise<void>;
+
+/** A counting sort of at most `count` keypoints, which walks them twice. */
+export async function buildIndex(count: number, walk: Walk): Promise<InvertedFile> {
+  const shift = 32 - clamp(Math.ceil(Math.log2(count / ENTRIES_PER_BUCKET)), 8, 28);
+  // Bucket b is counted at b + 2, and filling it moves starts[b + 1] from its start to its end.
+  const starts = sharedIntegers(2 ** (32 - shift) + 2);
+  await walk((keypoints) => {
+    for (let at = 0; at < keypoints.length; at += LENGTH) starts[(keypoints[at + HEAD] >>> shift) + 2]++;
+  });
+  for (let bucket = 1; bucket < starts.length; bucket++) starts[bucket] += starts[bucket - 1];
+
+  const entries = sharedIntegers(LENGTH * starts[starts.length - 1]);
+  await walk((keypoints, image) => {
+    for (let at = 0; at < keypoints.length; at += LENGTH) {
+      const entry = LENGTH * starts[(keypoints[at + HEAD] >>> shift) + 1]++;
+      entries[entry + HEAD] = keypoints[at + HEAD];
+      entries[entry + TAIL] = keypoints[at + TAIL];
+      entries[entry + POSE] = keypoints[at + POSE];
+      entries[entry + IMAGE] = image;
+    }
+  });
+  return { shift, starts, entries };
+}
+
+/** The first of the MAX_VISITS entries, from `start` up to `end`, that lie around an image's place. */
+function windowAround(entries: Int32Array, start: number, end: number, image: number): number {
+  let [low, high] = [start, end];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (entries[LENGTH * middle + IMAGE] < image) low = middle + 1;
+    else high = middle;
+  }
+  return clamp(low - MAX_VISITS / 2, start, end - MAX_VISITS);
+}
+
+/** For each bucket that a query probes: its keypoint, and the start and the end of what it reads. */
+function probesOf(context: Context, index: InvertedFile, image: number, keypoints: Int32Array) {
+  const { shift, starts, entries } = index;
+  const probes = context.integers('probes', (3 * keypoints.length / LENGTH) << DOUBTS);
+  let length = 0;
+  // Nothing in this loop waits for a read of `starts`, so its cache misses overlap.
+  for (let at = 0; at < keypoints.length; at += LENGTH) {
+    const doubts = keypoints[at + KEYPOINT.doubts] >>> shift;
+    // Each subset of the doubtful bits, from the empty one round to it again.
+    let flips = 0;
+    do {
+      const bucket = (keypoints[at + HEAD] >>> shift) ^ flips;
+      probes[length++] = at;
+      probes[length++] = starts[bucket];
+      probes[length++] = starts[bucket + 1];
+      flips = (flips - doubts) & doubts;
+    } while (flips !== 0);
+  }
+  for (let at = 0; at < length; at += 3) {
+    if (probes[at + 2] - probes[at + 1] <= MAX_VISITS) continue;
+    probes[at + 1] = windowAround(entries, probes[at + 1], probes[at + 2], image);
+    probes[at + 2] = probes[at + 1] + MAX_VISITS;
+  }
+  return probes.subarray(0, length);
+}
+
+/** For each other image, the keypoints whose codes are near one of the query's. */
+function hitsOf(context: Context, index: InvertedFile, image: number, keypoints: Int32Array) {
+  const { entries } = index;
+  const probes = probesOf(context, index, image, keypoints);
+  const hits = new Map<number, Match[]>();
+  for (let probe = 0; probe < probes.length; probe += 3) {
+    const head = keypoints[probes[probe] + HEAD];
+    const tail = keypoints[probes[probe] + TAIL];
+    const from = keypoints[probes[probe] + POSE];
+    const limit = from === WHOLE_PICTURE ? MAX_WHOLE_DISTANCE : MAX_DISTANCE;
+    const end = LENGTH * probes[probe + 2];
+    for (let entry = LENGTH * probes[probe + 1]; entry < end; entry += LENGTH) {
+      if (distance(head ^ entries[entry + HEAD], tail ^ entries[entry + TAIL]) > limit) continue;
+      const other = entries[entry + IMAGE];
+      const to = entries[entry + POSE];
+      if (other === image || (from === WHOLE_PICTURE) !== (to === WHOLE_PICTURE)) continue;
+      const matches = hits.get(other);
+      if (!matches) hits.set(other, [{ from, to }]);
+      else if (matches[matches.length - 1].from !== from) matches.push({ from, to });
+    }
+  }
+  return hits;
+}
+
+export interface Candidate {
+  image: number;
+  votes: number;
+}
+
+/** The images that are likeliest to share a picture with one of those in the index. */
+export function shortlist(context: Context, index: InvertedFile, query: number, keypoints: Int32Array): Candidate[] {
+  const candidates: Candidate[] = [];
+  for (const [image, hits] of hitsOf(context, index, query, keypoints)) {
+    // The codes of the whole picture come first.
+    const whole = hits[0].from === WHOLE_PICTURE && hits.shift() ? MIN_VOTES : 0;
+    const votes = whole + (hits.length < MIN_VOTES ? 0 : consensusOf(hits, ANCHORS).length);
+    if (votes >= MIN_VOTES) candidates.push({ image, votes });
+  }
+  return candidates.sort((a, b) => b.votes - a.votes).slice(0, MAX_CANDIDATES);
+}

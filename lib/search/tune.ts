@@ -1,0 +1,1 @@
+export const P = (name: string, value: number) => Number(process.env[name] ?? value);
