@@ -30,8 +30,9 @@ export type { CrossValidation, Evaluation, SuspectLabel } from './scoring/evalua
 export type { InspectionFigures } from './scoring/inspection.js';
 export type { ScoreMap } from './scoring/maps.js';
 export type { Edit } from './search/compare.js';
-export { type Copy, type DuplicateGroup, type Duplicates, type DuplicatesOptions, duplicates } from './search/duplicates.js';
-export { type Neighbour, type Similar, type SimilarOptions, similar } from './search/similar.js';
+export type { Copy, DuplicateGroup, Duplicates, DuplicatesOptions } from './search/duplicates.js';
+export { duplicates, similar } from './search/index.js';
+export type { Neighbour, Similar, SimilarOptions } from './search/similar.js';
 export type { Inspection } from './tasks/anomaly/predict.js';
 export type { Classification } from './tasks/classify/model.js';
 export type { ChosenCloud, Patch } from './tasks/cloud/explain.js';

@@ -38,7 +38,10 @@ const cropTo =
   };
 
 async function pasted(image: Sharp, part: Size, host: Sharp, size: Size, random: Random) {
-  const input = await image.resize({ ...part, fit: 'fill' }).png().toBuffer();
+  const input = await image
+    .resize({ ...part, fit: 'fill' })
+    .png()
+    .toBuffer();
   return host.composite([{ input, ...placeIn(size, part, random) }]).jpeg({ quality: 90 });
 }
 

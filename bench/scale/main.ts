@@ -3,12 +3,22 @@ import { Argument, Command } from 'commander';
 import { findImages } from '../data/images.ts';
 import { trainModel } from '../data/models.ts';
 import { abort } from './abort.ts';
+import { duplicates } from './duplicates.ts';
 import { cluster, kills } from './kills.ts';
 import { cores, list, memory } from './memory.ts';
 import { service } from './service.ts';
 import { inScratch, type Trial } from './trial.ts';
 
-const TRIALS: Record<string, Trial> = { memory, list, cores, kills, cluster, service, abort };
+const TRIALS: Record<string, Trial> = {
+  memory,
+  list,
+  cores,
+  kills,
+  cluster,
+  service,
+  abort,
+  duplicates,
+};
 
 const command = new Command('npm run bench:scale --')
   .addArgument(new Argument('[trials...]', 'default: all').choices(Object.keys(TRIALS)))

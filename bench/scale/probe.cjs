@@ -1,4 +1,5 @@
-// Preloaded into a process that is measured. It answers on the IPC channel, and leaves its peak.
+// Preloaded into a process that is measured. It answers on the IPC channel, and leaves its peak
+// memory and its CPU time.
 
 const { readFileSync, writeFileSync } = require('node:fs');
 const { monitorEventLoopDelay } = require('node:perf_hooks');
@@ -14,6 +15,7 @@ if (isMainThread) {
   process.on('exit', () => {
     // maxRSS would start from the parent's size.
     const kilobytes = readFileSync('/proc/self/status', 'utf8').match(/VmHWM:\s*(\d+)/)?.[1];
-    writeFileSync(`${process.pid}.peak`, `${1024 * Number(kilobytes)}`);
+    const { user, system } = process.cpuUsage();
+    writeFileSync(`${process.pid}.usage`, `${1024 * Number(kilobytes)} ${(user + system) / 1e6}`);
   });
 }

@@ -73,8 +73,9 @@ export function startNode({ scratch }: Place, words: string[], { wrapper = [], e
   }
   const ended = once(child, 'close').then(async ([status]) => {
     const seconds = (performance.now() - began) / 1000;
-    const peak = await readFile(path.join(scratch, `${child.pid}.peak`), 'utf8').catch(() => '');
-    return { status: status as number | null, seconds, peak: Number(peak) };
+    const usage = await readFile(path.join(scratch, `${child.pid}.usage`), 'utf8').catch(() => '');
+    const [peak, cpuSeconds = 0] = usage.split(' ').map(Number);
+    return { status: status as number | null, seconds, peak, cpuSeconds };
   });
   const isOver = () => (child.exitCode ?? child.signalCode) !== null;
 

@@ -17,7 +17,11 @@ interface Shown extends Size {
 const MAX_PICTURES = { group: 60, page: 6000 };
 const THUMBNAIL = { side: 240, isCut: false };
 
-function figureOf({ example, width, height, bytes, edits }: Shown, index: number, url = NO_PICTURE) {
+function figureOf(
+  { example, width, height, bytes, edits }: Shown,
+  index: number,
+  url = NO_PICTURE,
+) {
   const size = bytes > 0 && `, ${Math.ceil(bytes / 1000).toLocaleString('en')} kB`;
   const verdict = index === 0 ? html`<b>best copy</b>` : edits.join(', ') || 'no visible edit';
   return html`<figure><img src="${url}" alt=""><figcaption>${nameOf(example, index)}
@@ -27,7 +31,7 @@ function figureOf({ example, width, height, bytes, edits }: Shown, index: number
 /** Each group starts with its best copy. `images` is how many were compared. */
 export async function duplicatesPage(run: Run, groups: Shown[][], images: number): Promise<string> {
   const shown: Shown[][] = [];
-  for (let room = MAX_PICTURES.page; room > 0 && shown.length < groups.length; ) {
+  for (let room = MAX_PICTURES.page; room > 0 && shown.length < groups.length;) {
     const group = groups[shown.length].slice(0, MAX_PICTURES.group);
     shown.push(group);
     room -= group.length;

@@ -4,6 +4,8 @@ import { distance, KEYPOINT } from './keypoints.js';
 import { angleOf, handednessOf, octavesOf, sigmaOf, WHOLE_PICTURE, xOf, yOf } from './pose.js';
 import { mapX, mapY, type Transform } from './transform.js';
 
+const { head: HEAD, tail: TAIL, pose: POSE, length: LENGTH } = KEYPOINT;
+
 /** The poses of two keypoints with like codes, one from each picture. */
 export interface Match {
   from: number;
@@ -91,18 +93,18 @@ const MIN_MATCHES = 3;
 /** Each keypoint of `from` with the nearest code in `to`, nearest first. */
 function matchesOf(from: Int32Array, to: Int32Array): Match[] {
   const matches: (Match & { bits: number })[] = [];
-  for (let own = 0; own < from.length; own += KEYPOINT.length) {
-    const head = from[own + KEYPOINT.head];
-    const tail = from[own + KEYPOINT.tail];
+  for (let own = 0; own < from.length; own += LENGTH) {
+    const head = from[own + HEAD];
+    const tail = from[own + TAIL];
     let bits = MAX_DISTANCE + 1;
     let pose = WHOLE_PICTURE;
-    for (let other = 0; other < to.length; other += 4) {
-      const gap = distance(head ^ to[other], tail ^ to[other + 1]);
+    for (let other = 0; other < to.length; other += LENGTH) {
+      const gap = distance(head ^ to[other + HEAD], tail ^ to[other + TAIL]);
       if (gap >= bits) continue;
       bits = gap;
-      pose = to[other + KEYPOINT.pose];
+      pose = to[other + POSE];
     }
-    const match = { from: from[own + KEYPOINT.pose], to: pose, bits };
+    const match = { from: from[own + POSE], to: pose, bits };
     if (match.from !== WHOLE_PICTURE && match.to !== WHOLE_PICTURE) matches.push(match);
   }
   return matches.sort((a, b) => a.bits - b.bits);
@@ -116,7 +118,9 @@ export function align(from: Int32Array, to: Int32Array) {
   const flip = flipOf(inliers[0]);
   for (const bound of ERROR_BOUNDS) {
     const transform = fit(inliers);
-    inliers = matches.filter((match) => flipOf(match) === flip && errorOf(transform, match) < bound);
+    inliers = matches.filter(
+      (match) => flipOf(match) === flip && errorOf(transform, match) < bound,
+    );
     if (inliers.length < MIN_MATCHES) return undefined;
   }
   return { transform: fit(inliers), matches: inliers.length };

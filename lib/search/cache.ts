@@ -61,7 +61,10 @@ function writeEntry(file: string, stamp: string, value: Uint8Array): void {
   try {
     if (!folders.has(folder)) mkdirSync(folder, { recursive: true, mode: 0o700 });
     folders.add(folder);
-    writeFileSync(draft, Buffer.concat([headerOf(stamp, value), value]), { mode: 0o600, flag: 'wx' });
+    writeFileSync(draft, Buffer.concat([headerOf(stamp, value), value]), {
+      mode: 0o600,
+      flag: 'wx',
+    });
     renameSync(draft, file);
   } catch {
     folders.delete(folder);

@@ -42,16 +42,13 @@ function overlaidOf({ conflicts, overlaid }: Verified): number | undefined {
   const cells = conflicts.filter(({ greys }) => Math.max(...greys) < BURNT);
   if (!((overlaid * cells.length) / conflicts.length >= MIN.share)) return undefined;
   const boldness = (side: number) =>
-    sum(cells.map(({ greys, energies }) => Math.abs(greys[side] - 127.5) + EDGE_WEIGHT * Math.sqrt(energies[side])));
+    sum(
+      cells.map(
+        ({ greys, energies }) =>
+          Math.abs(greys[side] - 127.5) + EDGE_WEIGHT * Math.sqrt(energies[side]),
+      ),
+    );
   return boldness(0) > boldness(1) ? 0 : 1;
-}
-
-/** If one picture holds more than the other: whether that was added to it, or cut from the other. */
-function framingOf(a: Fingerprint, b: Fingerprint, transform: Transform): (Loss | undefined)[] {
-  const area = Math.abs(determinantOf(transform));
-  if (area > SAME.size) return framingOf(b, a, inverseOf(transform)).reverse();
-  if (area > 1 / SAME.size) return [undefined, undefined];
-  return isPasted(b.thumbnail, transform) ? [undefined, 'inset'] : ['cropped', undefined];
 }
 
 /** Whether a picture with `zoom` times the pixels each way has no more detail than the other. */
@@ -65,6 +62,22 @@ function fadingOf(own: Facts, other: Facts, zoom: number): Loss[] {
   if (zoom > SAME.size && !isEnlarged(other, own, zoom)) losses.push('smaller');
   if (isEnlarged(own, other, 1 / zoom)) losses.push('enlarged');
   return losses;
+}
+
+/** If one picture holds more than the other: whether that was added to it, or cut from the other. */
+function framingOf(
+  a: Fingerprint,
+  b: Fingerprint,
+  transform: Transform,
+  zoom: number,
+): (Loss | undefined)[] {
+  const area = Math.abs(determinantOf(transform));
+  if (area > SAME.size) return framingOf(b, a, inverseOf(transform), 1 / zoom).reverse();
+  if (area > 1 / SAME.size) return [undefined, undefined];
+  const isSharper = fadingOf(b.facts, a.facts, 1 / zoom).includes('smaller');
+  return isPasted(b.thumbnail, transform, isSharper)
+    ? [undefined, 'inset']
+    : ['cropped', undefined];
 }
 
 function turnsOf(transform: Transform): Edit[] {
@@ -92,7 +105,7 @@ export function compare(context: Context, a: Fingerprint, b: Fingerprint): Compa
   const [from, to] = facts.map(({ width, height }) => [width, height]);
   const inPixels = rescaled(verified.transform, from, to);
   const zoom = Math.sqrt(Math.abs(determinantOf(inPixels)));
-  const framing = framingOf(a, b, verified.transform);
+  const framing = framingOf(a, b, verified.transform, zoom);
   const overlaid = overlaidOf(verified);
   const turns = turnsOf(inPixels);
 
@@ -108,6 +121,7 @@ export function compare(context: Context, a: Fingerprint, b: Fingerprint): Compa
     ];
     return all.filter((edit) => typeof edit === 'string');
   });
-  const order = gravityOf(edits[0]) - gravityOf(edits[1]) || byFile(a.facts, b.facts, turns.length > 0);
+  const order =
+    gravityOf(edits[0]) - gravityOf(edits[1]) || byFile(a.facts, b.facts, turns.length > 0);
   return { edits, better: order > 0 ? 1 : 0, overlaid: verified.overlaid };
 }

@@ -6,13 +6,12 @@ import type { OpenImage, Size } from '../images/pixels.js';
 import { planesOf } from '../images/planes.js';
 import type { Context } from '../runtime/context.js';
 import { type Blob, findBlobs } from './blobs.js';
-import { joinKeypoints, KEYPOINT, writeKeypoint } from './keypoints.js';
-import { CODE_COLUMNS, modesOf, PATCH_SIDE, standardise } from './modes.js';
 import type { Facts, Fingerprint } from './fingerprint.js';
 import { gaussianWeights } from './gaussian.js';
+import { joinKeypoints, KEYPOINT, writeKeypoint } from './keypoints.js';
+import { CODE_COLUMNS, modesOf, PATCH_SIDE, standardise } from './modes.js';
 import { packPose, WHOLE_PICTURE } from './pose.js';
 import { clippedShare, enlargementOf, hasColour } from './quality.js';
-import { P } from './tune.js';
 
 /**
  * The pixels of the plane in which blobs are found: a share of the image's, within bounds. A larger
@@ -22,7 +21,9 @@ const WORKING_AREA = { share: 1 / 2, min: 33_000, max: 480 * 320 };
 /** One keypoint is kept for so many pixels of that plane, but no fewer than `min` if there are. */
 const KEYPOINTS = { pixelsEach: 400, min: 192 };
 /** The finest detail of a small image is what resizing changes most, so its thumbnail is smaller. */
-const THUMBNAIL_AREA = { share: 1 / 4, min: 32 * 32, max: P('THUMB', 80 * 60) };
+const THUMBNAIL_AREA = { share: 1 / 4, min: 32 * 32, max: 80 * 60 };
+/** In the thumbnail's own pixels. */
+const THUMBNAIL_BLUR = 0.5;
 /** The radius of a blob's patch, in units of its σ. */
 const PATCH_RADIUS = 5;
 /** An image is blank if its thumbnail's greys span less than this, with white at 1. */
@@ -51,7 +52,11 @@ function smoothlyShrunk(context: Context, plane: Matrix, size: Size): Matrix {
   const { width, height } = size;
   const double = shrunk(context, 'double', plane, { width: 2 * width, height: 2 * height });
   const blurred = context.matrix('blurred', double.rows, double.cols);
-  context.backend.blur(double, gaussianWeights((0.5 * double.cols) / width), blurred.data);
+  context.backend.blur(
+    double,
+    gaussianWeights((THUMBNAIL_BLUR * double.cols) / width),
+    blurred.data,
+  );
   return shrunk(context, 'thumbnail', blurred, size);
 }
 
@@ -96,7 +101,13 @@ function codesOfBlobs(context: Context, blobs: Blob[], size: Size): Int32Array {
       const { x, y, sigma } = own[row];
       const values = modes.subarray(row * cols, (row + 1) * cols);
       const { angle, isMirrored } = standardise(values);
-      const pose = { x: (x + 0.5) * across, y: (y + 0.5) * down, sigma: sigma * across, angle, isMirrored };
+      const pose = {
+        x: (x + 0.5) * across,
+        y: (y + 0.5) * down,
+        sigma: sigma * across,
+        angle,
+        isMirrored,
+      };
       writeKeypoint(values, CODE_COLUMNS, packPose(pose), keypoints, places[row] * KEYPOINT.length);
     }
   }

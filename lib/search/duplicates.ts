@@ -14,7 +14,15 @@ import { FINGERPRINT_VERSION, unpackFingerprint } from './fingerprint.js';
 import { type Fingerprinting, fingerprintImages } from './fingerprinting.js';
 import type { Group } from './groups.js';
 import { groupsIn } from './matching.js';
-import { type GivenModel, givenModel, modelOf, path, type SearchOptions, searchShape, startRun } from './options.js';
+import {
+  type GivenModel,
+  givenModel,
+  modelOf,
+  path,
+  type SearchOptions,
+  searchShape,
+  startRun,
+} from './options.js';
 import { FingerprintStore, type Fingerprints, readFingerprint } from './store.js';
 
 export interface DuplicatesOptions extends SearchOptions {
@@ -78,7 +86,12 @@ async function fingerprintAll(
   const counts = { images: 0, decoded: 0, blank: 0 };
   // A file that is listed twice, or through a symbolic link, is no copy of itself.
   const places = new Set<string>();
-  for await (const { index, example, value } of run.mapImages('reading', fingerprintImages, listed, settings)) {
+  for await (const { index, example, value } of run.mapImages(
+    'reading',
+    fingerprintImages,
+    listed,
+    settings,
+  )) {
     const { packed, isNew, place } = value;
     if (place !== undefined && places.size === places.add(place).size) continue;
     counts.images++;
@@ -111,15 +124,10 @@ function membersOf(store: Fingerprints, { best, copies }: Group) {
   return [first, ...others];
 }
 
-/**
- * Finds the images that are copies of one another: resized, recompressed, mirrored, turned, cropped,
- * captioned, or pasted into something else. It changes none of them.
- *
- * @example
- * const { groups } = await duplicates('photos/');
- * for (const { paths: [best, ...copies] } of groups) console.log(best, copies);
- */
-export async function duplicates(inputs: Inputs, options?: DuplicatesOptions): Promise<Duplicates> {
+export async function findDuplicates(
+  inputs: Inputs,
+  options?: DuplicatesOptions,
+): Promise<Duplicates> {
   const parsed = parseOptions(shape, options);
   const { cache = true, report } = parsed;
   const run = startRun(parsed);
@@ -138,7 +146,9 @@ export async function duplicates(inputs: Inputs, options?: DuplicatesOptions): P
     .map((group) => membersOf(fingerprints, group));
   if (report) {
     const { duplicatesPage } = await import('../report/duplicates.js');
-    const shown = found.map((group) => group.map(({ image, copy }) => ({ example: examples[image], ...copy })));
+    const shown = found.map((group) =>
+      group.map(({ image, copy }) => ({ example: examples[image], ...copy })),
+    );
     await saveFile(pathOf(report), await duplicatesPage(run, shown, counts.images));
   }
   if (folder) await sweep(folder, run.job.signal);

@@ -7,9 +7,9 @@ import { defineImageOperation } from '../images/operations.js';
 import { move } from '../runtime/operation.js';
 import { unpack } from '../runtime/shared.js';
 import { cached } from './cache.js';
-import { joinKeypoints } from './keypoints.js';
 import { describe } from './describe.js';
 import { packFingerprint } from './fingerprint.js';
+import { joinKeypoints } from './keypoints.js';
 import { originOf } from './origin.js';
 
 export interface Fingerprinting {
@@ -32,8 +32,12 @@ export const fingerprintImages = defineImageOperation(
     const origin = originOf(image);
 
     async function compute(): Promise<Uint8Array> {
-      const { bytes = ArrayBuffer.isView(image) ? image.byteLength : 0, modified = 0 } = origin ?? {};
-      const fingerprint = await describe(context, await openImage(image, limits), { bytes, modified });
+      const { bytes = ArrayBuffer.isView(image) ? image.byteLength : 0, modified = 0 } =
+        origin ?? {};
+      const fingerprint = await describe(context, await openImage(image, limits), {
+        bytes,
+        modified,
+      });
       if (model && fingerprint.keypoints.length > 0) {
         const { modelCodeOf } = await import('./model-code.js');
         const code = await modelCodeOf(context, unpack(model).encoder, image, limits);
@@ -48,7 +52,9 @@ export const fingerprintImages = defineImageOperation(
         key: `${origin.place} ${cache.encoder}`,
         stamp: `${origin.stamp} ${cache.engine}`,
       };
-    const { value, isNew } = entry ? await cached(entry, compute) : { value: await compute(), isNew: true };
+    const { value, isNew } = entry
+      ? await cached(entry, compute)
+      : { value: await compute(), isNew: true };
     return { packed: move(value), isNew, place: origin?.place };
   },
 );

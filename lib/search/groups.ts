@@ -63,7 +63,7 @@ class Verdicts {
  */
 async function connect(candidates: Pair[], verdicts: Verdicts): Promise<DisjointSets> {
   const sets = new DisjointSets();
-  for (let left = candidates; left.length > 0; ) {
+  for (let left = candidates; left.length > 0;) {
     const hoped = new DisjointSets();
     const forest = left.filter(([a, b]) => {
       const [first, second] = [a, b].map((image) => hoped.find(sets.find(image)));
@@ -86,8 +86,10 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
   async function copiesOf(centre: number): Promise<number[]> {
     const copies: number[] = [];
     const seen = new Set([centre]);
-    for (let frontier = [centre]; frontier.length > 0; ) {
-      const next = [...new Set(frontier.flatMap(around))].filter((one) => free.has(one) && !seen.has(one));
+    for (let frontier = [centre]; frontier.length > 0;) {
+      const next = [...new Set(frontier.flatMap(around))].filter(
+        (one) => free.has(one) && !seen.has(one),
+      );
       for (const one of next) seen.add(one);
       await verdicts.learn(next.map((one) => [centre, one]));
       frontier = next.filter((one) => verdicts.of(one, centre));
@@ -99,13 +101,17 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
   /** As a photo that is pasted on a page does: it is more like that photo than like other such pages. */
   function belongsElsewhere(image: number, partner: number, group: Set<number>): boolean {
     const limit = (verdicts.of(image, partner)?.overlaid ?? 0) - OVERLAID_MARGIN;
-    return around(image).some((other) => !group.has(other) && (verdicts.of(image, other)?.overlaid ?? 1) < limit);
+    return around(image).some(
+      (other) => !group.has(other) && (verdicts.of(image, other)?.overlaid ?? 1) < limit,
+    );
   }
 
   async function membersOf(centre: number): Promise<number[]> {
     const copies = await copiesOf(centre);
     const group = new Set([centre, ...copies]);
-    return copies.filter((one) => !belongsElsewhere(one, centre, group) && !belongsElsewhere(centre, one, group));
+    return copies.filter(
+      (one) => !belongsElsewhere(one, centre, group) && !belongsElsewhere(centre, one, group),
+    );
   }
 
   async function groupFrom(seed: number): Promise<Group> {
@@ -116,7 +122,10 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
       best = await championOf(better, verdicts);
       members = await membersOf(best);
     }
-    return { best, copies: members.map((image) => ({ image, edits: verdicts.of(image, best)?.edits ?? [] })) };
+    return {
+      best,
+      copies: members.map((image) => ({ image, edits: verdicts.of(image, best)?.edits ?? [] })),
+    };
   }
 
   const groups: Group[] = [];
@@ -134,7 +143,9 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
 /** The winner of a knockout tournament. Of two that are not copies, the first goes through. */
 async function championOf(images: number[], verdicts: Verdicts): Promise<number> {
   if (images.length === 1) return images[0];
-  const pairs = images.flatMap((image, at): Pair[] => (at % 2 === 1 ? [[images[at - 1], image]] : []));
+  const pairs = images.flatMap((image, at): Pair[] =>
+    at % 2 === 1 ? [[images[at - 1], image]] : [],
+  );
   await verdicts.learn(pairs);
   const winners = pairs.map(([a, b]) => (verdicts.of(b, a)?.isBetter ? b : a));
   return championOf([...winners, ...images.slice(2 * pairs.length)], verdicts);
@@ -150,7 +161,10 @@ export async function findGroups(job: Job, count: number, candidates: Pair[], co
     neighbours.getOrInsert(a, []).push(b);
     neighbours.getOrInsert(b, []).push(a);
   }
-  const connected = Map.groupBy([...neighbours.keys()].sort((a, b) => a - b), (image) => sets.find(image));
+  const connected = Map.groupBy(
+    [...neighbours.keys()].sort((a, b) => a - b),
+    (image) => sets.find(image),
+  );
   const groups = job.ordered(connected.values(), (images) => split(images, neighbours, verdicts));
   return (await Array.fromAsync(groups)).flat();
 }

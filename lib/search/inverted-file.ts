@@ -8,7 +8,6 @@ import { sharedIntegers } from '../runtime/shared.js';
 import { consensusOf, type Match } from './alignment.js';
 import { DOUBTS, distance, KEYPOINT } from './keypoints.js';
 import { WHOLE_PICTURE } from './pose.js';
-import { P } from './tune.js';
 
 /** An entry is a keypoint with its image in place of its doubts. */
 const { head: HEAD, tail: TAIL, pose: POSE, doubts: IMAGE, length: LENGTH } = KEYPOINT;
@@ -21,15 +20,15 @@ export interface InvertedFile {
   entries: Int32Array;
 }
 
-const ENTRIES_PER_BUCKET = P('EPB', 2);
+const ENTRIES_PER_BUCKET = 2;
 /** Of a fuller bucket, a query reads only this many entries around its own image's place. */
-const MAX_VISITS = P('VISITS', 32);
+const MAX_VISITS = 32;
 /** The most bits in which the codes of a hit differ. */
-const MAX_DISTANCE = P('ID', 11);
-const MAX_WHOLE_DISTANCE = P('WD', 6);
+const MAX_DISTANCE = 11;
+const MAX_WHOLE_DISTANCE = 6;
 /** The least hits that must agree on a transform. A hit on the whole picture counts as many. */
 const MIN_VOTES = 2;
-const MAX_CANDIDATES = P('CANDS', 12);
+const MAX_CANDIDATES = 12;
 const ANCHORS = 8;
 
 /** Calls `visit` with each image's keypoints in turn. */
@@ -41,7 +40,8 @@ export async function buildIndex(count: number, walk: Walk): Promise<InvertedFil
   // Bucket b is counted at b + 2, and filling it moves starts[b + 1] from its start to its end.
   const starts = sharedIntegers(2 ** (32 - shift) + 2);
   await walk((keypoints) => {
-    for (let at = 0; at < keypoints.length; at += LENGTH) starts[(keypoints[at + HEAD] >>> shift) + 2]++;
+    for (let at = 0; at < keypoints.length; at += LENGTH)
+      starts[(keypoints[at + HEAD] >>> shift) + 2]++;
   });
   for (let bucket = 1; bucket < starts.length; bucket++) starts[bucket] += starts[bucket - 1];
 
@@ -72,7 +72,7 @@ function windowAround(entries: Int32Array, start: number, end: number, image: nu
 /** For each bucket that a query probes: its keypoint, and the start and the end of what it reads. */
 function probesOf(context: Context, index: InvertedFile, image: number, keypoints: Int32Array) {
   const { shift, starts, entries } = index;
-  const probes = context.integers('probes', (3 * keypoints.length / LENGTH) << DOUBTS);
+  const probes = context.integers('probes', ((3 * keypoints.length) / LENGTH) << DOUBTS);
   let length = 0;
   // Nothing in this loop waits for a read of `starts`, so its cache misses overlap.
   for (let at = 0; at < keypoints.length; at += LENGTH) {
@@ -125,7 +125,12 @@ export interface Candidate {
 }
 
 /** The images that are likeliest to share a picture with one of those in the index. */
-export function shortlist(context: Context, index: InvertedFile, query: number, keypoints: Int32Array): Candidate[] {
+export function shortlist(
+  context: Context,
+  index: InvertedFile,
+  query: number,
+  keypoints: Int32Array,
+): Candidate[] {
   const candidates: Candidate[] = [];
   for (const [image, hits] of hitsOf(context, index, query, keypoints)) {
     // The codes of the whole picture come first.

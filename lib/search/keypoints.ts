@@ -1,14 +1,12 @@
 // A keypoint is four integers: the two halves of its binary code, its pose, and a mask of the
 // code's doubtful bits.
 
-import { P } from './tune.js';
-
 export const KEYPOINT = { head: 0, tail: 1, pose: 2, doubts: 3, length: 4 } as const;
 export const CODE_BITS = 64;
 
 /** How many bits are doubtful, which noise would flip first, and among how many leading ones. */
 export const DOUBTS = 3;
-const DOUBTFUL_BITS = P('AMONG', 22);
+const DOUBTFUL_BITS = 22;
 /** A float's bits without its sign, and without the last five, which can then hold a shift. */
 const MAX_MARGIN = 0x7fffffe0;
 /** A value is positive only past this share of their mean size, so symmetry gives steady bits. */

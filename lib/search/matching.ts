@@ -4,10 +4,10 @@ import { setImmediate } from 'node:timers/promises';
 import { range } from '../base/matrix.js';
 import type { Reporter } from '../runtime/job.js';
 import { defineOperation } from '../runtime/operation.js';
-import { KEYPOINT } from './keypoints.js';
 import { compare } from './compare.js';
 import { findGroups, type Group, type Pair } from './groups.js';
 import { buildIndex, type InvertedFile, shortlist } from './inverted-file.js';
+import { KEYPOINT } from './keypoints.js';
 import { type Fingerprints, readFingerprint } from './store.js';
 
 /** The images, or the pairs, of one operation. */
@@ -22,8 +22,13 @@ const INDEXED = { entries: 40e6, min: 96 };
 const shortlistImages = defineOperation(
   import.meta.url,
   'shortlist',
-  (context, { store, index, images }: { store: Fingerprints; index: InvertedFile; images: number[] }) =>
-    images.map((image) => shortlist(context, index, image, readFingerprint(store, image).keypoints)),
+  (
+    context,
+    { store, index, images }: { store: Fingerprints; index: InvertedFile; images: number[] },
+  ) =>
+    images.map((image) =>
+      shortlist(context, index, image, readFingerprint(store, image).keypoints),
+    ),
 );
 
 const comparePairs = defineOperation(
@@ -39,15 +44,19 @@ const batchesOf = <T>(items: T[]) =>
 function indexOf(run: Reporter, store: Fingerprints, count: number): Promise<InvertedFile> {
   const length = KEYPOINT.length * Math.max(Math.floor(INDEXED.entries / count), INDEXED.min);
   let done = 0;
-  return buildIndex(Math.min(store.keypoints, (count * length) / KEYPOINT.length), async (visit) => {
-    for (const images of batchesOf(range(count))) {
-      for (const image of images) visit(readFingerprint(store, image).keypoints.subarray(0, length), image);
-      done += images.length;
-      run.progress('indexing', done >> 1, count);
-      await setImmediate();
-      run.job.throwIfAborted();
-    }
-  });
+  return buildIndex(
+    Math.min(store.keypoints, (count * length) / KEYPOINT.length),
+    async (visit) => {
+      for (const images of batchesOf(range(count))) {
+        for (const image of images)
+          visit(readFingerprint(store, image).keypoints.subarray(0, length), image);
+        done += images.length;
+        run.progress('indexing', done >> 1, count);
+        await setImmediate();
+        run.job.throwIfAborted();
+      }
+    },
+  );
 }
 
 /** The pairs that either image shortlists, those with the most votes first. */

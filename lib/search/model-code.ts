@@ -27,10 +27,21 @@ function projected(vector: Float32Array): Float32Array {
 }
 
 /** One keypoint, or none for an image that the model cannot take. */
-export async function modelCodeOf(context: Context, encoder: Encoder, image: ImageSource, limits: ImageLimits) {
-  const [long, short] = encoder.preparation.bounds.map((side, at) => Math.min(side, MAX_BOUNDS[at]));
+export async function modelCodeOf(
+  context: Context,
+  encoder: Encoder,
+  image: ImageSource,
+  limits: ImageLimits,
+) {
+  const [long, short] = encoder.preparation.bounds.map((side, at) =>
+    Math.min(side, MAX_BOUNDS[at]),
+  );
   try {
-    const decoded = await decodeImage(image, { ...encoder.preparation, bounds: [long, short] }, limits);
+    const decoded = await decodeImage(
+      image,
+      { ...encoder.preparation, bounds: [long, short] },
+      limits,
+    );
     const { data } = encodeImage(context, encoder, workingImage(context, decoded));
     const keypoint = new Int32Array(KEYPOINT.length);
     writeKeypoint(projected(data), BITS, WHOLE_PICTURE, keypoint, 0);

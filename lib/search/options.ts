@@ -1,7 +1,7 @@
 // What the two searches share: their options, and the model that they may be given.
 
 import { z } from 'zod';
-import { callback, parseOptions } from '../base/options.js';
+import { callback, type parseOptions } from '../base/options.js';
 import { Run } from '../images/run.js';
 import { type LoadOptions, loadModel, loadShape } from '../model/load.js';
 import { Model } from '../model/model.js';
@@ -13,7 +13,8 @@ export interface SearchOptions extends Omit<LoadOptions, 'maxQueue'> {
 
 export type GivenModel = Model | string | URL;
 
-export const path = (expected = 'a path') => z.union([z.string().min(1, expected), z.instanceof(URL)], expected);
+export const path = (expected = 'a path') =>
+  z.union([z.string().min(1, expected), z.instanceof(URL)], expected);
 
 export const givenModel = z.custom<GivenModel>(
   (value) => value instanceof Model || path().safeParse(value).success,
@@ -29,7 +30,13 @@ export const startRun = ({ maxPixels, maxFileBytes, onProgress, ...options }: Pa
   new Run(Job.start(options), { maxPixels, maxFileBytes }, onProgress);
 
 /** A model that is given by its path is closed when `resources` is disposed of. */
-export async function modelOf(given: GivenModel, { backend, maxModelBytes }: Parsed, resources: AsyncDisposableStack) {
+export async function modelOf(
+  given: GivenModel,
+  { backend, maxModelBytes }: Parsed,
+  resources: AsyncDisposableStack,
+) {
   if (given instanceof Model) return given;
-  return resources.adopt(await loadModel(given, { backend, maxModelBytes }), (model) => model.close());
+  return resources.adopt(await loadModel(given, { backend, maxModelBytes }), (model) =>
+    model.close(),
+  );
 }

@@ -37,4 +37,3 @@ export function originOf(image: ImageSource): Origin | undefined {
     return undefined;
   }
 }
-

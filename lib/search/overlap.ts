@@ -1,17 +1,17 @@
 // Lays one thumbnail over another, and measures how well their gradients correlate in each cell.
 
 import type { Context } from '../runtime/context.js';
-import { determinantOf, inverseOf, rescaled, type Transform } from './transform.js';
 import type { Thumbnail } from './fingerprint.js';
 import { gaussianWeights } from './gaussian.js';
+import { determinantOf, inverseOf, rescaled, type Transform } from './transform.js';
 
 /** The side of a cell, in pixels of the coarser thumbnail. */
-export const CELL = 4;
+const CELL = 4;
 
 /** A thumbnail's own blur, and that of bilinear sampling: variances, in square pixels. */
-const BLUR = { thumbnail: 0.5**2+1/12, bilinear: 1 / 6 };
+const BLUR = { thumbnail: 1 / 3, bilinear: 1 / 6 };
 /** A squared gradient that counts as none: it is about the noise of rounding and of JPEG. */
-const NOISE = 4;
+const NOISE = 8;
 
 export interface Cell {
   column: number;
@@ -48,7 +48,8 @@ function resampled(context: Context, coarse: Thumbnail, fine: Thumbnail, transfo
       const top = y | 0;
       const from = top * cols + left;
       const upper = source[from] + (x - left) * (source[from + 1] - source[from]);
-      const lower = source[from + cols] + (x - left) * (source[from + cols + 1] - source[from + cols]);
+      const lower =
+        source[from + cols] + (x - left) * (source[from + cols + 1] - source[from + cols]);
       out[at] = upper + (y - top) * (lower - upper);
     }
   }
@@ -62,7 +63,12 @@ function cellsOfCoarse(context: Context, coarse: Thumbnail, fine: Thumbnail, tra
   const cells: Cell[] = [];
   for (let top = 1; top < rows - 2; top += CELL) {
     for (let left = 1; left < cols - 2; left += CELL) {
-      let count = 0, greyA = 0, greyB = 0, squareA = 0, squareB = 0, product = 0;
+      let count = 0,
+        greyA = 0,
+        greyB = 0,
+        squareA = 0,
+        squareB = 0,
+        product = 0;
       const right = Math.min(left + CELL, cols - 2);
       for (let y = top; y < Math.min(top + CELL, rows - 2); y++) {
         for (let at = y * cols + left; at < y * cols + right; at++) {
@@ -81,7 +87,7 @@ function cellsOfCoarse(context: Context, coarse: Thumbnail, fine: Thumbnail, tra
         }
       }
       if (2 * count < CELL * CELL) continue;
-      const noise = 2 * NOISE * count;
+      const noise = NOISE * count;
       // Noise excuses some disagreement, the more so the fainter the clearer of the two is.
       const slack = noise / Math.max(squareA, squareB, noise);
       cells.push({

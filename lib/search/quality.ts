@@ -54,6 +54,10 @@ function roughnessOf({ data }: Matrix, lag: number): number {
 /** The first lag, of 1, 2 and 4, at which a plane is no smoother than a sharp photograph. */
 export function enlargementOf(plane: Matrix): number {
   let lag = 1;
-  while (lag < MAX_ENLARGEMENT && roughnessOf(plane, 2 * lag) > SMOOTH_GROWTH * roughnessOf(plane, lag)) lag *= 2;
+  while (
+    lag < MAX_ENLARGEMENT &&
+    roughnessOf(plane, 2 * lag) > SMOOTH_GROWTH * roughnessOf(plane, lag)
+  )
+    lag *= 2;
   return lag;
 }

@@ -1,23 +1,26 @@
 // Tells a picture that was pasted into another from one that was cut out of it.
 
+import { range } from '../base/matrix.js';
 import type { Thumbnail } from './fingerprint.js';
-import { P } from './tune.js';
 import { inverseOf, isInSquare, mapX, mapY, rescaled, type Transform } from './transform.js';
 
-const POINTS_PER_SIDE = 16;
-/** In pixels: half the length of a step, and how far to each side of a border its rivals lie. */
-const [REACH, OFFSET] = [P('REACH', 0.75), P('OFFSET', 1.5)];
+const POINTS_PER_SIDE = 32;
+/** The length of a step across a border, in pixels. Steps beside it are its rivals. */
+const STEP = 1.5;
 /** Greys that differ by no more than this count as equal. */
-const TOLERANCE = 3;
-/** By chance, the step across a border is the largest of three at a third of its points. */
-const MIN_SEAM_SHARE = P('SEAM', 0.55);
+const TOLERANCE = 1;
+/**
+ * The share of a border's points at which its step must beat the rivals. By chance it does at
+ * about 0.3. A picture is seldom sharper than what it was cut from, so then less is enough.
+ */
+const MIN_SEAM_SHARE = { usual: 0.5, sharper: 0.38 };
 
-/** Each side of the unit square: its start and its direction. */
+/** Each side of the unit square: its start, its direction, and the direction inwards. */
 const SIDES = [
-  [0, 0, 1, 0],
-  [0, 1, 1, 0],
-  [0, 0, 0, 1],
-  [1, 0, 0, 1],
+  [0, 0, 1, 0, 0, 1],
+  [0, 1, 1, 0, 0, -1],
+  [0, 0, 0, 1, 1, 0],
+  [1, 0, 0, 1, -1, 0],
 ];
 
 /** Bilinear, and NaN outside. */
@@ -30,24 +33,31 @@ function greyAt({ data, rows, cols }: Thumbnail, x: number, y: number): number {
   return upper + (y - 0.5 - top) * (along((top + 1) * cols + left) - upper);
 }
 
-function hasSeam(outer: Thumbnail, transform: Transform): boolean {
+/** Where the six samples lie that make five steps, in pixels inwards from the border. */
+const DEPTHS = range(6).map((sample) => STEP * (sample - 2.5));
+
+function seamShareOf(outer: Thumbnail, transform: Transform): number {
   const place = rescaled(transform, [1, 1], [outer.cols, outer.rows]);
   let [points, seams] = [0, 0];
-  for (const [startX, startY, across, down] of SIDES) {
-    const [normalX, normalY] = across ? [place.xy, place.yy] : [place.xx, place.yx];
+  for (const [startX, startY, across, down, inX, inY] of SIDES) {
+    const normalX = mapX(place, inX, inY) - place.x0;
+    const normalY = mapY(place, inX, inY) - place.y0;
     const length = Math.hypot(normalX, normalY);
     for (let along = 0.5 / POINTS_PER_SIDE; along < 1; along += 1 / POINTS_PER_SIDE) {
       const x = mapX(place, startX + along * across, startY + along * down);
       const y = mapY(place, startX + along * across, startY + along * down);
-      const grey = (by: number) => greyAt(outer, x + (by * normalX) / length, y + (by * normalY) / length);
-      const step = (at: number) => Math.abs(grey(at + REACH) - grey(at - REACH));
-      const [own, rival] = [step(0), Math.max(step(-OFFSET), step(OFFSET))];
-      if (!(Math.max(own, rival) > TOLERANCE)) continue;
+      const greys = DEPTHS.map((by) =>
+        greyAt(outer, x + (by * normalX) / length, y + (by * normalY) / length),
+      );
+      const step = (index: number) => Math.abs(greys[index + 1] - greys[index]);
+      // One of the two steps outside may be the far edge of a gutter, or lie past the picture.
+      const rival = Math.max(Math.min(step(0), step(1)) || 0, step(3), step(4));
+      if (!(Math.max(step(2), rival) > TOLERANCE)) continue;
       points++;
-      if (own > rival) seams++;
+      if (step(2) > rival) seams++;
     }
   }
-  return points >= POINTS_PER_SIDE / 2 && seams >= MIN_SEAM_SHARE * points;
+  return seams / Math.max(points, POINTS_PER_SIDE / 2);
 }
 
 /** Whether nearly all that surrounds the inner picture is one grey. */
@@ -61,9 +71,13 @@ function isPadding({ data, rows, cols }: Thumbnail, transform: Transform): boole
   }
   const sorted = Uint8Array.from(greys).sort();
   const tail = Math.floor(sorted.length / 10);
-  return sorted[sorted.length - 1 - tail] - sorted[tail] <= 1;
+  return sorted[sorted.length - 1 - tail] - sorted[tail] <= TOLERANCE;
 }
 
-/** `transform` takes the inner picture's unit square into the outer one's. */
-export const isPasted = (outer: Thumbnail, transform: Transform) =>
-  hasSeam(outer, transform) || isPadding(outer, transform);
+/**
+ * `transform` takes the inner picture's unit square into the outer one's. `isSharper` says that
+ * the inner picture has more detail than the outer one shows of it.
+ */
+export const isPasted = (outer: Thumbnail, transform: Transform, isSharper: boolean) =>
+  seamShareOf(outer, transform) >= MIN_SEAM_SHARE[isSharper ? 'sharper' : 'usual'] ||
+  isPadding(outer, transform);

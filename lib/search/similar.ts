@@ -13,7 +13,15 @@ import { pathOf } from '../images/source.js';
 import type { Model } from '../model/model.js';
 import { defineOperation, move } from '../runtime/operation.js';
 import { type Shared, sharing, unpack } from '../runtime/shared.js';
-import { type GivenModel, givenModel, modelOf, path, type SearchOptions, searchShape, startRun } from './options.js';
+import {
+  type GivenModel,
+  givenModel,
+  modelOf,
+  path,
+  type SearchOptions,
+  searchShape,
+  startRun,
+} from './options.js';
 
 export interface SimilarOptions extends SearchOptions {
   /** An earlier output of `encode`. */
@@ -40,7 +48,12 @@ export interface Similar {
   warnings: string[];
 }
 
-const shape = { ...searchShape, in: path(), model: givenModel, top: integer(1, 2 ** 31 - 1).default(10) };
+const shape = {
+  ...searchShape,
+  in: path(),
+  model: givenModel,
+  top: integer(1, 2 ** 31 - 1).default(10),
+};
 
 /** The most queries in one pass over the stored rows, and the most rows in one operation. */
 const QUERIES = { count: 4096, numbers: 2 ** 23 };
@@ -100,17 +113,21 @@ function matrixOf(vectors: Float32Array[]): Matrix {
 async function scan(run: Run, stored: StoredFeatures, vectors: Float32Array[], top: number) {
   const nearest = vectors.map(() => new Nearest(top));
   await sharing(normaliseRows(matrixOf(vectors)), async (queries) => {
-    const blocks = run.job.ordered(chunksOf(stored.rows(), ROWS, stored.dimensions), async (block) => {
-      const rows = matrixOf(block.map(({ vector }) => vector));
-      return { block, cosines: await run.job.run(cosinesOf, { rows, queries }) };
-    });
+    const blocks = run.job.ordered(
+      chunksOf(stored.rows(), ROWS, stored.dimensions),
+      async (block) => {
+        const rows = matrixOf(block.map(({ vector }) => vector));
+        return { block, cosines: await run.job.run(cosinesOf, { rows, queries }) };
+      },
+    );
     let done = 0;
     for await (const { block, cosines } of blocks) {
       let at = 0;
       for (const { path, label, id } of block) {
         for (const own of nearest) {
           const similarity = cosines[at++];
-          if (similarity > own.floor) own.offer({ path, similarity, ...(label && { label }), ...(id && { id }) });
+          if (similarity > own.floor)
+            own.offer({ path, similarity, ...(label && { label }), ...(id && { id }) });
         }
       }
       done += block.length;
@@ -121,21 +138,15 @@ async function scan(run: Run, stored: StoredFeatures, vectors: Float32Array[], t
 }
 
 async function openStored(file: string, model: Model): Promise<StoredFeatures> {
-  if (!(await statOf(file))) throw new HyperfeaturesError('INPUT_NOT_FOUND', `No file matches ${file}`);
+  if (!(await statOf(file)))
+    throw new HyperfeaturesError('INPUT_NOT_FOUND', `No file matches ${file}`);
   const stored = await openFeatures(file);
   if (!stored) throw invalid('in', 'an output of encode', file);
   if (model.isSourceOf(stored)) return stored;
   throw new HyperfeaturesError('INVALID_DATA', `${file} was made with another encoder`);
 }
 
-/**
- * Finds the stored images whose vectors are nearest to each query's.
- *
- * @example
- * const { results } = await similar('query.jpg', { in: 'features.npy', model });
- * console.log(results[0].neighbours);
- */
-export async function similar(queries: Inputs, options: SimilarOptions): Promise<Similar> {
+export async function findSimilar(queries: Inputs, options: SimilarOptions): Promise<Similar> {
   const parsed = parseOptions(shape, options);
   const run = startRun(parsed);
   await using resources = new AsyncDisposableStack();
@@ -146,7 +157,12 @@ export async function similar(queries: Inputs, options: SimilarOptions): Promise
   const results: Similar['results'] = [];
   const encoded = run.mapImages('encoding', encodeImages, listImages(queries), encoding);
   for await (const chunk of chunksOf(encoded, QUERIES, stored.dimensions)) {
-    const found = await scan(run, stored, chunk.map(({ value }) => value), parsed.top);
+    const found = await scan(
+      run,
+      stored,
+      chunk.map(({ value }) => value),
+      parsed.top,
+    );
     for (const [at, { example, index }] of chunk.entries()) {
       results.push({ query: nameOf(example, index), neighbours: found[at] });
     }

@@ -3,8 +3,8 @@
 import { readSync } from 'node:fs';
 import { ScratchFile } from '../runtime/scratch-file.js';
 import { sharedDoubles } from '../runtime/shared.js';
-import { KEYPOINT } from './keypoints.js';
 import { type Fingerprint, unpackFingerprint } from './fingerprint.js';
+import { KEYPOINT } from './keypoints.js';
 
 /** Fingerprint i is the bytes from offsets[i] up to offsets[i + 1]. */
 export interface Fingerprints {
@@ -28,7 +28,8 @@ export class FingerprintStore {
     const end = this.#offsets[this.#offsets.length - 1] + packed.length;
     this.#offsets.push(end);
     const waiting = this.#pending.push(packed);
-    if (end - this.#offsets[this.#offsets.length - 1 - waiting] >= BUFFER_BYTES) await this.#flush();
+    if (end - this.#offsets[this.#offsets.length - 1 - waiting] >= BUFFER_BYTES)
+      await this.#flush();
   }
 
   /** All that have been added. They can be read until the store is disposed of. */

@@ -43,17 +43,17 @@ export function rescaled(transform: Transform, from: number[], to: number[]): Tr
 export const isInSquare = (transform: Transform, x: number, y: number) =>
   Math.abs(mapX(transform, x, y) - 0.5) <= 0.5 && Math.abs(mapY(transform, x, y) - 0.5) <= 0.5;
 
-const SAMPLES = 24;
+const SAMPLES = 256;
 
 /** The share of the unit square that is mapped into the unit square, to within about 1%. */
 export function shareInSquare(transform: Transform): number {
   let count = 0;
   // A Fibonacci lattice: no two of its points share a row or a column.
-  for (let point = 0.5; point < SAMPLES ** 2; point++) {
+  for (let point = 0.5; point < SAMPLES; point++) {
     const y = point * 0.618034;
-    if (isInSquare(transform, point / SAMPLES ** 2, y - Math.floor(y))) count++;
+    if (isInSquare(transform, point / SAMPLES, y - Math.floor(y))) count++;
   }
-  return count / SAMPLES ** 2;
+  return count / SAMPLES;
 }
 
 /** The eight turns and mirrorings of the unit square. The first is the identity. */

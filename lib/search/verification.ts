@@ -3,14 +3,22 @@
 
 import { bytesOf } from '../base/bytes.js';
 import type { Context } from '../runtime/context.js';
-import { conflictsIn, no, why } from './agreement.js';
+import { conflictsIn } from './agreement.js';
 import { align } from './alignment.js';
-import { KEYPOINT } from './keypoints.js';
 import type { Fingerprint, Thumbnail } from './fingerprint.js';
+import { KEYPOINT } from './keypoints.js';
 import { type Cell, cellsOf } from './overlap.js';
 import { WHOLE_PICTURE, xOf, yOf } from './pose.js';
-import { inverseOf, isInSquare, mapX, mapY, rescaled, SYMMETRIES, shareInSquare, type Transform } from './transform.js';
-import { P } from './tune.js';
+import {
+  inverseOf,
+  isInSquare,
+  mapX,
+  mapY,
+  rescaled,
+  SYMMETRIES,
+  shareInSquare,
+  type Transform,
+} from './transform.js';
 
 /** The least share of one picture that lies in the other. A 15° tilt within a frame leaves 89%. */
 const MIN_CONTAINED = 0.85;
@@ -20,7 +28,7 @@ const MIN_AREA = 1 / 40;
  * Shares of the keypoints in the overlap that match. Pages of text, or machined parts, look alike
  * as thumbnails: only their keypoints see the finer differences.
  */
-const MATCHED = { min: P('MM', 0.11), doubtful: P('M2', 0.25) };
+const MATCHED = { min: 0.11, doubtful: 0.25 };
 /** That share says nothing with fewer keypoints, or if one picture is stretched by more. */
 const FEW_KEYPOINTS = 20;
 const MAX_STRETCH = 1.1;
@@ -44,7 +52,8 @@ function keypointsInside(own: Fingerprint, transform: Transform): number {
   let count = 0;
   for (let at = KEYPOINT.pose; at < own.keypoints.length; at += KEYPOINT.length) {
     const pose = own.keypoints[at];
-    if (pose !== WHOLE_PICTURE && isInSquare(transform, across * xOf(pose), down * yOf(pose))) count++;
+    if (pose !== WHOLE_PICTURE && isInSquare(transform, across * xOf(pose), down * yOf(pose)))
+      count++;
   }
   return count;
 }
@@ -84,22 +93,23 @@ const areEqual = (a: Fingerprint, b: Fingerprint) =>
 
 /** Undefined unless one is a copy of the other. Neither may be blank. */
 export function verify(context: Context, a: Fingerprint, b: Fingerprint): Verified | undefined {
-  why.reason = '';
   if (areEqual(a, b)) return { transform: SYMMETRIES[0], conflicts: [], overlaid: 0 };
   const aligned = align(a.keypoints, b.keypoints);
 
   function attempt(transform: Transform): Verified | undefined {
-    const shared = Math.min(keypointsInside(a, transform), keypointsInside(b, inverseOf(transform)));
+    const shared = Math.min(
+      keypointsInside(a, transform),
+      keypointsInside(b, inverseOf(transform)),
+    );
     const isTelling = shared >= FEW_KEYPOINTS && !isStretched(a, b, transform);
     const matched = isTelling ? (aligned?.matches ?? 0) / shared : 1;
-    if (matched < MATCHED.min) return no('matched');
+    if (matched < MATCHED.min) return undefined;
     const cells = cellsOf(context, a.thumbnail, b.thumbnail, transform);
     const conflicts = conflictsIn(cells, matched < MATCHED.doubtful);
     return conflicts && { transform, conflicts, overlaid: conflicts.length / cells.length };
   }
 
-  why.reason = `${aligned?.matches} `;
   const transform = aligned && rescaled(aligned.transform, unitsOf(a), unitsOf(b));
-  const found = transform && (isNested(transform) ? attempt(transform) : no('nested'));
+  const found = transform && isNested(transform) ? attempt(transform) : undefined;
   return found ?? attempt(likeliestSymmetry(a.thumbnail, b.thumbnail));
 }

@@ -1,1 +1,0 @@
-export const P = (name: string, value: number) => Number(process.env[name] ?? value);
