@@ -7,7 +7,7 @@ import { measureBoxes } from './boxes.ts';
 import { timeClassifiers } from './classifiers.ts';
 import { compareWithArc1, measurePaperSetting, reproduceCloud } from './cloud.ts';
 import { compareCloudWords } from './cloud-words.ts';
-import { findDuplicates } from './duplicates.ts';
+import { findDuplicates, timeDuplicates } from './duplicates.ts';
 import { familiarityByPreset, familiarityBySet } from './familiarity.ts';
 import { compareColourWeights, inspectTiles } from './inspection.ts';
 import { compareLevels, compareOnline } from './levels.ts';
@@ -50,6 +50,7 @@ const EXPERIMENTS: Record<string, Experiment> = {
   familiarity: familiarityBySet,
   'familiarity-presets': familiarityByPreset,
   duplicates: findDuplicates,
+  'duplicates-time': timeDuplicates,
   channels: compareChannels,
   'bit-depths': compareBitDepths,
 };

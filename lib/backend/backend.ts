@@ -268,6 +268,10 @@ export interface ConvolutionGradients {
   input?: Float32Array;
 }
 
+export interface IntegerMatrix extends Omit<Matrix, 'data'> {
+  data: Int32Array;
+}
+
 export interface ExtremaOptions {
   /** The width of a layer. */
   width: number;
@@ -404,4 +408,16 @@ export interface Backend {
    * its first sample and its step. Pixel i is at i, and the border pixels repeat for ever.
    */
   sampleGrids(source: Matrix, grids: Matrix, side: number, out: Matrix): void;
+  /**
+   * A code is the first two integers of a row. A row of `scans` holds a query, and the first and the
+   * end of the entries to compare it with. Each pair within `maxDistance` bits gets a row of `out`,
+   * while there is room: its query, its entry and its distance. Returns how many rows it wrote.
+   */
+  matchCodes(
+    queries: IntegerMatrix,
+    entries: IntegerMatrix,
+    scans: IntegerMatrix,
+    maxDistance: number,
+    out: IntegerMatrix,
+  ): number;
 }

@@ -1,10 +1,12 @@
 // Finds how one picture lies in another, from the keypoints that they share.
 
-import { distance, KEYPOINT } from './keypoints.js';
+import { range } from '../base/matrix.js';
+import type { Context } from '../runtime/context.js';
+import { KEYPOINT, nearPairs } from './keypoints.js';
 import { angleOf, handednessOf, octavesOf, sigmaOf, WHOLE_PICTURE, xOf, yOf } from './pose.js';
 import { mapX, mapY, type Transform } from './transform.js';
 
-const { head: HEAD, tail: TAIL, pose: POSE, length: LENGTH } = KEYPOINT;
+const { pose: POSE, length: LENGTH } = KEYPOINT;
 
 /** The poses of two keypoints with like codes, one from each picture. */
 export interface Match {
@@ -91,28 +93,35 @@ const ERROR_BOUNDS = [4, 1.5, 0.7];
 const MIN_MATCHES = 3;
 
 /** Each keypoint of `from` with the nearest code in `to`, nearest first. */
-function matchesOf(from: Int32Array, to: Int32Array): Match[] {
-  const matches: (Match & { bits: number })[] = [];
-  for (let own = 0; own < from.length; own += LENGTH) {
-    const head = from[own + HEAD];
-    const tail = from[own + TAIL];
-    let bits = MAX_DISTANCE + 1;
-    let pose = WHOLE_PICTURE;
-    for (let other = 0; other < to.length; other += LENGTH) {
-      const gap = distance(head ^ to[other + HEAD], tail ^ to[other + TAIL]);
-      if (gap >= bits) continue;
-      bits = gap;
-      pose = to[other + POSE];
-    }
-    const match = { from: from[own + POSE], to: pose, bits };
-    if (match.from !== WHOLE_PICTURE && match.to !== WHOLE_PICTURE) matches.push(match);
+function matchesOf(context: Context, from: Int32Array, to: Int32Array): Match[] {
+  const [queries, entries] = [from.length / LENGTH, to.length / LENGTH];
+  const scans = context.integers('scans', 3 * queries).fill(0);
+  for (let query = 0; query < queries; query++) {
+    scans[3 * query] = query;
+    scans[3 * query + 2] = entries;
   }
-  return matches.sort((a, b) => a.bits - b.bits);
+  const pairs = nearPairs(context, from, to, scans, {
+    maxDistance: MAX_DISTANCE,
+    capacity: queries * entries,
+  });
+  const byDistance: Match[][] = range(MAX_DISTANCE + 1).map(() => []);
+  for (let at = 0, best = 0; at < pairs.length; at += 3) {
+    if (pairs[at + 2] < pairs[best + 2]) best = at;
+    if (pairs[at + 3] === pairs[at]) continue; // This query has more pairs.
+    const match = {
+      from: from[LENGTH * pairs[best] + POSE],
+      to: to[LENGTH * pairs[best + 1] + POSE],
+    };
+    if (match.from !== WHOLE_PICTURE && match.to !== WHOLE_PICTURE)
+      byDistance[pairs[best + 2]].push(match);
+    best = at + 3;
+  }
+  return byDistance.flat();
 }
 
 /** The transform that most matches agree on, in units of each picture's longer side. */
-export function align(from: Int32Array, to: Int32Array) {
-  const matches = matchesOf(from, to);
+export function align(context: Context, from: Int32Array, to: Int32Array) {
+  const matches = matchesOf(context, from, to);
   let inliers = consensusOf(matches, ANCHORS);
   if (inliers.length < MIN_MATCHES) return undefined;
   const flip = flipOf(inliers[0]);

@@ -6,7 +6,7 @@ import { clamp } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { sharedIntegers } from '../runtime/shared.js';
 import { consensusOf, type Match } from './alignment.js';
-import { DOUBTS, distance, KEYPOINT } from './keypoints.js';
+import { DOUBTS, KEYPOINT, nearPairs } from './keypoints.js';
 import { WHOLE_PICTURE } from './pose.js';
 
 /** An entry is a keypoint with its image in place of its doubts. */
@@ -81,7 +81,7 @@ function probesOf(context: Context, index: InvertedFile, image: number, keypoint
     let flips = 0;
     do {
       const bucket = (keypoints[at + HEAD] >>> shift) ^ flips;
-      probes[length++] = at;
+      probes[length++] = at / LENGTH;
       probes[length++] = starts[bucket];
       probes[length++] = starts[bucket + 1];
       flips = (flips - doubts) & doubts;
@@ -100,21 +100,17 @@ function hitsOf(context: Context, index: InvertedFile, image: number, keypoints:
   const { entries } = index;
   const probes = probesOf(context, index, image, keypoints);
   const hits = new Map<number, Match[]>();
-  for (let probe = 0; probe < probes.length; probe += 3) {
-    const head = keypoints[probes[probe] + HEAD];
-    const tail = keypoints[probes[probe] + TAIL];
-    const from = keypoints[probes[probe] + POSE];
-    const limit = from === WHOLE_PICTURE ? MAX_WHOLE_DISTANCE : MAX_DISTANCE;
-    const end = LENGTH * probes[probe + 2];
-    for (let entry = LENGTH * probes[probe + 1]; entry < end; entry += LENGTH) {
-      if (distance(head ^ entries[entry + HEAD], tail ^ entries[entry + TAIL]) > limit) continue;
-      const other = entries[entry + IMAGE];
-      const to = entries[entry + POSE];
-      if (other === image || (from === WHOLE_PICTURE) !== (to === WHOLE_PICTURE)) continue;
-      const matches = hits.get(other);
-      if (!matches) hits.set(other, [{ from, to }]);
-      else if (matches[matches.length - 1].from !== from) matches.push({ from, to });
-    }
+  const limits = { maxDistance: MAX_DISTANCE, capacity: (MAX_VISITS * probes.length) / 3 };
+  const pairs = nearPairs(context, keypoints, entries, probes, limits);
+  for (let at = 0; at < pairs.length; at += 3) {
+    const other = entries[LENGTH * pairs[at + 1] + IMAGE];
+    const from = keypoints[LENGTH * pairs[at] + POSE];
+    const to = entries[LENGTH * pairs[at + 1] + POSE];
+    if (other === image || (from === WHOLE_PICTURE) !== (to === WHOLE_PICTURE)) continue;
+    if (from === WHOLE_PICTURE && pairs[at + 2] > MAX_WHOLE_DISTANCE) continue;
+    const matches = hits.get(other);
+    if (!matches) hits.set(other, [{ from, to }]);
+    else if (matches[matches.length - 1].from !== from) matches.push({ from, to });
   }
   return hits;
 }

@@ -1,6 +1,8 @@
 // A keypoint is four integers: the two halves of its binary code, its pose, and a mask of the
 // code's doubtful bits.
 
+import type { Context } from '../runtime/context.js';
+
 export const KEYPOINT = { head: 0, tail: 1, pose: 2, doubts: 3, length: 4 } as const;
 export const CODE_BITS = 64;
 
@@ -61,11 +63,27 @@ export function joinKeypoints(first: Int32Array, second: Int32Array): Int32Array
   return joined;
 }
 
-/** The Hamming distance between two codes, from the exclusive or of each half. */
-export function distance(head: number, tail: number): number {
-  const a = (head - ((head >> 1) & 0x55555555)) | 0;
-  const b = (tail - ((tail >> 1) & 0x55555555)) | 0;
-  const fours =
-    ((a & 0x33333333) + ((a >> 2) & 0x33333333) + (b & 0x33333333) + ((b >> 2) & 0x33333333)) | 0;
-  return Math.imul((fours & 0x0f0f0f0f) + ((fours >> 4) & 0x0f0f0f0f), 0x01010101) >> 24;
+const asRows = (data: Int32Array, cols: number) => ({ data, rows: data.length / cols, cols });
+
+/**
+ * As `Backend.matchCodes`, for lists of keypoints and of scans. The result is scratch memory, and
+ * has at most `capacity` pairs.
+ */
+export function nearPairs(
+  context: Context,
+  queries: Int32Array,
+  entries: Int32Array,
+  scans: Int32Array,
+  { maxDistance, capacity }: { maxDistance: number; capacity: number },
+): Int32Array {
+  const pairs = context.integers('near pairs', 3 * capacity);
+  const [from, to] = [asRows(queries, KEYPOINT.length), asRows(entries, KEYPOINT.length)];
+  const count = context.backend.matchCodes(
+    from,
+    to,
+    asRows(scans, 3),
+    maxDistance,
+    asRows(pairs, 3),
+  );
+  return pairs.subarray(0, 3 * count);
 }

@@ -1,6 +1,6 @@
 // A keypoint's place, size, direction and handedness, packed in 32 bits.
 
-import { clamp } from '../base/matrix.js';
+import { clamp, range } from '../base/matrix.js';
 
 /** Lengths are in units of the picture's longer side. */
 export interface Pose {
@@ -17,6 +17,8 @@ const ANGLES = 64;
 /** Scales are counted in fifths of an octave, from this one up. */
 const SCALES = { least: 2 ** -8.5, perOctave: 5, count: 31 };
 
+const SIGMAS = range(SCALES.count).map((scale) => SCALES.least * 2 ** (scale / SCALES.perOctave));
+
 /** The pose of a code that describes the whole picture. No keypoint has its scale. */
 export const WHOLE_PICTURE = SCALES.count << 20;
 
@@ -31,6 +33,6 @@ export function packPose({ x, y, sigma, angle, isMirrored }: Pose): number {
 export const xOf = (pose: number) => ((pose & (PLACES - 1)) + 0.5) / PLACES;
 export const yOf = (pose: number) => xOf(pose >> 10);
 export const octavesOf = (pose: number) => ((pose >> 20) & 31) / SCALES.perOctave;
-export const sigmaOf = (pose: number) => SCALES.least * 2 ** octavesOf(pose);
+export const sigmaOf = (pose: number) => SIGMAS[(pose >> 20) & 31];
 export const angleOf = (pose: number) => (((pose >> 25) & (ANGLES - 1)) * 2 * Math.PI) / ANGLES;
 export const handednessOf = (pose: number) => (pose < 0 ? -1 : 1);

@@ -94,7 +94,7 @@ const areEqual = (a: Fingerprint, b: Fingerprint) =>
 /** Undefined unless one is a copy of the other. Neither may be blank. */
 export function verify(context: Context, a: Fingerprint, b: Fingerprint): Verified | undefined {
   if (areEqual(a, b)) return { transform: SYMMETRIES[0], conflicts: [], overlaid: 0 };
-  const aligned = align(a.keypoints, b.keypoints);
+  const aligned = align(context, a.keypoints, b.keypoints);
 
   function attempt(transform: Transform): Verified | undefined {
     const shared = Math.min(

@@ -1,5 +1,6 @@
 #include "binding/kernels.h"
 
+#include "core/hamming.h"
 #include "core/scale_space.h"
 
 namespace hyperfeatures::binding {
@@ -40,12 +41,31 @@ void CallSampleGrids(Target target, Call call) {
   SampleGrids(target, source, grids, side, out.data);
 }
 
+Napi::Value CallMatchCodes(Target target, Call call) {
+  const auto queries = ReadMatrix<const int32_t>(call[0]);
+  const auto entries = ReadMatrix<const int32_t>(call[1]);
+  const auto scans = ReadMatrix<const int32_t>(call[2]);
+  const auto out = ReadMatrix<int32_t>(call[4]);
+  Expect(call.Env(), queries.cols >= 2 && entries.cols >= 2 && scans.cols == 3 && out.cols == 3,
+         "codes of two integers, and scans and pairs of three");
+  bool is_in_range = true;
+  for (size_t row = 0; row < scans.rows; ++row) {
+    // A negative index becomes too large.
+    const auto at = [&](size_t col) { return static_cast<size_t>(scans.Row(row)[col]); };
+    is_in_range &= at(0) < queries.rows && at(1) <= at(2) && at(2) <= entries.rows;
+  }
+  Expect(call.Env(), is_in_range, "scans in range");
+  const size_t count = MatchCodes(target, queries, entries, scans, Count(call[3]), out);
+  return Napi::Number::New(call.Env(), static_cast<double>(count));
+}
+
 }  // namespace
 
 void DefineKeypointKernels(const Backend& backend) {
   backend.Define("blur", CallBlur);
   backend.Define("findExtrema", CallFindExtrema);
   backend.Define("sampleGrids", CallSampleGrids);
+  backend.Define("matchCodes", CallMatchCodes);
 }
 
 }  // namespace hyperfeatures::binding

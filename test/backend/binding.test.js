@@ -79,6 +79,22 @@ t.test('sparse rows that point elsewhere', async (t) => {
   t.throws(measure({ offsets: Int32Array.of(0, 0, 3) }), /rising offsets/, 'an overfull row');
 });
 
+t.test('scans that point elsewhere', async (t) => {
+  const codes = { data: new Int32Array(4), rows: 2, cols: 2 };
+  const triple = (...values) => ({ data: Int32Array.from(values), rows: 1, cols: 3 });
+  const match = (scan) => () =>
+    native.matchCodes(codes, codes, triple(...scan), 0, triple(0, 0, 0));
+  t.doesNotThrow(match([1, 0, 2]));
+  for (const scan of [
+    [2, 0, 2],
+    [-1, 0, 2],
+    [0, -1, 2],
+    [0, 0, 3],
+    [0, 2, 1],
+  ])
+    t.throws(match(scan), /scans in range/);
+});
+
 t.test('arguments that disagree with each other', async (t) => {
   const codebook = codebookOf(native, { means: dense }, dense);
   const wide = matrixOf([[1, 2, 3]]);

@@ -528,6 +528,70 @@ export const CASES = {
       return out;
     },
   },
+
+  blur: {
+    shapes: { rows: upTo(12), cols: upTo(150), taps: upTo(20) },
+    tolerance: 1e-5,
+    run(backend, { rows, cols, taps }, random) {
+      const weights = { data: uniform(random, taps, 0, 1 / taps), rows: 1, cols: taps };
+      const out = unwritten(rows, cols);
+      backend.blur(randomMatrix(random, rows, cols), weights, out.data);
+      return out;
+    },
+  },
+
+  findExtrema: {
+    shapes: { layers: upTo(6), height: upTo(9, 3), width: upTo(40, 3), capacity: upTo(60) },
+    tolerance: 0,
+    run(backend, { layers, height, width, capacity }, random) {
+      const stack = randomMatrix(random, layers, height * width);
+      // Few levels, so that there are ties.
+      stack.data = stack.data.map((value) => Math.round(16 * value));
+      const out = new Int32Array(capacity);
+      return [backend.findExtrema(stack, { width, threshold: 11, capacity }, out), out];
+    },
+  },
+
+  sampleGrids: {
+    shapes: { rows: size, cols: size, count: upTo(5), side: upTo(18) },
+    tolerance: 1e-4,
+    run(backend, { rows, cols, count, side }, random) {
+      const grids = matrixOf(
+        times(count, () => [...uniform(random, 2, -20, 70), ...uniform(random, 1, -1, 4)]),
+      );
+      const out = unwritten(count, side * side);
+      backend.sampleGrids(randomMatrix(random, rows, cols), grids, side, out);
+      return out;
+    },
+  },
+
+  matchCodes: {
+    shapes: { rows: size, cols: upTo(4, 2), count: upTo(30), limit: upTo(64, 20), room: upTo(200) },
+    tolerance: 0,
+    run(backend, { rows, cols, count, limit, room }, random) {
+      const integers = (rows, cols, values) => ({ data: Int32Array.from(values), rows, cols });
+      const [queries, entries] = times(2, () =>
+        integers(
+          rows,
+          cols,
+          times(rows * cols, () => random.below(2 ** 32)),
+        ),
+      );
+      const scans = times(count, () => {
+        const end = random.below(rows + 1);
+        return [random.below(rows), random.below(end + 1), end];
+      });
+      const out = integers(
+        room,
+        3,
+        times(3 * room, () => -1),
+      );
+      return [
+        backend.matchCodes(queries, entries, integers(count, 3, scans.flat()), limit, out),
+        out,
+      ];
+    },
+  },
 };
 
 /** The arbitrary of a case's shape, and of the seed of its data. */

@@ -7,6 +7,7 @@ import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
 import { addDoubledGrid, backpropagate, convolve, halveGrid } from './convolution.js';
 import { addSoftmax, densify, exponentiate, signedLogarithm, squareRoots } from './elementwise.js';
 import { filterLines } from './filter.js';
+import { matchCodes } from './hamming.js';
 import { scanClouds, searchClouds } from './latent-search.js';
 import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
@@ -55,4 +56,5 @@ export const typescriptBackend: Backend = {
   blur,
   findExtrema,
   sampleGrids,
+  matchCodes,
 };
