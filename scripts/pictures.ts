@@ -8,13 +8,13 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { writeArrayBuffer } from 'geotiff';
-import { type Box, type Model, train } from 'hyperfeatures';
+import { type Box, duplicates, type Model, train } from 'hyperfeatures';
 import sharp, { type OverlayOptions, type Sharp } from 'sharp';
 import { EDITS, edited } from '../bench/data/edits.ts';
 import { generateSurface } from '../bench/data/flaws.ts';
 import { generateImage } from '../bench/data/generate.ts';
 import type { Size } from '../bench/data/images.ts';
-import { range, sum } from '../dist/base/matrix.js';
+import { range } from '../dist/base/matrix.js';
 import { writeCells } from '../examples/cells.ts';
 import { writeMotifs } from '../examples/motifs.ts';
 import { FAULTS, writeTrays } from '../examples/trays.ts';
@@ -40,6 +40,8 @@ const WRONG_LABELS: Record<string, string> = {
 
 /** The edits of `photos/0.jpg`, by the names of their files. */
 const COPIES = { cropped: 'cropped by 15%', padded: 'padded', turned: 'turned by 5°' };
+/** Those of `photos/7.jpg`, in `uploads/`. */
+const UPLOADS = { a: 'inset in a page', b: 'cropped to a quarter', c: 'captioned', d: 'mirrored' };
 
 /** Each channel's darkest and brightest value. Only the second channel shows the class. */
 const WELL_RANGES = [
@@ -76,6 +78,10 @@ async function writePhotos(): Promise<void> {
   for (const seed of range(PHOTOS)) await generateImage(`photos/${seed}.jpg`, seed);
   for (const [name, edit] of Object.entries(COPIES)) {
     await writeFile(`photos/0-${name}.jpg`, await edited('photos/0.jpg', EDITS[edit]));
+  }
+  await mkdir('uploads', { recursive: true });
+  for (const [name, edit] of Object.entries(UPLOADS)) {
+    await writeFile(`uploads/${name}.jpg`, await edited('photos/7.jpg', EDITS[edit]));
   }
   await writeFile('query.jpg', await edited('photos/0.jpg', EDITS['quality 40']));
 }
@@ -236,22 +242,14 @@ async function drawVector(): Promise<void> {
   ]);
 }
 
-async function drawNeighbours(): Promise<void> {
-  const model = await train('photos/', { preset: 'search' });
-  const query = await model.encode('query.jpg');
-  const found: { file: string; similarity: number }[] = [];
-  for await (const { input, vector, error } of model.encodeAll('photos/')) {
-    if (error) throw error;
-    found.push({ file: input, similarity: sum(vector.map((value, at) => value * query[at])) });
-  }
-  const nearest = found.sort((a, b) => b.similarity - a.similarity).slice(0, 5);
-  await writeRow('neighbours', { width: 136, height: 102 }, [
-    { image: sharp('query.jpg'), caption: ['query.jpg'] },
-    ...nearest.map(({ file, similarity }) => ({
-      image: sharp(file),
-      caption: [path.basename(file), similarity.toFixed(3)],
-    })),
-  ]);
+async function drawCopies(): Promise<void> {
+  const { groups } = await duplicates(['photos/7.jpg', 'uploads/'], { cache: false });
+  const [{ paths, images }] = groups;
+  const panels = paths.map((file, index) => ({
+    image: sharp(file),
+    caption: [file, index === 0 ? 'best copy' : images[index].edits.join(', ')],
+  }));
+  await writeRow('copies', { width: 168, height: 126 }, panels);
 }
 
 async function drawOverlay(name: string, file: string, overlay: Buffer): Promise<void> {
@@ -317,7 +315,7 @@ if (!kept) {
   await drawClassification(classifier);
   await drawSuspects(classifier);
   await drawVector();
-  await drawNeighbours();
+  await drawCopies();
   await drawRegions();
   await drawCloud();
   await drawAnomalies();

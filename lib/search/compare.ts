@@ -51,9 +51,14 @@ function overlaidOf({ conflicts, overlaid }: Verified): number | undefined {
   return boldness(0) > boldness(1) ? 0 : 1;
 }
 
-/** Whether a picture with `zoom` times the pixels each way has no more detail than the other. */
+/**
+ * Whether a picture with `zoom` times the pixels each way has no more detail than the other. A soft
+ * original looks the same, but is the older file. Detail is known only to within a power of two.
+ */
 const isEnlarged = (own: Facts, other: Facts, zoom: number) =>
-  zoom > SAME.size && own.enlargement / other.enlargement >= Math.max(zoom / 1.25, 2);
+  zoom > SAME.size &&
+  own.modified >= other.modified &&
+  own.enlargement / other.enlargement >= Math.max(zoom / 1.25, 2);
 
 /** The losses of colour and detail. One pixel of `own` spans `zoom` of the other's, each way. */
 function fadingOf(own: Facts, other: Facts, zoom: number): Loss[] {

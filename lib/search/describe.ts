@@ -1,8 +1,8 @@
 // From an image to its fingerprint.
 
 import { asRow, clamp, type Matrix } from '../base/matrix.js';
-import { hasColours } from '../images/channels.js';
-import type { OpenImage, Size } from '../images/pixels.js';
+import { hasColours, pickChannels } from '../images/channels.js';
+import type { OpenImage, Raster, Size } from '../images/pixels.js';
 import { planesOf } from '../images/planes.js';
 import type { Context } from '../runtime/context.js';
 import { type Blob, findBlobs } from './blobs.js';
@@ -26,6 +26,8 @@ const THUMBNAIL_AREA = { share: 1 / 4, min: 32 * 32, max: 80 * 60 };
 const THUMBNAIL_BLUR = 0.5;
 /** The radius of a blob's patch, in units of its σ. */
 const PATCH_RADIUS = 5;
+/** Up to this many times the working width an image is decoded whole, which shows an enlargement. */
+const MIN_DOWNSCALE = 3;
 /** An image is blank if its thumbnail's greys span less than this, with white at 1. */
 const MIN_CONTRAST = 4 / 255;
 
@@ -131,6 +133,12 @@ function codesOfWhole(context: Context, plane: Matrix): Int32Array {
   return keypoints;
 }
 
+const firstChannelOf = (raster: Raster): Raster => ({
+  ...raster,
+  ...pickChannels(raster, [0]),
+  alpha: false,
+});
+
 export async function describe(
   context: Context,
   image: OpenImage,
@@ -138,10 +146,10 @@ export async function describe(
 ): Promise<Fingerprint> {
   const { width, height } = image;
   const working = within(image, areaOf(image, WORKING_AREA));
-  const size = width >= 2 * working.width ? working : undefined;
+  const size = width >= MIN_DOWNSCALE * working.width ? working : undefined;
   const raster = await image.read({ size, isDraft: true });
   const full = context.matrix('full plane', raster.height, raster.width);
-  planesOf(context, raster, { channels: hasColours(raster) ? undefined : 1 }).write(0, full);
+  planesOf(context, hasColours(raster) ? raster : firstChannelOf(raster), {}).write(0, full);
   const plane = shrunk(context, 'plane 0', full, working);
   const small = smoothlyShrunk(context, plane, within(image, areaOf(image, THUMBNAIL_AREA)));
   const { thumbnail, contrast } = stretched(small);

@@ -80,6 +80,7 @@ async function candidatesOf(run: Reporter, store: Fingerprints, count: number): 
 
 export async function groupsIn(run: Reporter, store: Fingerprints): Promise<Group[]> {
   const count = store.offsets.length - 1;
+  if (count < 2) return [];
   let done = 0;
   return findGroups(run.job, count, await candidatesOf(run, store, count), async (all) => {
     const comparisons = [];

@@ -4,7 +4,7 @@ import type { Matrix } from '../base/matrix.js';
 import { hasColours } from '../images/channels.js';
 import type { Raster } from '../images/pixels.js';
 
-const PROBES = 512;
+const PROBES = 1024;
 
 /** The place of a probe among `length`. An irrational step is never in step with the width. */
 function placeOf(probe: number, length: number): number {
@@ -37,8 +37,11 @@ export function clippedShare({ data }: Matrix): number {
 }
 
 const MAX_ENLARGEMENT = 4;
-/** Doubling the lag multiplies a smooth curve's second differences by 4, and a sharp photo's by about 1.3. */
-const SMOOTH_GROWTH = 2.2;
+/**
+ * Doubling the lag multiplies second differences by about 1.7 in a photograph, and by about 2.6 in
+ * one that was enlarged twice over and saved as a JPEG.
+ */
+const SMOOTH_GROWTH = 2.3;
 
 /** The size of some second differences along the rows. */
 function roughnessOf({ data }: Matrix, lag: number): number {

@@ -154,6 +154,12 @@ t.test('plain and tiny images', async (t) => {
   ]);
 });
 
+t.test('other channels than colours', async (t) => {
+  const greys = await sharp(a).greyscale().raw().toBuffer();
+  const data = new Uint16Array(5 * greys.length).map((_, at) => (at % 5 ? 7 : 16 * greys[at / 5]));
+  t.match(await groupsOf({ a, b, stack: { data, width: 256, height: 192 } }), [{ length: 2 }]);
+});
+
 t.test('many copies of one picture make one group, for a comparison or two each', async (t) => {
   const image = await sharp(a).resize(64).toBuffer();
   let comparisons = 0;
