@@ -30,8 +30,8 @@ export interface Comparison {
 
 /** Sizes that are within this factor count as equal: of pictures, and of files. */
 const SAME = { size: 1.04, bytes: 1.25 };
-/** The least differences that count: in a share of the area, and in radians. */
-const MIN = { share: 0.02, turn: 0.02 };
+/** The least differences that count: in a share of the area, in radians, and in milliseconds. */
+const MIN = { share: 0.02, turn: 0.02, age: 60_000 };
 /** A thumbnail's grey from which a highlight is burnt out. */
 const BURNT = 245;
 /** How many grey levels a unit of gradient is worth, as a sign of lettering. */
@@ -79,10 +79,11 @@ function framingOf(
   const area = Math.abs(determinantOf(transform));
   if (area > SAME.size) return framingOf(b, a, inverseOf(transform), 1 / zoom).reverse();
   if (area > 1 / SAME.size) return [undefined, undefined];
+  // A crop is seldom sharper than what it was cut from, or the older file.
   const isSharper = fadingOf(b.facts, a.facts, 1 / zoom).includes('smaller');
-  return isPasted(b.thumbnail, transform, isSharper)
-    ? [undefined, 'inset']
-    : ['cropped', undefined];
+  const signs =
+    Number(isSharper) + Math.sign(Math.trunc((b.facts.modified - a.facts.modified) / MIN.age));
+  return isPasted(b.thumbnail, transform, signs) ? [undefined, 'inset'] : ['cropped', undefined];
 }
 
 function turnsOf(transform: Transform): Edit[] {

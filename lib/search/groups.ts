@@ -119,8 +119,13 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
     for (let move = 0; move < MAX_MOVES; move++) {
       const better = members.filter((one) => verdicts.of(one, best)?.isBetter);
       if (better.length === 0) break;
-      best = await championOf(better, verdicts);
-      members = await membersOf(best);
+      const rival = await championOf(better, verdicts);
+      const own = await membersOf(rival);
+      // A true original matches every whole copy. Only the other parts of a collage may be left.
+      const kept = new Set([rival, ...own, ...better]);
+      const isPart = (one: number) => verdicts.of(one, best)?.edits.includes('cropped');
+      if (!members.every((one) => kept.has(one) || isPart(one))) break;
+      [best, members] = [rival, own];
     }
     return {
       best,

@@ -2,7 +2,7 @@
 // bucket and in those that its doubtful bits lead to, as in multi-probe LSH (Lv et al., 2007). The
 // buckets multiply with the collection, so the work for each image stays about the same.
 
-import { clamp } from '../base/matrix.js';
+import { argMax, clamp, range } from '../base/matrix.js';
 import type { Context } from '../runtime/context.js';
 import { sharedIntegers } from '../runtime/shared.js';
 import { consensusOf, type Match } from './alignment.js';
@@ -115,9 +115,34 @@ function hitsOf(context: Context, index: InvertedFile, image: number, keypoints:
   return hits;
 }
 
-export interface Candidate {
+interface Candidate {
   image: number;
-  votes: number;
+  /** The poses of the query's keypoints that vote for it. */
+  voters: number[];
+}
+
+/**
+ * Picks candidates one by one, and halves a keypoint's vote each time that it wins. Otherwise the
+ * pages that share a template would take every place, and leave none for the photo on the page.
+ */
+function diverse(candidates: Candidate[]): Candidate[] {
+  if (candidates.length <= MAX_CANDIDATES) return candidates;
+  const weights = new Map<number, number>();
+  const scoreOf = ({ voters }: Candidate) =>
+    voters.reduce((total, pose) => total + (weights.get(pose) ?? 1), 0);
+  // Scores only fall, so a candidate whose last score cannot win needs no new one.
+  const scores = candidates.map(({ voters }) => voters.length);
+  const picked: Candidate[] = [];
+  while (picked.length < MAX_CANDIDATES) {
+    const best = argMax(scores);
+    const score = scoreOf(candidates[best]);
+    const isCurrent = score === scores[best];
+    scores[best] = isCurrent ? -1 : score;
+    if (!isCurrent) continue;
+    picked.push(candidates[best]);
+    for (const pose of candidates[best].voters) weights.set(pose, (weights.get(pose) ?? 1) / 2);
+  }
+  return picked;
 }
 
 /** The images that are likeliest to share a picture with one of those in the index. */
@@ -126,13 +151,15 @@ export function shortlist(
   index: InvertedFile,
   query: number,
   keypoints: Int32Array,
-): Candidate[] {
+) {
   const candidates: Candidate[] = [];
   for (const [image, hits] of hitsOf(context, index, query, keypoints)) {
     // The codes of the whole picture come first.
-    const whole = hits[0].from === WHOLE_PICTURE && hits.shift() ? MIN_VOTES : 0;
-    const votes = whole + (hits.length < MIN_VOTES ? 0 : consensusOf(hits, ANCHORS).length);
-    if (votes >= MIN_VOTES) candidates.push({ image, votes });
+    const isWhole = hits[0].from === WHOLE_PICTURE;
+    if (!isWhole && hits.length < MIN_VOTES) continue;
+    const voters = consensusOf(hits.slice(Number(isWhole)), ANCHORS).map(({ from }) => from);
+    if (isWhole) voters.push(...range(MIN_VOTES).fill(WHOLE_PICTURE));
+    if (voters.length >= MIN_VOTES) candidates.push({ image, voters });
   }
-  return candidates.sort((a, b) => b.votes - a.votes).slice(0, MAX_CANDIDATES);
+  return diverse(candidates).map(({ image, voters }) => ({ image, votes: voters.length }));
 }

@@ -11,9 +11,9 @@ const STEP = 1.5;
 const TOLERANCE = 1;
 /**
  * The share of a border's points at which its step must beat the rivals. By chance it does at
- * about 0.3. A picture is seldom sharper than what it was cut from, so then less is enough.
+ * about 0.3. Each other sign that the inner picture came first, or last, moves the bar.
  */
-const MIN_SEAM_SHARE = { usual: 0.5, sharper: 0.38 };
+const MIN_SEAM_SHARE = { usual: 0.5, perSign: 0.09 };
 
 /** Each side of the unit square: its start, its direction, and the direction inwards. */
 const SIDES = [
@@ -75,9 +75,9 @@ function isPadding({ data, rows, cols }: Thumbnail, transform: Transform): boole
 }
 
 /**
- * `transform` takes the inner picture's unit square into the outer one's. `isSharper` says that
- * the inner picture has more detail than the outer one shows of it.
+ * `transform` takes the inner picture's unit square into the outer one's. `signs` counts the other
+ * reasons to think that the inner picture came first, less those against.
  */
-export const isPasted = (outer: Thumbnail, transform: Transform, isSharper: boolean) =>
-  seamShareOf(outer, transform) >= MIN_SEAM_SHARE[isSharper ? 'sharper' : 'usual'] ||
+export const isPasted = (outer: Thumbnail, transform: Transform, signs: number) =>
+  seamShareOf(outer, transform) >= MIN_SEAM_SHARE.usual - signs * MIN_SEAM_SHARE.perSign ||
   isPadding(outer, transform);
