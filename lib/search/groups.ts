@@ -15,6 +15,12 @@ export interface Group {
   copies: { image: number; edits: Edit[] }[];
 }
 
+/** A group in the making. */
+interface Star {
+  best: number;
+  members: number[];
+}
+
 /** How many times a group's centre may move to a better image. Preferences can go in circles. */
 const MAX_MOVES = 4;
 /** A copy belongs with another picture if that leaves this much less of it unexplained. */
@@ -106,27 +112,38 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
     );
   }
 
-  async function membersOf(centre: number): Promise<number[]> {
-    const copies = await copiesOf(centre);
-    const group = new Set([centre, ...copies]);
-    return copies.filter(
-      (one) => !belongsElsewhere(one, centre, group) && !belongsElsewhere(centre, one, group),
-    );
+  async function starAround(best: number): Promise<Star> {
+    const copies = await copiesOf(best);
+    const group = new Set([best, ...copies]);
+    const belongs = (one: number) =>
+      !belongsElsewhere(one, best, group) && !belongsElsewhere(best, one, group);
+    return { best, members: copies.filter(belongs) };
+  }
+
+  /** A better centre for a star, with its members. Undefined if there is none. */
+  async function improved({ best, members }: Star): Promise<Star | undefined> {
+    const better = members.filter((one) => verdicts.of(one, best)?.isBetter);
+    const parts = members.filter((one) => verdicts.of(one, best)?.edits.includes('cropped'));
+    if (better.length > 0) {
+      // A true original matches every whole copy. Only the other parts of a collage may be left.
+      const star = await starAround(await championOf(better, verdicts));
+      const allowed = new Set([...star.members, ...better, ...parts]);
+      if (members.every((one) => allowed.has(one))) return star;
+    }
+    if (parts.length === 0 || members.length + 1 === free.size) return undefined;
+    // Where a seam was missed, the original passes for a crop. It still has the more copies.
+    const star = await starAround(await championOf(parts, verdicts));
+    return star.members.length > members.length ? star : undefined;
   }
 
   async function groupFrom(seed: number): Promise<Group> {
-    let [best, members] = [seed, await membersOf(seed)];
+    let star = await starAround(seed);
     for (let move = 0; move < MAX_MOVES; move++) {
-      const better = members.filter((one) => verdicts.of(one, best)?.isBetter);
-      if (better.length === 0) break;
-      const rival = await championOf(better, verdicts);
-      const own = await membersOf(rival);
-      // A true original matches every whole copy. Only the other parts of a collage may be left.
-      const kept = new Set([rival, ...own, ...better]);
-      const isPart = (one: number) => verdicts.of(one, best)?.edits.includes('cropped');
-      if (!members.every((one) => kept.has(one) || isPart(one))) break;
-      [best, members] = [rival, own];
+      const next = await improved(star);
+      if (!next) break;
+      star = next;
     }
+    const { best, members } = star;
     return {
       best,
       copies: members.map((image) => ({ image, edits: verdicts.of(image, best)?.edits ?? [] })),
