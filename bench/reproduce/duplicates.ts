@@ -14,9 +14,9 @@ import { type Experiment, each, percent, table } from './shared.ts';
 
 /** A Python with the packages of bench/peers/imagededup.yml. Without it, the peer is left out. */
 const PEER = process.env.HYPERFEATURES_IMAGEDEDUP;
-/** A hash gets the widest threshold at which no more than this share of its groups are mixed. */
-const MAX_MIXED = 0.01;
 const MAX_THRESHOLD = 16;
+/** With wide thresholds a hash's groups merge, and so become few. This many photographs show it. */
+const MAX_SOURCES = 50;
 const TIMED_IMAGES = 5000;
 
 const askPeer = (python: string, ...words: string[]) =>
@@ -67,8 +67,8 @@ function bitsIn(value: number): number {
   return count;
 }
 
-/** The score of a hash's connected groups, at the widest threshold that mixes few of them. */
-async function scoreHash(collection: Collection, hashes: Record<string, string>) {
+/** The score of a hash's connected groups, at the widest threshold that mixes at most `maxMixed` of them. */
+async function scoreHash(collection: Collection, hashes: Record<string, string>, maxMixed: number) {
   const files = Object.keys(hashes).map((name) => path.join(collection.folder, name));
   const [heads, tails] = [0, 8].map((start) =>
     Int32Array.from(Object.values(hashes), (hex) =>
@@ -89,7 +89,11 @@ async function scoreHash(collection: Collection, hashes: Record<string, string>)
       collection,
       groups.filter((group) => group.length > 1),
     );
-    if (best && result.mixedShare > Math.max(MAX_MIXED, best.mixedShare)) break;
+    if (
+      best &&
+      (result.mixed.length > maxMixed || result.mixed.some(({ length }) => length > MAX_SOURCES))
+    )
+      break;
     best = { ...result, threshold };
   }
   return best as NonNullable<typeof best>;
@@ -137,6 +141,7 @@ async function measure(collection: Collection, seed: number): Promise<Record<str
     const { isFound, mixedShare, threshold } = await scoreHash(
       collection,
       hashes as Record<string, string>,
+      own.mixed.length,
     );
     console.error(`seed ${seed}: ${name} within ${threshold} bits`);
     columns[name] = [...byEdit(isFound), mixedShare];
