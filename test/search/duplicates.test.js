@@ -119,7 +119,7 @@ t.test('what pictures merely share does not join them', async (t) => {
   t.strictSame(await groupsOf(await each((image) => copyOf(image, 'captioned'))), [], 'a caption');
   const logo = await part(c, 80);
   t.strictSame(await groupsOf(await each((image) => pasted(image, [logo, 170, 5]))), [], 'a logo');
-  const framed = await each(async (image) => pasted(c, [await part(image, 96), 80, 60]));
+  const framed = await each(async (image) => pasted(c, [await part(image, 72), 90, 70]));
   t.strictSame(await groupsOf(framed), [], 'a frame');
   const page = (_, seed) =>
     sharp(pageOf({ width: 640, height: 480 }, new Random(seed)))
