@@ -7,12 +7,14 @@ import { nearest, posteriors, squaredDistances, tabulate } from './codebook.js';
 import { addDoubledGrid, backpropagate, convolve, halveGrid } from './convolution.js';
 import { addSoftmax, densify, exponentiate, signedLogarithm, squareRoots } from './elementwise.js';
 import { filterLines } from './filter.js';
+import { matchCodes } from './hamming.js';
 import { scanClouds, searchClouds } from './latent-search.js';
 import { inferTopics, scoreTopics } from './lda.js';
 import { addMoments } from './moments.js';
 import { phog } from './phog.js';
 import { pool } from './pooling.js';
 import { mixChannels, shrink } from './pyramid.js';
+import { blur, findExtrema, sampleGrids } from './scale-space.js';
 import { sift } from './sift.js';
 import { steerWindows } from './steering.js';
 import { subspaceDistances } from './subspaces.js';
@@ -53,4 +55,8 @@ export const typescriptBackend: Backend = {
   backpropagate,
   halveGrid,
   addDoubledGrid,
+  blur,
+  findExtrema,
+  sampleGrids,
+  matchCodes,
 };
