@@ -50,9 +50,10 @@ function planLevel(settings: EncoderSettings, words: number, level: number): Lev
   const cuts = at(settings.spatialPyramid, level).split('+').map(numbersIn);
   if (settings.invariance === 'rotation') {
     const { neighbourhood, spatialPyramid } = settings;
-    if (x !== y) throw invalid('neighbourhood', 'square, for rotation `invariance`', neighbourhood);
+    if (x !== y)
+      throw invalid('neighbourhood', 'square, unless `invariance` is none', neighbourhood);
     if (cuts.flat().some((cells) => cells > 1))
-      throw invalid('spatialPyramid', '1x1, for rotation `invariance`', spatialPyramid);
+      throw invalid('spatialPyramid', '1x1, unless `invariance` is none', spatialPyramid);
   }
   return {
     pca: { dimensions, whitening: at(settings.whitening, level) },
@@ -116,7 +117,7 @@ export function planInput(settings: ImageSettings, statistics?: ImageStatistics)
   const { plan, needs } = kindOf({ kind });
   const { epsilon, channels } = fittedTo(settings, intensity);
   const isInvariant = settings.invariance === 'rotation' || undefined;
-  if (isInvariant) checkReadsPictures(kind, 'for rotation `invariance`');
+  if (isInvariant) checkReadsPictures(kind, 'unless `invariance` is none');
   const fields = plan?.({ ...settings, epsilon, isInvariant, isSmall: side < SMALL_SIDE });
   const sampling = { layers, layersPerOctave, stride, channels, isInvariant };
   const descriptor = { kind, ...sampling, ...fields } as Descriptor;
@@ -128,6 +129,7 @@ export function planInput(settings: ImageSettings, statistics?: ImageStatistics)
   return { preparation: { bounds, patch, needs, trims: settings.trim, intensity }, descriptor };
 }
 
+/** For 'auto', these are the weights that validated best on photographs. */
 export const colourWeightOf = ({ colourWeight, outputs }: EncoderSettings) =>
   colourWeight === 'auto' ? (outputs[0] === 'histogram' ? 0.5 : 0.4) : colourWeight;
 
@@ -211,6 +213,7 @@ export function settledBy({ streams }: Encoder): Partial<EncoderSettings> {
   const colour = streams.find((stream) => stream.descriptor.kind === 'colour');
   return {
     invariance: descriptor.isInvariant ? 'rotation' : 'none',
+    ...(descriptor.isInvariant && { mirror: 0 }),
     stride: descriptor.stride,
     ...('cellSize' in descriptor && { cellSize: descriptor.cellSize }),
     ...(colour && { colourWeight: colour.levels[0].output.weight }),

@@ -64,14 +64,14 @@ async function openContent(file: ImageFile, name: string, limits: ImageLimits, p
   const format = formatOf(file.read(0, SIGNATURE_BYTES));
   // Most cameras' raw files are TIFFs, whose first image is only a thumbnail.
   if (format === 'tiff' && !hasUnreadableExtension(name)) {
-    return (await tiff()).openTiff(file, page, limits, openWithSharp);
+    return { ...(await (await tiff()).openTiff(file, page, limits, openWithSharp)), format };
   }
   checkBytes(file.size, limits);
   if (!format || format === 'tiff') throw unknownFormat(name);
   if (page !== undefined && page !== 1) {
     throw new HyperfeaturesError('IMAGE_UNREADABLE', 'Only a TIFF has pages');
   }
-  return (OPENERS[format] ?? openWithSharp)(readWhole(file, limits));
+  return { ...(await (OPENERS[format] ?? openWithSharp)(readWhole(file, limits))), format };
 }
 
 async function openEncoded(

@@ -60,6 +60,10 @@ export interface Raster extends Samples, Size {
 export interface OpenImage extends Size {
   /** Whether it is an ordinary picture: grey or in colour, of at most 8 bits. */
   isOrdinary: boolean;
+  /** That of its file, such as 'jpeg'. */
+  format?: string;
+  /** Whether it is the first of several frames. */
+  isAnimated?: boolean;
   /** What the user should know of how it is read. */
   warning?: string;
   read(options?: ReadOptions): Promise<Raster>;

@@ -70,5 +70,6 @@ export async function openWithSharp(
     decode(strictness, wanted).catch((error) =>
       PADDED_END.test(messageOf(error)) ? decode('error', wanted) : unsupported(error),
     );
-  return { ...metadata.autoOrient, isOrdinary: depth === 'uchar', read };
+  const isAnimated = metadata.format !== 'tiff' && (metadata.pages ?? 1) > 1;
+  return { ...metadata.autoOrient, isOrdinary: depth === 'uchar', isAnimated, read };
 }

@@ -87,7 +87,7 @@ export const preset = oneOf(Object.keys(PRESETS) as Preset[]);
 const BY_LEVEL = namesOf(LEVELS, VECTOR).filter((name) => name !== 'colour');
 
 /** Whoever gives one of these has said how direction and position are to count. */
-const SETTINGS_OF_POSE = ['coordinates', 'mirror', 'spatialPyramid', 'neighbourhood'] as const;
+const SETTINGS_OF_POSITION = ['coordinates', 'mirror', 'spatialPyramid', 'neighbourhood'] as const;
 
 /** What the user's settings mean for those that they leave out. */
 const impliedBy = (given: Partial<Settings>): Partial<Settings> => ({
@@ -95,7 +95,7 @@ const impliedBy = (given: Partial<Settings>): Partial<Settings> => ({
   ...(given.words && { colour: [0] }),
   // A given stride is not halved.
   ...(given.stride && { cellSize: USUAL_CELL_SIZE }),
-  ...(SETTINGS_OF_POSE.some((name) => given[name] !== undefined) && { invariance: 'none' }),
+  ...(SETTINGS_OF_POSITION.some((name) => given[name] !== undefined) && { invariance: 'none' }),
   // A checkpoint must find the same settings when it resumes.
   ...(given.online && { invariance: 'none' }),
 });

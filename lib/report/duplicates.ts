@@ -23,9 +23,9 @@ function figureOf(
   url = NO_PICTURE,
 ) {
   const size = bytes > 0 && `, ${Math.ceil(bytes / 1000).toLocaleString('en')} kB`;
-  const verdict = index === 0 ? html`<b>best copy</b>` : edits.join(', ') || 'no visible edit';
+  const remark = index === 0 ? html`<b>best copy</b>` : edits.join(', ') || 'no visible edit';
   return html`<figure><img src="${url}" alt=""><figcaption>${nameOf(example, index)}
-<small>${width} × ${height}${size}</small>${verdict}</figcaption></figure>`;
+<small>${width} × ${height}${size}</small>${remark}</figcaption></figure>`;
 }
 
 /** Each group starts with its best copy. `images` is how many were compared. */
@@ -46,7 +46,7 @@ ${omitted(groups[index].length - group.length, 'image')}`,
   );
   return page(
     'Duplicates',
-    html`<p>${counted(groups.length, 'group')} among ${counted(images, 'image')}. No file has been changed.</p>
+    html`<p>${counted(groups.length, 'group')} among ${counted(images, 'image')}${run.skipped.length > 0 && `, and ${run.skipped.length} skipped`}. No file has been changed.</p>
 ${sections}${omitted(groups.length - shown.length, 'group')}`,
   );
 }

@@ -7,7 +7,7 @@ import { isPasted } from './seams.js';
 import { determinantOf, inverseOf, rescaled, type Transform } from './transform.js';
 import { type Verified, verify } from './verification.js';
 
-/** What one copy can have lost beside another, from the gravest down. */
+/** What one copy can have lost beside another, from the most severe down. */
 const LOSSES = ['inset', 'cropped', 'overlaid', 'grey', 'smaller', 'enlarged', 'clipped'] as const;
 
 type Loss = (typeof LOSSES)[number];
@@ -15,8 +15,8 @@ type Loss = (typeof LOSSES)[number];
 /** A way in which a copy differs from the best of its group. docs/search.md explains each. */
 export type Edit = Loss | 'mirrored' | 'turned';
 
-/** Where the gravest of some edits ranks: 0 if none is a loss, and higher for a graver one. */
-export const gravityOf = (edits: Edit[]) =>
+/** The rank of the worst of some edits: 0 if none is a loss, and higher for a worse one. */
+export const severityOf = (edits: Edit[]) =>
   LOSSES.findLastIndex((_, rank) => edits.includes(LOSSES[LOSSES.length - 1 - rank])) + 1;
 
 export interface Comparison {
@@ -61,7 +61,7 @@ const isEnlarged = (own: Facts, other: Facts, zoom: number) =>
   own.enlargement / other.enlargement >= Math.max(zoom / 1.25, 2);
 
 /** The losses of colour and detail. One pixel of `own` spans `zoom` of the other's, each way. */
-function fadingOf(own: Facts, other: Facts, zoom: number): Loss[] {
+function qualityLossesOf(own: Facts, other: Facts, zoom: number): Loss[] {
   const losses: Loss[] = [];
   if (own.colour < other.colour) losses.push('grey');
   if (zoom > SAME.size && !isEnlarged(other, own, zoom)) losses.push('smaller');
@@ -80,7 +80,7 @@ function framingOf(
   if (area > SAME.size) return framingOf(b, a, inverseOf(transform), 1 / zoom).reverse();
   if (area > 1 / SAME.size) return [undefined, undefined];
   // A crop is seldom sharper than what it was cut from, or the older file.
-  const isSharper = fadingOf(b.facts, a.facts, 1 / zoom).includes('smaller');
+  const isSharper = qualityLossesOf(b.facts, a.facts, 1 / zoom).includes('smaller');
   const signs =
     Number(isSharper) + Math.sign(Math.trunc((b.facts.modified - a.facts.modified) / MIN.age));
   return isPasted(b.thumbnail, transform, signs) ? [undefined, 'inset'] : ['cropped', undefined];
@@ -96,10 +96,11 @@ function turnsOf(transform: Transform): Edit[] {
 
 /**
  * Positive if the second file is the better: the less compressed, or else the older. Pixels cannot
- * say which of two is the turned one, so there age comes first.
+ * say which of two is the turned one, and sizes in different formats do not compare. There, age comes first.
  */
 function byFile(a: Facts, b: Facts, isTurned: boolean): number {
-  const isLossier = Math.max(a.bytes, b.bytes) > SAME.bytes * Math.min(a.bytes, b.bytes);
+  const isLossier =
+    a.format === b.format && Math.max(a.bytes, b.bytes) > SAME.bytes * Math.min(a.bytes, b.bytes);
   return (isLossier && !isTurned ? 0 : a.modified - b.modified) || b.bytes - a.bytes;
 }
 
@@ -121,13 +122,13 @@ export function compare(context: Context, a: Fingerprint, b: Fingerprint): Compa
     const all: (Edit | false | undefined)[] = [
       framing[side],
       overlaid === side && 'overlaid',
-      ...fadingOf(own, other, side === 0 ? zoom : 1 / zoom),
+      ...qualityLossesOf(own, other, side === 0 ? zoom : 1 / zoom),
       isClipped && overlaid === undefined && 'clipped',
       ...turns,
     ];
     return all.filter((edit) => typeof edit === 'string');
   });
   const order =
-    gravityOf(edits[0]) - gravityOf(edits[1]) || byFile(a.facts, b.facts, turns.length > 0);
+    severityOf(edits[0]) - severityOf(edits[1]) || byFile(a.facts, b.facts, turns.length > 0);
   return { edits, better: order > 0 ? 1 : 0, overlaid: verified.overlaid };
 }

@@ -1,5 +1,7 @@
 // From an image to its fingerprint.
 
+import { crc32 } from 'node:zlib';
+import { HyperfeaturesError } from '../base/errors.js';
 import { asRow, clamp, type Matrix } from '../base/matrix.js';
 import { hasColours, pickChannels } from '../images/channels.js';
 import type { OpenImage, Raster, Size } from '../images/pixels.js';
@@ -144,7 +146,11 @@ export async function describe(
   image: OpenImage,
   file: Pick<Facts, 'bytes' | 'modified'>,
 ): Promise<Fingerprint> {
-  const { width, height } = image;
+  const { width, height, format = '', isAnimated } = image;
+  if (isAnimated) {
+    const message = 'An animation cannot be compared, since only its first frame is read';
+    throw new HyperfeaturesError('IMAGE_UNSUPPORTED', message);
+  }
   const working = within(image, areaOf(image, WORKING_AREA));
   const size = width >= MIN_DOWNSCALE * working.width ? working : undefined;
   const raster = await image.read({ size, isDraft: true });
@@ -157,6 +163,7 @@ export async function describe(
     width,
     height,
     ...file,
+    format: crc32(format),
     colour: Number(hasColour(raster)),
     enlargement: raster.width === width ? enlargementOf(full) : 1,
     clipped: clippedShare(small),

@@ -9,7 +9,7 @@ import { pathOf } from '../images/source.js';
 import type { Model } from '../model/model.js';
 import { engineOf } from '../model/release.js';
 import { cacheFolder, sweep } from './cache.js';
-import { type Edit, gravityOf } from './compare.js';
+import { type Edit, severityOf } from './compare.js';
 import { FINGERPRINT_VERSION, unpackFingerprint } from './fingerprint.js';
 import { type Fingerprinting, fingerprintImages } from './fingerprinting.js';
 import type { Group } from './groups.js';
@@ -116,7 +116,7 @@ function membersOf(store: Fingerprints, { best, copies }: Group) {
   });
   others.sort(
     (a, b) =>
-      gravityOf(a.copy.edits) - gravityOf(b.copy.edits) ||
+      severityOf(a.copy.edits) - severityOf(b.copy.edits) ||
       a.copy.edits.length - b.copy.edits.length ||
       b.copy.bytes - a.copy.bytes ||
       a.image - b.image,

@@ -4,7 +4,7 @@ import { bytesOf } from '../base/bytes.js';
 import { KEYPOINT } from './keypoints.js';
 
 /** Change it with anything that changes a fingerprint, so that cached ones are made again. */
-export const FINGERPRINT_VERSION = 1;
+export const FINGERPRINT_VERSION = 2;
 
 const FACTS = [
   /** Of the upright original. */
@@ -13,6 +13,8 @@ const FACTS = [
   /** The size of its file, and when that was last changed. Zero where unknown. */
   'bytes',
   'modified',
+  /** A hash of the name of its file's format. */
+  'format',
   /** 1 if it has colour, or else 0. */
   'colour',
   /** How many times its pixels seem to have been enlarged. */

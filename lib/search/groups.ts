@@ -27,7 +27,7 @@ const MAX_MOVES = 4;
 const OVERLAID_MARGIN = 0.03;
 
 /** Remembers each comparison, whichever way round it is asked for. */
-class Verdicts {
+class Comparisons {
   readonly #known = new Map<number, Comparison | undefined>();
 
   constructor(
@@ -67,24 +67,28 @@ class Verdicts {
  * Joins copies into connected sets, as Kruskal's algorithm would. Each round compares only a
  * spanning forest of the pairs that are left, so n copies of one picture cost about n comparisons.
  */
-async function connect(candidates: Pair[], verdicts: Verdicts): Promise<DisjointSets> {
+async function connect(candidates: Pair[], comparisons: Comparisons): Promise<DisjointSets> {
   const sets = new DisjointSets();
   for (let left = candidates; left.length > 0;) {
-    const hoped = new DisjointSets();
+    const tentative = new DisjointSets();
     const forest = left.filter(([a, b]) => {
-      const [first, second] = [a, b].map((image) => hoped.find(sets.find(image)));
-      hoped.union(first, second);
+      const [first, second] = [a, b].map((image) => tentative.find(sets.find(image)));
+      tentative.union(first, second);
       return first !== second;
     });
-    await verdicts.learn(forest);
-    for (const [a, b] of forest) if (verdicts.of(a, b)) sets.union(a, b);
-    left = left.filter(([a, b]) => !verdicts.has(a, b) && sets.find(a) !== sets.find(b));
+    await comparisons.learn(forest);
+    for (const [a, b] of forest) if (comparisons.of(a, b)) sets.union(a, b);
+    left = left.filter(([a, b]) => !comparisons.has(a, b) && sets.find(a) !== sets.find(b));
   }
   return sets;
 }
 
 /** Splits one connected set. `neighbours` gives an image's candidates within the set. */
-async function split(images: number[], neighbours: Map<number, number[]>, verdicts: Verdicts) {
+async function split(
+  images: number[],
+  neighbours: Map<number, number[]>,
+  comparisons: Comparisons,
+) {
   const free = new Set(images);
   const around = (image: number) => neighbours.get(image) ?? [];
 
@@ -97,8 +101,8 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
         (one) => free.has(one) && !seen.has(one),
       );
       for (const one of next) seen.add(one);
-      await verdicts.learn(next.map((one) => [centre, one]));
-      frontier = next.filter((one) => verdicts.of(one, centre));
+      await comparisons.learn(next.map((one) => [centre, one]));
+      frontier = next.filter((one) => comparisons.of(one, centre));
       for (const one of frontier) copies.push(one);
     }
     return copies;
@@ -106,9 +110,9 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
 
   /** As a photo that is pasted on a page does: it is more like that photo than like other such pages. */
   function belongsElsewhere(image: number, partner: number, group: Set<number>): boolean {
-    const limit = (verdicts.of(image, partner)?.overlaid ?? 0) - OVERLAID_MARGIN;
+    const limit = (comparisons.of(image, partner)?.overlaid ?? 0) - OVERLAID_MARGIN;
     return around(image).some(
-      (other) => !group.has(other) && (verdicts.of(image, other)?.overlaid ?? 1) < limit,
+      (other) => !group.has(other) && (comparisons.of(image, other)?.overlaid ?? 1) < limit,
     );
   }
 
@@ -122,17 +126,17 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
 
   /** A better centre for a star, with its members. Undefined if there is none. */
   async function improved({ best, members }: Star): Promise<Star | undefined> {
-    const better = members.filter((one) => verdicts.of(one, best)?.isBetter);
-    const parts = members.filter((one) => verdicts.of(one, best)?.edits.includes('cropped'));
+    const better = members.filter((one) => comparisons.of(one, best)?.isBetter);
+    const parts = members.filter((one) => comparisons.of(one, best)?.edits.includes('cropped'));
     if (better.length > 0) {
       // A true original matches every whole copy. Only the other parts of a collage may be left.
-      const star = await starAround(await championOf(better, verdicts));
+      const star = await starAround(await championOf(better, comparisons));
       const allowed = new Set([...star.members, ...better, ...parts]);
       if (members.every((one) => allowed.has(one))) return star;
     }
     if (parts.length === 0 || members.length + 1 === free.size) return undefined;
     // Where a seam was missed, the original passes for a crop. It still has the more copies.
-    const star = await starAround(await championOf(parts, verdicts));
+    const star = await starAround(await championOf(parts, comparisons));
     return star.members.length > members.length ? star : undefined;
   }
 
@@ -146,7 +150,7 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
     const { best, members } = star;
     return {
       best,
-      copies: members.map((image) => ({ image, edits: verdicts.of(image, best)?.edits ?? [] })),
+      copies: members.map((image) => ({ image, edits: comparisons.of(image, best)?.edits ?? [] })),
     };
   }
 
@@ -163,20 +167,20 @@ async function split(images: number[], neighbours: Map<number, number[]>, verdic
 }
 
 /** The winner of a knockout tournament. Of two that are not copies, the first goes through. */
-async function championOf(images: number[], verdicts: Verdicts): Promise<number> {
+async function championOf(images: number[], comparisons: Comparisons): Promise<number> {
   if (images.length === 1) return images[0];
   const pairs = images.flatMap((image, at): Pair[] =>
     at % 2 === 1 ? [[images[at - 1], image]] : [],
   );
-  await verdicts.learn(pairs);
-  const winners = pairs.map(([a, b]) => (verdicts.of(b, a)?.isBetter ? b : a));
-  return championOf([...winners, ...images.slice(2 * pairs.length)], verdicts);
+  await comparisons.learn(pairs);
+  const winners = pairs.map(([a, b]) => (comparisons.of(b, a)?.isBetter ? b : a));
+  return championOf([...winners, ...images.slice(2 * pairs.length)], comparisons);
 }
 
 /** The groups among `count` images. `candidates` are the pairs that may be copies, likeliest first. */
 export async function findGroups(job: Job, count: number, candidates: Pair[], comparer: Comparer) {
-  const verdicts = new Verdicts(count, comparer);
-  const sets = await connect(candidates, verdicts);
+  const comparisons = new Comparisons(count, comparer);
+  const sets = await connect(candidates, comparisons);
   const neighbours = new Map<number, number[]>();
   for (const [a, b] of candidates) {
     if (sets.find(a) !== sets.find(b)) continue;
@@ -187,6 +191,8 @@ export async function findGroups(job: Job, count: number, candidates: Pair[], co
     [...neighbours.keys()].sort((a, b) => a - b),
     (image) => sets.find(image),
   );
-  const groups = job.ordered(connected.values(), (images) => split(images, neighbours, verdicts));
+  const groups = job.ordered(connected.values(), (images) =>
+    split(images, neighbours, comparisons),
+  );
   return (await Array.fromAsync(groups)).flat();
 }

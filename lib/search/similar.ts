@@ -1,7 +1,15 @@
 // Exact search: the stored rows stream past the queries, so memory does not grow with the rows.
 
 import { HyperfeaturesError, invalid } from '../base/errors.js';
-import { asRow, joinRows, type Matrix, normaliseRows, transpose, zeros } from '../base/matrix.js';
+import {
+  asRow,
+  clamp,
+  joinRows,
+  type Matrix,
+  normaliseRows,
+  transpose,
+  zeros,
+} from '../base/matrix.js';
 import { integer, parseOptions } from '../base/options.js';
 import { type Inputs, listImages } from '../datasets/inputs.js';
 import { encodeImages } from '../features/encode.js';
@@ -125,7 +133,7 @@ async function scan(run: Run, stored: StoredFeatures, vectors: Float32Array[], t
       let at = 0;
       for (const { path, label, id } of block) {
         for (const own of nearest) {
-          const similarity = cosines[at++];
+          const similarity = clamp(cosines[at++], -1, 1);
           if (similarity > own.floor)
             own.offer({ path, similarity, ...(label && { label }), ...(id && { id }) });
         }

@@ -102,6 +102,23 @@ t.test('a file is no copy of itself', needsShell, async (t) => {
   t.strictSame([groups, counts.images], [[], 1]);
 });
 
+t.test('an animation is no copy of its first frame', async (t) => {
+  const moving = await sharp([a, b], { join: { animated: true } })
+    .webp()
+    .toBuffer();
+  const at = folderOf(t, { 'still.jpg': a, 'moving.webp': moving });
+  t.match(await duplicates(at('.'), { cache: false }), {
+    groups: { length: 0 },
+    skipped: [{ name: /moving/, error: { code: 'IMAGE_UNSUPPORTED' } }],
+  });
+});
+
+t.test('a later copy is no better for being saved without compression', async (t) => {
+  const at = folderOf(t, { 'old.jpg': a, 'new.png': await sharp(a).png().toBuffer() });
+  utimesSync(at('old.jpg'), 1e9, 1e9);
+  t.strictSame(namesIn(await duplicates(at('.'), { cache: false })), [['old.jpg', 'new.png']]);
+});
+
 t.test('a large JPEG is found from its thumbnail', async (t) => {
   const large = await sharp(a).resize(2001).withIccProfile('p3').jpeg().toBuffer();
   const at = folderOf(t, {

@@ -21,7 +21,7 @@ const COLOUR_STEPS = [
 ];
 
 /** The ways to treat direction and position. The first is the preset's own. */
-function posesFor({ invariance, coordinates }: EncoderSettings): Choice[] {
+function candidatesFor({ invariance, coordinates }: EncoderSettings): Choice[] {
   if (invariance !== 'auto') return [{}];
   const withPosition = (choice: Choice) =>
     coordinates.some(Boolean) ? [{ ...choice, coordinates }] : [];
@@ -49,39 +49,41 @@ function regressionOn(sample: Item[]) {
 
 /** What a pilot finds for the settings that are 'auto'. Undefined if there are none, or it cannot tell. */
 async function chooseByPilot(run: Run, settings: EncoderSettings, examples: Item[]) {
-  const poses = posesFor(settings);
+  const candidates = candidatesFor(settings);
   // A checkpoint of online training must find the same weight when it resumes.
   const weighsColour =
     settings.colourWeight === 'auto' && settings.colour.some(Boolean) && !settings.online;
   const readsPictures = kindOf({ kind: settings.descriptor }).needs !== 'maps';
-  if (!readsPictures || (poses.length === 1 && !weighsColour)) return undefined;
-  for (const pose of poses) checkSettings({ ...settings, ...pose });
+  if (!readsPictures || (candidates.length === 1 && !weighsColour)) return undefined;
+  for (const candidate of candidates) checkSettings({ ...settings, ...candidate });
   if (examples.length < MIN_IMAGES) return undefined;
 
-  const { sample, grams } = await runPilot(run, settings, poses, examples);
+  const { sample, grams } = await runPilot(run, settings, candidates, examples);
   const { blindErrors, ...regression } = regressionOn(sample);
   if (sample.length < MIN_IMAGES || new Set(regression.folds).size < 2 || sum(blindErrors) === 0)
     return undefined;
-  async function trial(pose: number, weight: number) {
-    const problem = { ...regression, grams: grams[pose], gains: [1, weight ** 2] };
-    return { pose, weight, errors: await run.job.run(heldOutErrors, problem) };
+  async function trial(candidate: number, weight: number) {
+    const problem = { ...regression, grams: grams[candidate], gains: [1, weight ** 2] };
+    return { candidate, weight, errors: await run.job.run(heldOutErrors, problem) };
   }
   /** Of two that have both learned nothing, one is still the better at fitting noise. */
   const isBetter = ({ errors }: { errors: number[] }, other: { errors: number[] }) =>
     areSurelyLower(errors, other.errors) && areSurelyLower(errors, blindErrors);
 
   const usual = colourWeightOf(settings);
-  const trials = await Array.fromAsync(run.job.ordered(poses.keys(), (pose) => trial(pose, usual)));
+  const trials = await Array.fromAsync(
+    run.job.ordered(candidates.keys(), (candidate) => trial(candidate, usual)),
+  );
   let best = trials.reduce((kept, next) => (isBetter(next, kept) ? next : kept));
   for (const steps of weighsColour ? COLOUR_STEPS : []) {
     for (const step of steps) {
-      const next = await trial(best.pose, step * usual);
+      const next = await trial(best.candidate, step * usual);
       if (!isBetter(next, best)) break;
       best = next;
     }
     if (best.weight !== usual) break;
   }
-  return { ...poses[best.pose], ...(weighsColour && { colourWeight: best.weight }) };
+  return { ...candidates[best.candidate], ...(weighsColour && { colourWeight: best.weight }) };
 }
 
 function describeChoice({ invariance, coordinates, colourWeight }: Choice): string {
@@ -118,7 +120,7 @@ export async function learnWithChoices<Learned>(
 
   const first = noted(await learn(choice), choice);
   if (choice.invariance !== 'rotation' || accuracyOf(first) >= TRUSTED_ACCURACY) return first;
-  const upright = { ...choice, ...posesFor(settings)[0] };
+  const upright = { ...choice, ...candidatesFor(settings)[0] };
   const second = noted(await learn(upright, true), upright);
   return accuracyOf(second) >= accuracyOf(first) ? second : first;
 }

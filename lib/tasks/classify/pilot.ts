@@ -112,6 +112,7 @@ async function gramsOfSample(run: Run, encoders: Encoder[], sample: Item[]) {
     gramsOf(
       run.job,
       sliceRows(tables[at], 0, good.length),
+      // There is a matrix for each depth, so colour stands in for depth 1.
       layoutOf(encoder).map(({ descriptor, start, end }) => ({
         depth: Number(descriptor.kind === 'colour'),
         start,
