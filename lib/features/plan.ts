@@ -129,7 +129,7 @@ export function planInput(settings: ImageSettings, statistics?: ImageStatistics)
   return { preparation: { bounds, patch, needs, trims: settings.trim, intensity }, descriptor };
 }
 
-/** For 'auto', these are the weights that validated best on photographs. */
+/** For 'auto', these usual weights were chosen on training sets of photographs. */
 export const colourWeightOf = ({ colourWeight, outputs }: EncoderSettings) =>
   colourWeight === 'auto' ? (outputs[0] === 'histogram' ? 0.5 : 0.4) : colourWeight;
 
