@@ -113,7 +113,7 @@ size_t FindExtrema(Matrix<const float> layers, size_t width, float threshold, in
           meet(row + 1);
         }
       }
-      HWY_ALIGN int32_t found[2 * kLanes];
+      HWY_ALIGN int32_t found[2 * kLanes] = {};
       const size_t lanes =
           hn::CompressStore(hn::Iota(kInts, 0), hn::RebindMask(kInts, extrema()), kInts, found);
       for (size_t lane = 0; lane < lanes && count < capacity; ++lane) {
