@@ -10,6 +10,7 @@ import {
   type Descriptor,
   footprintOf,
   kindOf,
+  lengthOf,
 } from './descriptors/descriptor.js';
 import type { Encoder, Level } from './levels.js';
 import type { EncoderSettings, ImageSettings } from './settings.js';
@@ -155,7 +156,10 @@ function planColour(settings: EncoderSettings, input: Input): StreamPlan {
   const levels = settings.colour.filter(Boolean).map((words, level) => {
     const plan = planLevel({ ...settings, topics: [0], stopWord: false }, words, level);
     // The invariant descriptor's moments have no common unit, so they are whitened.
-    const pca = level === 0 ? { dimensions: 0, whitening: isInvariant ? 1 : 0 } : plan.pca;
+    const first = isInvariant
+      ? { dimensions: lengthOf(descriptor), whitening: 1 }
+      : { dimensions: 0, whitening: 0 };
+    const pca = level === 0 ? first : plan.pca;
     return {
       ...plan,
       pca,

@@ -76,7 +76,7 @@ export type Preset = keyof typeof PRESETS;
 
 /** What rotation invariance changes in `all` presets, and then in each one by name. */
 const INVARIANT: { [Name in Preset | 'all']?: Partial<Settings> } = {
-  all: { coordinates: [0], mirror: 0 },
+  all: { coordinates: [0] },
   // The mirror image is no longer encoded, and its time goes to a second level.
   accurate: { words: [256, 64], colour: [64, 32], epsilon: 0.01, temperature: [2] },
 };

@@ -56,7 +56,7 @@ async function learnPreprocessing(
   stream: Stream,
   { pca, coordinates }: LevelPlan,
 ): Promise<Preprocessing> {
-  if (pca.dimensions === 0 && pca.whitening === 0 && coordinates === 0) return { coordinates };
+  if (pca.dimensions === 0 && coordinates === 0) return { coordinates };
   const stage = `${nameOfTop(stream)}: PCA`;
   const few = images.slice(0, PCA_SAMPLE.images);
   const rows = await sampleRows(run, few, { stream }, { stage, count: PCA_SAMPLE.rows, seed });
